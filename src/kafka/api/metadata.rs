@@ -51,7 +51,8 @@ pub async fn ping(link: &mut Link) -> Result<(), Error> {
     live_brokers(link).await.map(drop)
 }
 
-pub(in crate::kafka) async fn live_brokers(link: &mut Link) -> Result<Vec<BrokerId>, Error> {
+/// The brokers that this one takes to be alive.
+pub async fn live_brokers(link: &mut Link) -> Result<Vec<BrokerId>, Error> {
     let (reply, _) = ask(link, Some(&[])).await?;
     Ok(reply.brokers.iter().map(|broker| broker.node_id).collect())
 }

@@ -200,7 +200,8 @@ pub struct TopicCommits {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Commit {
     pub partition: i32,
-    /// The next offset to read; for a share group, its start offset.
+    /// The next offset to read; for a share group, its start offset. Never -1, but it can be lower: kafkajs
+    /// stores -2 for "from the earliest". A negative offset means that the whole log is unread.
     pub offset: i64,
     /// The broker's own figure for a share group, from Kafka 4.2.
     pub share_lag: Option<i64>,

@@ -11,7 +11,11 @@ use super::{Answer, known, name, text};
 use crate::kafka::{Error, Link};
 use crate::model::{Commit, GroupCommits, Name, TopicCommits};
 
-/// Every commit of each group. A group that does not exist has none.
+/// What Kafka gives for a partition without a commit. It stores any other number that a client sends.
+const NO_COMMIT: i64 = -1;
+
+/// Every commit of each group. A group that does not exist has none. An offset can be negative: see
+/// [`Commit::offset`].
 pub async fn commits(link: &mut Link, groups: &[Name]) -> Result<Answer<GroupCommits>, Error> {
     const API: ApiKey = ApiKey::OffsetFetch;
     // Version 2 is the first that can ask for all topics; version 10 drops their names.
@@ -89,7 +93,9 @@ fn gather<'a>(
         let mut partitions = Vec::with_capacity(entries.len());
         for (code, commit) in entries {
             match ErrorCode::from(code) {
-                ErrorCode::None if commit.partition >= 0 && commit.offset >= 0 => partitions.push(commit),
+                ErrorCode::None if commit.partition >= 0 && commit.offset != NO_COMMIT => {
+                    partitions.push(commit)
+                }
                 ErrorCode::None | ErrorCode::UnknownTopicOrPartition | ErrorCode::UnknownTopicId => {}
                 code => return Err(code),
             }

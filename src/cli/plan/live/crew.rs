@@ -29,6 +29,8 @@ impl Crew {
     pub(super) async fn commits(&self, survey: &mut Survey, topic: &str) -> Result<Vec<Offsets>, Failure> {
         let topics = commits(survey, self.coordinator, &self.group, GroupKind::Classic).await?;
         let own = topics.into_iter().filter(|own| *own.topic == *topic).flat_map(|own| own.partitions);
+        // A negative commit is no place in the log, so progress cannot be measured from it.
+        let own = own.filter(|commit| commit.offset >= 0);
         let all = Offsets::from_iter(own.map(|commit| (commit.partition, commit.offset)));
         let of = |share: &Vec<i32>| share.iter().filter_map(|at| Some((*at, *all.get(at)?))).collect();
         Ok(self.shares.iter().map(of).collect())

@@ -94,9 +94,9 @@ pub(super) const FLAGS: &[Flag] = &[
     flag(IGNORED, "sasl.handshake", SWITCH, "", "the handshake is always sent"),
     flag(IGNORED, "sasl.disable-PA-FX-FAST", SWITCH, "", "Kerberos's own library settles that with the KDC"),
     flag(IGNORED, "log.enable-sarama", SWITCH, "", "Sarama is not used; --verbosity=1 logs more"),
+    flag(IGNORED, "zookeeper.server", "HOST:PORT", "", "offsets are not read from ZooKeeper").repeatable(),
 
     flag(REFUSED, "use.consumelag.zookeeper", SWITCH, "", "offsets are not read from ZooKeeper"),
-    flag(REFUSED, "zookeeper.server", "HOST:PORT", "", "offsets are not read from ZooKeeper").repeatable(),
 ];
 
 pub(super) fn find(name: &str) -> Option<&'static Flag> {

@@ -84,16 +84,12 @@ impl Translator {
     }
 
     fn refuse_zookeeper(&mut self) -> Result<(), Error> {
-        let name = if self.given.is_on("use.consumelag.zookeeper") {
-            "use.consumelag.zookeeper"
-        } else if self.given.text("zookeeper.server").is_some() {
-            "zookeeper.server"
-        } else {
-            return Ok(());
-        };
-        let message = "offsets kept in ZooKeeper are not read. Remove --use.consumelag.zookeeper and \
-                       --zookeeper.server; groups that commit to Kafka need neither";
-        Err(wrong(name, message))
+        let name = "use.consumelag.zookeeper";
+        if self.given.is_on(name) {
+            let message = "offsets kept in ZooKeeper are not read. Remove this flag; groups that commit to Kafka do not need it";
+            return Err(wrong(name, message));
+        }
+        Ok(())
     }
 
     fn cluster(&mut self) -> Result<(), Error> {

@@ -105,7 +105,7 @@ pub fn watermarks(
     let ask = |at: &PartitionRef| {
         consumer.fetch_watermarks(&at.topic, at.partition, patience).map_err(|error| {
             let what = format!("librdkafka cannot read partition {} of {}: {error}", at.partition, at.topic);
-            Error::from(Cause::Unreachable(what))
+            Error::from(application::login_failure(&consumer).unwrap_or(Cause::Unreachable(what)))
         })
     };
     partitions.iter().map(ask).collect()

@@ -72,7 +72,8 @@ pub fn read(
     while !open.is_empty() {
         if last_progress.elapsed() > patience {
             let why = last_error.map_or_else(|| "no record came in time".into(), |error| format!("{error}"));
-            return Err(Cause::Timeout(format!("librdkafka cannot read {topic}: {why}")).into());
+            let timeout = Cause::Timeout(format!("librdkafka cannot read {topic}: {why}"));
+            return Err(application::login_failure(&consumer).unwrap_or(timeout).into());
         }
         let finished = match consumer.poll(POLL) {
             None => continue,

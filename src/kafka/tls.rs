@@ -1,24 +1,25 @@
 //! TLS for broker connections. Certificate files are compared before each handshake, so rotation needs no restart.
 
 use std::pin::Pin;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use openssl::error::ErrorStack;
 use openssl::nid::Nid;
 use openssl::sha::Sha256;
-use openssl::ssl::{self, Ssl, SslConnector, SslMethod, SslRef, SslVerifyMode, SslVersion};
-use openssl::x509::store::X509StoreBuilder;
+use openssl::ssl::{self, Ssl, SslConnector, SslFiletype, SslMethod, SslRef, SslVerifyMode, SslVersion};
+use openssl::x509::store::{X509Lookup, X509StoreBuilder};
 use openssl::x509::verify::X509VerifyFlags;
 use openssl::x509::{X509, X509NameRef, X509Ref, X509VerifyResult};
 use tokio::net::TcpStream;
 use tokio_openssl::SslStream;
 
 use super::Cause;
-use crate::config::security::{ClientKey, Tls, Verify};
+use crate::config::security::{ClientKey, SecurityError, Tls, Verify};
 
 // OpenSSL's X509_V_ERR_* codes, which the bindings do not name.
 const NOT_YET_VALID: i32 = 9;
 const EXPIRED: i32 = 10;
+const REVOKED: i32 = 23;
 const HOSTNAME_MISMATCH: i32 = 62;
 const IP_ADDRESS_MISMATCH: i32 = 64;
 
@@ -30,7 +31,15 @@ pub(super) struct TlsClient {
 struct Loaded {
     /// Of the files as last seen, whether or not they could be used.
     fingerprint: [u8; 32],
+    certificates: Arc<Certificates>,
     connector: SslConnector,
+}
+
+/// What was in the files when they could last be used.
+pub(super) struct Certificates {
+    /// `None` for the system's.
+    pub(super) authorities: Option<Vec<X509>>,
+    pub(super) client_key: Option<ClientKey>,
 }
 
 impl TlsClient {
@@ -38,7 +47,7 @@ impl TlsClient {
         if settings.verify == Verify::Nothing {
             tracing::warn!("broker certificates are not verified, so anyone on the path can read the login");
         }
-        let loaded = Loaded { fingerprint: fingerprint(&settings), connector: load(&settings)? };
+        let loaded = load(&settings, fingerprint(&settings))?;
         Ok(Self { settings, loaded: Mutex::new(loaded) })
     }
 
@@ -46,16 +55,20 @@ impl TlsClient {
         &self.settings
     }
 
-    /// Prepares a handshake with `host`. Blocks on the file system.
-    pub(super) fn session(&self, host: &str) -> Result<Ssl, Cause> {
+    /// For librdkafka, so that both clients trust and show the same. Blocks on the file system.
+    pub(super) fn certificates(&self) -> Arc<Certificates> {
+        Arc::clone(&self.reload_if_changed().certificates)
+    }
+
+    fn reload_if_changed(&self) -> MutexGuard<'_, Loaded> {
         let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
         let fingerprint = fingerprint(&self.settings);
         if fingerprint != loaded.fingerprint {
             loaded.fingerprint = fingerprint;
             // A certificate and its key are rarely replaced in the same instant.
-            match load(&self.settings) {
-                Ok(connector) => {
-                    loaded.connector = connector;
+            match load(&self.settings, fingerprint) {
+                Ok(new) => {
+                    *loaded = new;
                     tracing::info!("the TLS files changed; new connections use them");
                 }
                 Err(cause) => {
@@ -63,6 +76,12 @@ impl TlsClient {
                 }
             }
         }
+        loaded
+    }
+
+    /// Prepares a handshake with `host`. Blocks on the file system.
+    pub(super) fn session(&self, host: &str) -> Result<Ssl, Cause> {
+        let loaded = self.reload_if_changed();
         let name = self.settings.server_name.as_deref().unwrap_or(host);
         let checks_name = self.settings.verify == Verify::ChainAndName;
         let session = loaded.connector.configure();
@@ -94,33 +113,38 @@ fn fingerprint(settings: &Tls) -> [u8; 32] {
     hasher.finish()
 }
 
-fn load(settings: &Tls) -> Result<SslConnector, Cause> {
-    let read = settings.authorities().and_then(|authorities| Ok((authorities, settings.client_key()?)));
-    let (authorities, client_key) = read.map_err(|error| Cause::Tls(error.to_string()))?;
-    build(settings.verify, authorities, client_key).map_err(unusable)
+fn load(settings: &Tls, fingerprint: [u8; 32]) -> Result<Loaded, Cause> {
+    let read = || {
+        settings.check_revocation_list()?;
+        Ok(Certificates { authorities: settings.authorities()?, client_key: settings.client_key()? })
+    };
+    let certificates = read().map_err(|error: SecurityError| Cause::Tls(error.to_string()))?;
+    let connector = build(settings, &certificates).map_err(unusable)?;
+    Ok(Loaded { fingerprint, certificates: Arc::new(certificates), connector })
 }
 
-fn build(
-    verify: Verify,
-    authorities: Option<Vec<X509>>,
-    client: Option<ClientKey>,
-) -> Result<SslConnector, ErrorStack> {
+fn build(settings: &Tls, certificates: &Certificates) -> Result<SslConnector, ErrorStack> {
     let mut builder = SslConnector::builder(SslMethod::tls_client())?;
     builder.set_min_proto_version(Some(SslVersion::TLS1_2))?;
-    if verify == Verify::Nothing {
+    if settings.verify == Verify::Nothing {
         builder.set_verify(SslVerifyMode::NONE);
     }
-    if let Some(authorities) = authorities {
+    if let Some(authorities) = &certificates.authorities {
         let mut store = X509StoreBuilder::new()?;
-        authorities.into_iter().try_for_each(|authority| store.add_cert(authority))?;
+        authorities.iter().try_for_each(|authority| store.add_cert(authority.clone()))?;
         // As in a Java truststore, an intermediate authority may be trusted without its root.
         store.set_flags(X509VerifyFlags::PARTIAL_CHAIN)?;
         builder.set_cert_store(store.build());
     }
-    if let Some(client) = client {
+    if let Some(path) = &settings.crl {
+        let store = builder.cert_store_mut();
+        store.add_lookup(X509Lookup::file())?.load_crl_file(path, SslFiletype::PEM)?;
+        store.set_flags(X509VerifyFlags::CRL_CHECK)?;
+    }
+    if let Some(client) = &certificates.client_key {
         builder.set_certificate(&client.certificate)?;
         builder.set_private_key(&client.key)?;
-        client.issuers.into_iter().try_for_each(|issuer| builder.add_extra_chain_cert(issuer))?;
+        client.issuers.iter().try_for_each(|issuer| builder.add_extra_chain_cert(issuer.clone()))?;
     }
     Ok(builder.build())
 }
@@ -146,6 +170,11 @@ fn distrust(session: &SslRef) -> Option<Cause> {
             "the broker's certificate, or one above it, is out of date ({verdict}; its own runs from {} to {})",
             certificate.not_before(),
             certificate.not_after()
+        ),
+        REVOKED => "the broker's certificate is revoked by the list in ssl.crl.location".into(),
+        _ if verdict.error_string().contains("CRL") => format!(
+            "the broker's certificate cannot be checked ({verdict}); ssl.crl.location needs a current list from {}",
+            common_name(certificate.issuer_name())
         ),
         _ => format!(
             "the broker's certificate is not trusted ({verdict}); put its issuer, {}, in `tls.ca_file` or the truststore",

@@ -18,6 +18,7 @@ use openssl::hash::MessageDigest;
 use openssl::pkey::PKey;
 use openssl::sha::sha256;
 use openssl::sign::Signer;
+use plimsoll::config::security::{Sasl, Security};
 use plimsoll::kafka::application;
 use rdkafka::ClientContext;
 use rdkafka::consumer::Consumer;
@@ -28,7 +29,7 @@ use crate::lab::{Authority, Client, file, in_own_process, security, serve, serve
 const REGION: &str = "eu-west-1";
 
 /// A client of a TLS listener that accepts any login, and the SASL messages that reach that listener.
-fn stand_in(sasl: Value) -> (Client, mpsc::Receiver<Bytes>) {
+fn stand_in(sasl: Sasl) -> (Client, mpsc::Receiver<Bytes>) {
     let authority = Authority::new("stand-in");
     let acceptor = authority.issue_to_broker().acceptor();
     let (sender, messages) = mpsc::channel();
@@ -36,7 +37,12 @@ fn stand_in(sasl: Value) -> (Client, mpsc::Receiver<Bytes>) {
         let Ok(mut stream) = acceptor.accept(socket) else { return };
         while answer(&mut stream, &sender).is_some() {}
     });
-    (Client::new(&address, &security(json!({"tls": {"ca_file": authority.file()}, "sasl": sasl}))), messages)
+    let tls = security(json!({"tls": {"ca_file": authority.file()}})).tls;
+    (Client::new(&address, &Security { tls, sasl: Some(sasl) }), messages)
+}
+
+fn login(keys: Value) -> Sasl {
+    serde_json::from_value(keys).unwrap()
 }
 
 fn answer(stream: &mut (impl Read + Write), messages: &mpsc::Sender<Bytes>) -> Option<()> {
@@ -72,7 +78,7 @@ fn answer(stream: &mut (impl Read + Write), messages: &mpsc::Sender<Bytes>) -> O
 }
 
 /// Asserts that both clients present one token, rightly signed with this key. Returns its parameters.
-fn assert_signed_by(sasl: Value, key_id: &str, secret_key: &str) -> BTreeMap<String, String> {
+fn assert_signed_by(sasl: Sasl, key_id: &str, secret_key: &str) -> BTreeMap<String, String> {
     let (client, messages) = stand_in(sasl);
     client.connect().unwrap();
     let message = String::from_utf8(messages.recv().unwrap().into()).unwrap();
@@ -128,7 +134,7 @@ fn keys_in_the_environment_sign_the_token() {
         test.env("AWS_SESSION_TOKEN", "session/+=").env("AWS_REGION", REGION);
     };
     in_own_process("aws::keys_in_the_environment_sign_the_token", prepare, || {
-        let query = assert_signed_by(json!({"mechanism": "AWS_MSK_IAM"}), "TESTKEY", "test/secret+1");
+        let query = assert_signed_by(login(json!({"mechanism": "AWS_MSK_IAM"})), "TESTKEY", "test/secret+1");
         assert_eq!(query["X-Amz-Security-Token"], "session/+=");
     });
 }
@@ -141,7 +147,7 @@ fn a_named_profile_signs_the_token() {
     };
     in_own_process("aws::a_named_profile_signs_the_token", prepare, || {
         assert_signed_by(
-            json!({"mechanism": "AWS_MSK_IAM", "profile": "ops", "region": REGION}),
+            login(json!({"mechanism": "AWS_MSK_IAM", "profile": "ops", "region": REGION})),
             "OPSKEY",
             "ops-secret",
         );
@@ -157,7 +163,15 @@ fn a_containers_credentials_assume_the_role_that_signs_the_token() {
                 let keys = json!({"AccessKeyId": "TASKKEY", "SecretAccessKey": "s", "Token": "t", "Expiration": expiry});
                 return (200, keys.to_string());
             }
-            if !request.contains("Credential=TASKKEY/") || !request.contains("RoleSessionName=plimsoll") {
+            // The second role's trust policy has conditions.
+            let conditions: &[&str] = if request.contains("role%2Fstrict") {
+                &["RoleSessionName=nightly", "ExternalId=tenant-7", "/us-east-2/sts/"]
+            } else {
+                &["RoleSessionName=plimsoll"]
+            };
+            if !request.contains("Credential=TASKKEY/")
+                || !conditions.iter().all(|part| request.contains(part))
+            {
                 return (403, String::new());
             }
             let keys = format!(
@@ -169,10 +183,18 @@ fn a_containers_credentials_assume_the_role_that_signs_the_token() {
         });
         test.env("AWS_CONTAINER_CREDENTIALS_FULL_URI", format!("{url}/task")).env("AWS_ENDPOINT_URL", &url);
         // Should the SDK ever ignore that endpoint, its request still ends here and not at Amazon.
-        test.env("HTTPS_PROXY", &url);
+        test.env("HTTPS_PROXY", &url).env("AWS_REGION", REGION);
     };
     in_own_process("aws::a_containers_credentials_assume_the_role_that_signs_the_token", prepare, || {
-        let sasl = json!({"mechanism": "AWS_MSK_IAM", "region": REGION, "role_arn": "arn:aws:iam::111122223333:role/mon"});
+        let sasl = login(
+            json!({"mechanism": "AWS_MSK_IAM", "region": REGION, "role_arn": "arn:aws:iam::111122223333:role/mon"}),
+        );
+        assert_signed_by(sasl, "ROLEKEY", "role-secret");
+
+        let properties = "security.protocol=SASL_SSL\nsasl.mechanism=AWS_MSK_IAM\nsasl.jaas.config=M required \
+            awsRoleArn=\"arn:aws:iam::111122223333:role/strict\" awsRoleSessionName=nightly \
+            awsRoleExternalId=tenant-7 awsStsRegion=us-east-2;";
+        let sasl = Security::from_properties(&file(properties)).unwrap().security.sasl.unwrap();
         assert_signed_by(sasl, "ROLEKEY", "role-secret");
     });
 }
@@ -184,7 +206,7 @@ fn a_missing_region_or_key_is_named() {
         |_| {},
         || {
             for (region, cause) in [(None, "set `sasl.region`"), (Some(REGION), "no credentials")] {
-                let (client, _) = stand_in(json!({"mechanism": "AWS_MSK_IAM", "region": region}));
+                let (client, _) = stand_in(login(json!({"mechanism": "AWS_MSK_IAM", "region": region})));
                 let message = client.connect().err().unwrap().to_string();
                 assert!(message.contains(cause), "{message}");
             }

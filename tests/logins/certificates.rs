@@ -64,7 +64,19 @@ fn a_pem_key_works_plain_encrypted_or_bundled() {
     let (cipher, password) = (Cipher::aes_256_cbc(), KEY_PASSWORD.as_bytes());
     let pkcs8 = leaf.key.private_key_to_pem_pkcs8_passphrase(cipher, password);
     let traditional = leaf.key.ec_key().unwrap().private_key_to_pem_passphrase(cipher, password);
-    for key in [pkcs8, traditional].map(|pem| file(pem.unwrap())) {
+    let mut legacy = Command::new("openssl");
+    legacy.args([
+        "pkcs8",
+        "-topk8",
+        "-v1",
+        "PBE-SHA1-RC4-128",
+        "-provider",
+        "legacy",
+        "-provider",
+        "default",
+    ]);
+    legacy.args(["-passout", &format!("pass:{KEY_PASSWORD}"), "-in"]).arg(file(leaf.key_pem()));
+    for key in [pkcs8.unwrap(), traditional.unwrap(), output_of(&mut legacy).into()].map(file) {
         let password = json!({"file": file(format!("{KEY_PASSWORD}\n"))});
         mutual_tls_works(json!({"cert_file": cert, "key_file": key, "key_password": password}));
         check_says(json!({"cert_file": cert, "key_file": key}), "is encrypted; set `key_password`");
@@ -104,8 +116,7 @@ fn pkcs12_works_with_todays_ciphers_and_with_java_8s() {
 }
 
 #[test]
-fn jks_made_by_keytool_works() {
-    let trust = keytool(&["-importcert", "-file"], &LAB.authority.file(), "JKS");
+fn jks_and_jceks_made_by_keytool_work() {
     let convert = [
         "-importkeystore",
         "-srcalias",
@@ -114,18 +125,41 @@ fn jks_made_by_keytool_works() {
         STORE_PASSWORD,
         "-destkeypass",
         KEY_PASSWORD,
+        "-srckeystore",
     ];
     let source = pkcs12(&LAB.authority.issue_to_client());
-    let store = keytool(&[&convert[..], &["-srckeystore"]].concat(), &source, "JKS");
+    for store_type in ["JKS", "JCEKS"] {
+        let trust = keytool(&["-importcert", "-file"], &LAB.authority.file(), store_type);
+        let store = keytool(&convert, &source, store_type);
 
-    mutual_tls_works(json!({"ca_file": trust,
-        "keystore_file": store, "keystore_password": STORE_PASSWORD, "key_password": KEY_PASSWORD}));
-    check_says(json!({"ca_file": trust, "ca_password": "hunter2"}), "does not open this JKS");
-    check_says(
-        json!({"keystore_file": store, "keystore_password": STORE_PASSWORD}),
-        "key password does not decrypt",
-    );
-    check_says(json!({"keystore_file": trust, "keystore_password": STORE_PASSWORD}), "no private key");
+        mutual_tls_works(json!({"ca_file": trust,
+            "keystore_file": store, "keystore_password": STORE_PASSWORD, "key_password": KEY_PASSWORD}));
+        check_says(json!({"ca_file": trust, "ca_password": "hunter2"}), "does not open this JKS");
+        check_says(json!({"keystore_file": store, "keystore_password": STORE_PASSWORD}), "key password");
+        check_says(json!({"keystore_file": trust, "keystore_password": STORE_PASSWORD}), "no private key");
+    }
+}
+
+#[test]
+fn a_pkcs12_truststore_without_a_password_opens_with_or_without_one() {
+    let unprotected = [
+        "-J-Dkeystore.pkcs12.certProtectionAlgorithm=NONE",
+        "-J-Dkeystore.pkcs12.macAlgorithm=NONE",
+        "-importcert",
+        "-file",
+    ];
+    let trust = keytool(&unprotected, &LAB.authority.file(), "PKCS12");
+    for tls in [json!({"ca_file": trust}), json!({"ca_file": trust, "ca_password": "changeit"})] {
+        both_log_in(&listener("TLS"), &security(json!({ "tls": tls })));
+    }
+}
+
+#[test]
+fn a_keystore_that_also_holds_many_authorities_sends_only_its_own_chain() {
+    let others: String = (0..12).map(|number| Authority::new(&format!("other {number}")).pem()).collect();
+    let leaf = LAB.intermediate.issue_to_client();
+    let store = file(others + &leaf.key_pem() + &leaf.certificate_pem() + &LAB.intermediate.pem());
+    mutual_tls_works(json!({"keystore_file": store}));
 }
 
 #[test]
@@ -152,10 +186,8 @@ fn the_wrong_file_is_named_for_what_it_is() {
     check_says(json!({"ca_file": file(ours.key_pem())}), "no certificate");
     check_says(json!({"ca_file": file("")}), "not PEM");
     check_says(json!({"ca_file": file(authority.pem().replace("MII", "MI"))}), "damaged");
-    check_says(
-        json!({"keystore_file": file([0xce, 0xce, 0xce, 0xce, 0, 0, 0, 2])}),
-        "keytool -importkeystore",
-    );
+    let secret_key_entry = file([0xce, 0xce, 0xce, 0xce, 0, 0, 0, 2, 0, 0, 0, 1, 0, 0, 0, 3]);
+    check_says(json!({"keystore_file": secret_key_entry}), "keytool -importkeystore");
 }
 
 #[test]
@@ -215,4 +247,5 @@ fn replaced_files_are_used_once_certificate_and_key_match_again() {
 
     fs::write(&cert, LAB.authority.issue_to_client().certificate_pem()).unwrap();
     client.log_in().expect("half a rotation leaves the last good pair in use");
+    client.log_in_with_librdkafka();
 }

@@ -10,3 +10,4 @@ mod lab;
 mod mistakes;
 mod passwords;
 mod tokens;
+mod trust;

@@ -3,13 +3,14 @@
 use std::{fs, thread};
 
 use harness::PATIENCE;
+use plimsoll::config::Security;
 use plimsoll::kafka::application;
 use plimsoll::model::Reason;
 use rdkafka::producer::FutureRecord;
 use serde_json::{Value, json};
 
 use crate::lab::{
-    Client, Issuer, LAB, SESSION, both_log_in, file, listener, refusal, security, unsigned_jwt,
+    CLIENT_SECRET, Client, Issuer, LAB, SESSION, both_log_in, file, listener, refusal, security, unsigned_jwt,
 };
 
 fn over_tls(sasl: Value) -> Value {
@@ -34,6 +35,37 @@ fn an_issuer_that_wants_the_secret_in_the_form_gets_it_there() {
     let issuer = Issuer::start();
     issuer.state().wants_form = true;
     both_log_in(&listener("OAUTH"), &security(over_tls(issuer.login())));
+}
+
+/// A login as Strimzi's handler takes it, with the issuer's authority written in place.
+fn strimzi_login(issuer: &Issuer, options: &str) -> Security {
+    let properties = format!(
+        "security.protocol=SASL_SSL\nssl.truststore.location={}\nsasl.mechanism=OAUTHBEARER\n\
+         sasl.login.callback.handler.class=io.strimzi.kafka.oauth.client.JaasClientOauthLoginCallbackHandler\n\
+         sasl.jaas.config=M required oauth.token.endpoint.uri={} oauth.ssl.truststore.type=PEM \
+         oauth.ssl.truststore.certificates=\"{}\" {options};",
+        LAB.authority.file().display(),
+        issuer.login()["token_url"],
+        LAB.authority.pem().replace('\n', " "),
+    );
+    Security::from_properties(&file(properties)).unwrap().security
+}
+
+#[test]
+fn the_password_grant_logs_in_as_the_user_and_never_as_the_client() {
+    let issuer = Issuer::start();
+    let user = "oauth.password.grant.username=ana oauth.password.grant.password";
+    let client = format!("oauth.client.id=mon oauth.client.secret=\"{CLIENT_SECRET}\"");
+    for client in [&client, "oauth.client.id=public"] {
+        both_log_in(&listener("OAUTH"), &strimzi_login(&issuer, &format!("{client} {user}=right")));
+    }
+    let wrong = strimzi_login(&issuer, &format!("{client} {user}=hunter2"));
+    let message = Client::new(&listener("OAUTH"), &wrong).log_in().unwrap_err().to_string();
+    assert!(message.contains("check the user name, password") && !message.contains("hunter2"), "{message}");
+
+    let state = issuer.state();
+    assert_eq!((state.granted.len(), state.refused_grants), (2, 1));
+    assert!(state.granted.iter().all(|(request, _)| request.contains("grant_type=password&username=ana")));
 }
 
 #[test]

@@ -40,9 +40,9 @@ async fn compare(
     .await
     {
         Ok(Ok(theirs)) => theirs,
-        // Polling does without it; only the probe does not.
-        Ok(Err(error @ Error { cause: Cause::Unsupported(_), .. })) => {
-            return (Verdict::Warning, error.to_string());
+        // Our own client has got in, so the limit is librdkafka's, and polling does without it.
+        Ok(Err(error @ Error { cause: Cause::Unsupported(_) | Cause::Tls(_), .. })) => {
+            return (Verdict::Warning, format!("{error}. Only the probe and `compression` need librdkafka"));
         }
         Ok(Err(error)) => return (Verdict::Failed, error.to_string()),
         Err(error) => return (Verdict::Failed, error.to_string()),

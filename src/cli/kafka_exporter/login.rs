@@ -1,15 +1,12 @@
 //! kafka_exporter's `--tls.*` and `--sasl.*` flags. It passes over those that a login does not use, where our
 //! own settings refuse them, so each mechanism takes only what it needs.
 
-use std::fs::{self, File};
-use std::io;
-use std::path::Path;
+use std::fs::File;
 
 use super::flags::alias;
 use super::translate::{Translator, wrong};
-use crate::config::{Error, Flag, Secret};
+use crate::config::{Error, Flag};
 
-const AUTHORITIES: &Flag = &alias("tls.ca-file", "tls.ca");
 const CLIENT_ID: &Flag = &alias("sasl.username", "sasl.client_id");
 const CLIENT_SECRET: &Flag = &alias("sasl.password", "sasl.client_secret");
 const PRINCIPAL: &Flag = &alias("sasl.username", "sasl.principal");
@@ -22,15 +19,7 @@ pub(super) fn tls(translator: &mut Translator) -> Result<(), Error> {
     let trusts_anyone = translator.given.is_on("tls.insecure-skip-tls-verify");
     translator.set("tls.insecure-skip-tls-verify", trusts_anyone);
     translator.pass_on("tls.server-name");
-    match translator.given.text("tls.ca-file") {
-        Some(path) if Path::new(&path).is_dir() => {
-            let bundle = certificates_in(&path)
-                .map_err(|cause| wrong("tls.ca-file", format_args!("cannot read {path}: {cause}")))?;
-            translator.set_as(AUTHORITIES, bundle);
-        }
-        Some(path) => translator.set("tls.ca-file", path),
-        None => {}
-    }
+    translator.pass_on("tls.ca-file");
 
     let pair = ["tls.cert-file", "tls.key-file"].map(|name| translator.given.text(name));
     let is_readable = |path: &String| File::open(path).is_ok();
@@ -49,19 +38,6 @@ pub(super) fn tls(translator: &mut Translator) -> Result<(), Error> {
         [None, Some(_)] => return Err(wrong("tls.cert-file", "missing, and --tls.key-file needs it")),
     }
     Ok(())
-}
-
-/// Every `*.crt` of a directory. Strimzi mounts two while it replaces its authority.
-fn certificates_in(directory: &str) -> io::Result<String> {
-    let mut paths =
-        fs::read_dir(directory)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "crt"));
-    paths.sort();
-    if paths.is_empty() {
-        return Err(io::Error::other("the directory holds no .crt file"));
-    }
-    let read = |path| Secret::File(path).expose().map(|pem| pem + "\n").map_err(io::Error::other);
-    paths.into_iter().map(read).collect()
 }
 
 pub(super) fn sasl(translator: &mut Translator) -> Result<(), Error> {

@@ -8,10 +8,19 @@ use std::str::Chars;
 
 const SHAPE: &str = "sasl.jaas.config should read: LoginModule required name=\"value\" ...;";
 
-/// The options of the one login module in `entry`.
-pub(super) fn options(entry: &str) -> Result<BTreeMap<String, String>, String> {
+/// One login module.
+#[derive(Default)]
+pub(super) struct Entry {
+    pub(super) class: String,
+    pub(super) options: BTreeMap<String, String>,
+}
+
+pub(super) fn parse(entry: &str) -> Result<Entry, String> {
+    if entry.starts_with(['"', '\'']) {
+        return Err(format!("{SHAPE} Remove the quotes around the whole value"));
+    }
     let tokens = tokenize(entry)?;
-    let [Token::Text(_module), Token::Text(flag), rest @ ..] = tokens.as_slice() else {
+    let [Token::Text(class), Token::Text(flag), rest @ ..] = tokens.as_slice() else {
         return Err(SHAPE.into());
     };
     if !["required", "requisite", "sufficient", "optional"]
@@ -24,7 +33,7 @@ pub(super) fn options(entry: &str) -> Result<BTreeMap<String, String>, String> {
     let mut rest = rest;
     loop {
         match rest {
-            [] | [Token::End] => return Ok(options),
+            [] | [Token::End] => return Ok(Entry { class: class.clone(), options }),
             [Token::End, ..] => {
                 return Err("sasl.jaas.config must hold one login module, and end at its `;`".into());
             }
@@ -105,6 +114,10 @@ fn quoted(chars: &mut Peekable<Chars<'_>>, quote: char) -> Option<String> {
 mod tests {
     use super::*;
 
+    fn options(entry: &str) -> Result<BTreeMap<String, String>, String> {
+        parse(entry).map(|entry| entry.options)
+    }
+
     #[test]
     fn quotes_escapes_comments_and_bare_words_are_read() {
         let entry =
@@ -119,6 +132,7 @@ mod tests {
             ("M password=\"hunter2\";", "LoginModule required"),
             ("M required password=\"hunter2;", "unclosed quote"),
             ("M required password=\"a\"hunter2\"\";", "a quote inside a value"),
+            ("\"M required password=\"hunter2\";\"", "quotes around the whole value"),
             ("M required password=“hunter2”;", "curly quotes"),
             ("M required; N required password=\"hunter2\";", "one login module"),
         ] {

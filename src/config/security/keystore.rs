@@ -1,4 +1,4 @@
-//! Reads certificates and keys from PEM, DER, PKCS#12 and JKS. The content tells which, not the file's name.
+//! Reads certificates and keys from PEM, DER, PKCS#12, JKS and JCEKS. The content tells which, not the name.
 
 use std::sync::LazyLock;
 
@@ -6,10 +6,15 @@ use openssl::error::ErrorStack;
 use openssl::pkcs12::Pkcs12;
 use openssl::pkey::{PKey, Private};
 use openssl::provider::Provider;
-use openssl::x509::X509;
+use openssl::x509::{X509, X509Crl, X509VerifyResult};
 
+use super::authorities::{files_of, read_authorities};
 use super::{Identity, SecurityError, Tls, jks};
 use crate::config::Secret;
+
+/// Java 8 and OpenSSL 1 protect certificates and keys with ciphers that OpenSSL 3 keeps in this provider.
+static LEGACY_CIPHERS: LazyLock<Option<Provider>> =
+    LazyLock::new(|| Provider::try_load(None, "legacy", true).ok());
 
 /// A private key, the certificate made for it, and the certificates above that one.
 pub struct ClientKey {
@@ -21,7 +26,14 @@ pub struct ClientKey {
 impl Tls {
     /// The authorities to trust, or `None` for the system's.
     pub fn authorities(&self) -> Result<Option<Vec<X509>>, SecurityError> {
-        self.ca.as_ref().map(|ca| read_authorities(ca, self.ca_password.as_ref())).transpose()
+        (!self.ca.is_empty()).then(|| read_authorities(&self.ca, self.ca_password.as_ref())).transpose()
+    }
+
+    /// OpenSSL reads the file itself, and would say little of a wrong one.
+    pub fn check_revocation_list(&self) -> Result<(), SecurityError> {
+        let Some(file) = self.crl.clone().map(Secret::File) else { return Ok(()) };
+        let list = X509Crl::from_pem(&file.expose_bytes()?);
+        list.map(drop).map_err(|_| SecurityError::content(&file, "there is no PEM revocation list in it"))
     }
 
     pub fn client_key(&self) -> Result<Option<ClientKey>, SecurityError> {
@@ -36,22 +48,23 @@ impl Tls {
         };
         let mut store = Store::read(key, password.or(key_password), Wanted::Key(key_password.or(password)))?;
         if let Some(certificates) = certificates {
-            store.certificates = read_authorities(certificates, None)?;
+            store.certificates = read_certificates(certificates, None)?;
         }
         let private =
             store.key.ok_or_else(|| SecurityError::content(key, "there is no private key in it"))?;
-        let mut issuers = store.certificates;
+        let mut others = store.certificates;
         let own =
-            issuers.iter().position(|cert| cert.public_key().is_ok_and(|public| public.public_eq(&private)));
+            others.iter().position(|cert| cert.public_key().is_ok_and(|public| public.public_eq(&private)));
         let own = own.ok_or_else(|| {
             let place = certificates.unwrap_or(key).origin();
             SecurityError::content(key, format!("its key belongs to no certificate in {place}"))
         })?;
-        Ok(Some(ClientKey { key: private, certificate: issuers.remove(own), issuers }))
+        let certificate = others.remove(own);
+        Ok(Some(ClientKey { key: private, issuers: issuers_of(&certificate, others), certificate }))
     }
 
-    /// Everything that [`authorities`](Self::authorities) and [`client_key`](Self::client_key) read.
-    pub fn sources(&self) -> impl Iterator<Item = &Secret> {
+    /// Every file and value that a handshake depends on. A directory counts as the files that it holds now.
+    pub fn sources(&self) -> Vec<Secret> {
         let identity = match &self.identity {
             None => [None; 3],
             Some(Identity::Pair { cert, key, key_password }) => {
@@ -61,12 +74,29 @@ impl Tls {
                 [Some(store), password.as_ref(), key_password.as_ref()]
             }
         };
-        self.ca.iter().chain(&self.ca_password).chain(identity.into_iter().flatten())
+        let others = self.ca_password.iter().chain(identity.into_iter().flatten()).cloned();
+        self.ca.iter().flat_map(files_of).chain(others).chain(self.crl.clone().map(Secret::File)).collect()
+    }
+}
+
+/// The chain above `certificate`, in order. A store that is also a truststore holds many more, and Java brokers
+/// refuse a chain of over ten.
+fn issuers_of(certificate: &X509, mut candidates: Vec<X509>) -> Vec<X509> {
+    let mut chain: Vec<X509> = Vec::new();
+    loop {
+        let last = chain.last().unwrap_or(certificate);
+        match candidates.iter().position(|candidate| candidate.issued(last) == X509VerifyResult::OK) {
+            Some(next) => chain.push(candidates.remove(next)),
+            None => return chain,
+        }
     }
 }
 
 /// The certificates in `source`, of which there must be at least one.
-pub fn read_authorities(source: &Secret, password: Option<&Secret>) -> Result<Vec<X509>, SecurityError> {
+pub(super) fn read_certificates(
+    source: &Secret,
+    password: Option<&Secret>,
+) -> Result<Vec<X509>, SecurityError> {
     match Store::read(source, password, Wanted::Certificates)?.certificates {
         none if none.is_empty() => Err(SecurityError::content(source, "there is no certificate in it")),
         certificates => Ok(certificates),
@@ -101,12 +131,8 @@ impl Store {
     }
 
     fn parse(bytes: &[u8], password: Option<&str>, wanted: Wanted<String>) -> Result<Self, String> {
-        if bytes.starts_with(&jks::MAGIC) {
+        if jks::is_store(bytes) {
             Self::from_jks(bytes, password, wanted)
-        } else if bytes.starts_with(&jks::JCEKS_MAGIC) {
-            Err("JCEKS cannot be read; convert it with `keytool -importkeystore -srcstoretype JCEKS \
-                 -deststoretype PKCS12 -srckeystore OLD -destkeystore NEW.p12`"
-                .into())
         } else if let Ok(archive) = Pkcs12::from_der(bytes) {
             Self::from_pkcs12(&archive, password)
         } else if let Ok(certificate) = X509::from_der(bytes) {
@@ -120,7 +146,7 @@ impl Store {
 
     fn from_pem(text: &str, wanted: Wanted<String>) -> Result<Self, String> {
         if !text.contains("-----BEGIN ") {
-            return Err("this is not PEM (in UTF-8), DER, PKCS#12 or JKS".into());
+            return Err("this is not PEM (in UTF-8), DER, PKCS#12, JKS or JCEKS".into());
         }
         let text = tidy_pem(text);
         let certificates =
@@ -135,24 +161,26 @@ impl Store {
     }
 
     fn from_pkcs12(archive: &Pkcs12, password: Option<&str>) -> Result<Self, String> {
-        /// Java 8 and OpenSSL 1 protect certificates with RC2, which OpenSSL 3 keeps in this provider.
-        static LEGACY: LazyLock<Option<Provider>> =
-            LazyLock::new(|| Provider::try_load(None, "legacy", true).ok());
-
         let given = password.unwrap_or_default();
         if given.contains('\0') {
             return Err("its password holds a NUL byte; save the password as UTF-8".into());
         }
-        let wrong_password = |stack: &ErrorStack| {
-            stack.errors().iter().any(|error| error.reason() == Some("mac verify failure"))
-        };
+        let wrong_password = |stack: &ErrorStack| has_reason(stack, "mac verify failure");
         let parsed = archive.parse2(given).or_else(|stack| {
-            if !wrong_password(&stack) && LEGACY.is_some() { archive.parse2(given) } else { Err(stack) }
+            if has_reason(&stack, "mac absent") {
+                // Java opens a store that has no password with any password, and many files give one.
+                archive.parse2("")
+            } else if !wrong_password(&stack) && LEGACY_CIPHERS.is_some() {
+                archive.parse2(given)
+            } else {
+                Err(stack)
+            }
         });
         let parsed = parsed.map_err(|stack| match password {
             Some(_) if wrong_password(&stack) => "the password does not open this PKCS#12 file",
             None if wrong_password(&stack) => "this PKCS#12 file needs its password",
-            _ => "OpenSSL cannot decrypt this PKCS#12 file; convert it with `openssl pkcs12 -legacy -in FILE -out NEW.pem`",
+            _ => "OpenSSL cannot decrypt this PKCS#12 file, as happens when its key has a password of its own; \
+                  convert it with `keytool -importkeystore`",
         })?;
         let certificates = parsed.cert.into_iter().chain(parsed.ca.into_iter().flatten()).collect();
         Ok(Self { certificates, key: parsed.pkey })
@@ -163,7 +191,13 @@ impl Store {
         let (certificates, key) = match (wanted, entries.iter().find(|entry| entry.sealed_key.is_some())) {
             (Wanted::Key(password), Some(jks::Entry { sealed_key: Some(sealed), chain })) => {
                 let der =
-                    jks::unseal(sealed, &password.ok_or("the key in this JKS file needs its password")?)?;
+                    jks::unseal(sealed, password.as_deref().unwrap_or_default()).map_err(|problem| {
+                        if password.is_some() {
+                            problem
+                        } else {
+                            "the key in this JKS file needs its password"
+                        }
+                    })?;
                 (
                     chain.clone(),
                     Some(PKey::private_key_from_der(&der).map_err(|_| "its private key is damaged")?),
@@ -176,6 +210,10 @@ impl Store {
     }
 }
 
+fn has_reason(stack: &ErrorStack, reason: &str) -> bool {
+    stack.errors().iter().any(|error| error.reason() == Some(reason))
+}
+
 fn pem_key(text: &str, password: Option<&str>) -> Result<PKey<Private>, &'static str> {
     // Without a callback, OpenSSL would ask for the password on the terminal.
     let supply = |buffer: &mut [u8]| {
@@ -184,12 +222,15 @@ fn pem_key(text: &str, password: Option<&str>) -> Result<PKey<Private>, &'static
         buffer[..length].copy_from_slice(&given[..length]);
         Ok(length)
     };
-    PKey::private_key_from_pem_callback(text.as_bytes(), supply).map_err(|_| match password {
-        _ if !text.contains("ENCRYPTED") => {
-            "its PEM private key is damaged, or of a kind that OpenSSL cannot read"
+    let read = || PKey::private_key_from_pem_callback(text.as_bytes(), supply);
+    read().or_else(|stack| if LEGACY_CIPHERS.is_some() { read() } else { Err(stack) }).map_err(|_| {
+        match password {
+            _ if !text.contains("ENCRYPTED") => {
+                "its PEM private key is damaged, or of a kind that OpenSSL cannot read"
+            }
+            Some(_) => "the key password does not decrypt its private key",
+            None => "its private key is encrypted; set `key_password`, or ssl.key.password",
         }
-        Some(_) => "the key password does not decrypt its private key",
-        None => "its private key is encrypted; set `key_password`, or ssl.key.password",
     })
 }
 

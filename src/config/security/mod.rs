@@ -1,5 +1,6 @@
 //! How to log in to a cluster. One [`Security`] feeds both of our Kafka clients, so they cannot disagree.
 
+mod authorities;
 mod client_properties;
 mod jaas;
 mod jks;
@@ -10,9 +11,10 @@ mod tls;
 
 use serde::Deserialize;
 
+pub use self::authorities::read_authorities;
 pub use self::client_properties::ClientProperties;
-pub use self::keystore::{ClientKey, read_authorities};
-pub use self::sasl::{AwsIam, ClientCredentials, Kerberos, Password, Sasl, ScramHash, TokenSource};
+pub use self::keystore::ClientKey;
+pub use self::sasl::{AwsIam, Kerberos, OAuthClient, Password, Sasl, ScramHash, TokenSource};
 pub use self::tls::{Identity, Tls, Verify};
 use super::{Secret, SecretError};
 
@@ -64,6 +66,7 @@ impl Security {
         if let Some(tls) = &self.tls {
             tls.authorities()?;
             tls.client_key()?;
+            tls.check_revocation_list()?;
         }
         match &self.sasl {
             None => {}
@@ -80,15 +83,16 @@ impl Security {
     fn check_token_source(&self, source: &TokenSource) -> Result<(), SecurityError> {
         match source {
             TokenSource::Given(token) => read_credential(token).map(drop),
-            TokenSource::ClientCredentials(grant) => {
-                if !["https://", "http://"].iter().any(|scheme| grant.token_url.starts_with(scheme)) {
+            TokenSource::Issuer(client) => {
+                if !["https://", "http://"].iter().any(|scheme| client.token_url.starts_with(scheme)) {
                     return Err(SecurityError::Settings(
                         "the token URL must start with https:// or http://".into(),
                     ));
                 }
-                read_credential(&grant.client_id)?;
-                read_credential(&grant.client_secret)?;
-                grant.ca.iter().try_for_each(|ca| read_authorities(ca, grant.ca_password.as_ref()).map(drop))
+                read_credential(&client.client_id)?;
+                client.client_secret.as_ref().map(read_credential).transpose()?;
+                client.user.as_ref().map(Password::read).transpose()?;
+                read_authorities(&client.ca, client.ca_password.as_ref()).map(drop)
             }
             TokenSource::AwsIam(_) if !cfg!(feature = "aws-iam") => Err(SecurityError::NO_AWS_IAM),
             TokenSource::AwsIam(_) if self.tls.is_none() => Err(SecurityError::Settings(

@@ -43,20 +43,23 @@ pub enum ScramHash {
 pub enum TokenSource {
     /// Issued by someone else, who also keeps it fresh.
     Given(Secret),
-    ClientCredentials(ClientCredentials),
+    Issuer(Box<OAuthClient>),
     AwsIam(AwsIam),
 }
 
-/// OAuth 2.0's client credentials grant (RFC 6749, section 4.4).
+/// A client of an OAuth 2.0 issuer, with the client credentials grant (RFC 6749, section 4.4).
 #[derive(Clone, Debug, PartialEq)]
-pub struct ClientCredentials {
+pub struct OAuthClient {
     pub token_url: String,
     pub client_id: Secret,
-    pub client_secret: Secret,
+    /// Only a client that logs in as a `user` can do without.
+    pub client_secret: Option<Secret>,
+    /// If given, the token is this user's and not the client's: the password grant (section 4.3).
+    pub user: Option<Password>,
     pub scope: Option<String>,
     pub audience: Option<String>,
     /// Authorities to trust for the issuer in place of the system's.
-    pub ca: Option<Secret>,
+    pub ca: Vec<Secret>,
     pub ca_password: Option<Secret>,
 }
 
@@ -66,6 +69,10 @@ pub struct AwsIam {
     pub region: Option<String>,
     pub profile: Option<String>,
     pub role_arn: Option<String>,
+    /// These three concern assuming the role. IAM policies can depend on each.
+    pub role_session_name: Option<String>,
+    pub role_external_id: Option<String>,
+    pub sts_region: Option<String>,
 }
 
 /// Kerberos. Without a keytab, the tickets in the default cache are used.
@@ -161,6 +168,7 @@ impl TryFrom<Keys> for Sasl {
                     region: keys.region.take(),
                     profile: keys.profile.take(),
                     role_arn: keys.role_arn.take(),
+                    ..AwsIam::default()
                 }),
                 extensions: BTreeMap::new(),
             },
@@ -191,15 +199,16 @@ impl Keys {
                 "OAUTHBEARER needs `token`, or `token_url` with `client_id` and `client_secret`".into()
             );
         };
-        Ok(TokenSource::ClientCredentials(ClientCredentials {
+        Ok(TokenSource::Issuer(Box::new(OAuthClient {
             token_url,
             client_id,
-            client_secret,
+            client_secret: Some(client_secret),
+            user: None,
             scope: self.scope.take(),
             audience: self.audience.take(),
-            ca: self.token_ca_file.take().map(Secret::File),
+            ca: self.token_ca_file.take().map(Secret::File).into_iter().collect(),
             ca_password: None,
-        }))
+        })))
     }
 
     fn first_left_over(&self) -> Option<&'static str> {

@@ -13,9 +13,11 @@ use crate::config::Secret;
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(try_from = "Keys")]
 pub struct Tls {
-    /// Authorities to trust in place of the system's: PEM, DER, PKCS#12 or JKS.
-    pub ca: Option<Secret>,
+    /// Authorities to trust in place of the system's: PEM, DER, a Java store, or a directory of such files.
+    pub ca: Vec<Secret>,
     pub ca_password: Option<Secret>,
+    /// Revocation lists in PEM, from librdkafka's `ssl.crl.location`.
+    pub crl: Option<PathBuf>,
     pub identity: Option<Identity>,
     /// The name to ask for and to expect in place of each broker's host.
     pub server_name: Option<String>,
@@ -104,7 +106,14 @@ impl TryFrom<Keys> for Tls {
         {
             return Err("`server_name` must be a host name or an IP address".into());
         }
-        Ok(Self { ca, ca_password: keys.ca_password, identity, server_name: keys.server_name, verify })
+        Ok(Self {
+            ca: ca.into_iter().collect(),
+            ca_password: keys.ca_password,
+            crl: None,
+            identity,
+            server_name: keys.server_name,
+            verify,
+        })
     }
 }
 

@@ -204,7 +204,11 @@ impl Worker {
         }
         let complaint =
             complaint.map(|error| format!("; the consumer's last error: {error}")).unwrap_or_default();
-        flights.into_values().map(|flight| (flight.broker, flight.end(timeout, &complaint))).collect()
+        let flights = flights.into_values();
+        let mut outcomes: Outcomes =
+            flights.map(|flight| (flight.broker, flight.end(timeout, &complaint))).collect();
+        clients.explain_login_failures(&mut outcomes);
+        outcomes
     }
 
     fn send(&self, clients: &Clients, broker: BrokerId, partition: i32) -> Flight {
@@ -259,6 +263,20 @@ impl Worker {
 }
 
 impl Clients {
+    /// A record that was never sent, because TLS or the login failed, says nothing of how its broker works.
+    fn explain_login_failures(&self, outcomes: &mut Outcomes) {
+        // The consumer connects to every broker, with the same settings as the producer.
+        let failures = &self.consumer.context().login_failures;
+        for (&broker, _) in outcomes.iter().filter(|(_, outcome)| outcome.failure.is_none()) {
+            failures.clear(broker);
+        }
+        for (&broker, outcome) in outcomes {
+            if let Some(cause) = failures.with(broker) {
+                outcome.failure = Some((Stage::Setup, cause.to_string()));
+            }
+        }
+    }
+
     /// A partition that comes back then starts as a new one does, with a record that is not timed.
     fn stop_reading_outside(&mut self, topic: &str, route: &Route) {
         self.assigned.retain(|partition| {

@@ -67,8 +67,15 @@ async fn credentials(settings: &AwsIam, host: &str) -> Result<(Region, Credentia
     let region = config.region().ok_or("the region is unknown; set `sasl.region` or AWS_REGION")?.clone();
     let credentials = match &settings.role_arn {
         Some(role) => {
-            let provider =
-                AssumeRoleProvider::builder(role).session_name(ROLE_SESSION_NAME).configure(&config);
+            let session_name = settings.role_session_name.as_deref().unwrap_or(ROLE_SESSION_NAME);
+            let mut provider =
+                AssumeRoleProvider::builder(role).session_name(session_name).configure(&config);
+            if let Some(id) = &settings.role_external_id {
+                provider = provider.external_id(id);
+            }
+            if let Some(region) = &settings.sts_region {
+                provider = provider.region(Region::new(region.clone()));
+            }
             provider.build().await.provide_credentials().await?
         }
         None => {

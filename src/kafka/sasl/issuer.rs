@@ -1,4 +1,4 @@
-//! Asks an OAuth 2.0 issuer for a token with the client credentials grant.
+//! Asks an OAuth 2.0 issuer for a token with the client credentials grant, or the password grant.
 
 use std::time::{Duration, SystemTime};
 
@@ -13,10 +13,12 @@ use ureq::typestate::AgentScope;
 
 use super::quote_peer;
 use super::token::Token;
-use crate::config::security::{ClientCredentials, read_authorities, read_credential};
+use crate::config::security::{OAuthClient, Password, read_authorities, read_credential};
 use crate::kafka::Cause;
 
 pub(super) const MAX_REPLY_BYTES: u64 = 256 << 10;
+const CERTIFICATE_ADVICE: &str = "; its root authority, not only an intermediate one, must be in `token_ca_file` \
+    or the login's truststore, and its name is checked whatever ssl.endpoint.identification.algorithm says";
 
 /// An HTTP client for credentials: OpenSSL, and no redirects, which could carry them elsewhere.
 pub(super) fn http_client(roots: RootCerts, patience: Duration) -> ConfigBuilder<AgentScope> {
@@ -27,20 +29,27 @@ pub(super) fn http_client(roots: RootCerts, patience: Duration) -> ConfigBuilder
         .max_redirects(0)
 }
 
-pub(super) fn request_token(grant: &ClientCredentials, patience: Duration) -> Result<Token, Cause> {
+pub(super) fn request_token(client: &OAuthClient, patience: Duration) -> Result<Token, Cause> {
     // The host alone is named in messages, since the rest of a URL can hold a secret.
-    let url = grant
+    let url = client
         .token_url
         .parse::<Uri>()
         .map_err(|_| Cause::Authentication("the token URL is not a URL".into()))?;
     let failure =
         |what: String| Cause::Authentication(format!("the token issuer {} {what}", url.host().unwrap_or("")));
-    let (id, secret) = (read_credential(&grant.client_id)?, read_credential(&grant.client_secret)?);
-    let agent = http_client(roots(grant)?, patience).build().new_agent();
+    let id = read_credential(&client.client_id)?;
+    let secret = client.client_secret.as_ref().map(read_credential).transpose()?;
+    let user = client.user.as_ref().map(Password::read).transpose()?;
+    let agent = http_client(roots(client)?, patience).build().new_agent();
 
-    let mut form = vec![("grant_type", "client_credentials")];
-    form.extend(grant.scope.as_deref().map(|scope| ("scope", scope)));
-    form.extend(grant.audience.as_deref().map(|audience| ("audience", audience)));
+    let mut form = match &user {
+        Some((name, password)) => {
+            vec![("grant_type", "password"), ("username", name.as_str()), ("password", password.as_str())]
+        }
+        None => vec![("grant_type", "client_credentials")],
+    };
+    form.extend(client.scope.as_deref().map(|scope| ("scope", scope)));
+    form.extend(client.audience.as_deref().map(|audience| ("audience", audience)));
     let post = |basic: Option<String>, form: &[(&str, &str)]| {
         let mut request = agent.post(&url).header("Accept", "application/json");
         if let Some(basic) = basic {
@@ -51,23 +60,38 @@ pub(super) fn request_token(grant: &ClientCredentials, patience: Duration) -> Re
             Ok((reply.status(), serde_json::from_slice(&body).unwrap_or(Value::Null)))
         });
         reply.map_err(|error| {
-            failure(format!("cannot be reached{}", quote_peer(&error.to_string(), url.query())))
+            let why = quote_peer(&error.to_string(), url.query());
+            let advice = if why.contains("certificate verify failed") { CERTIFICATE_ADVICE } else { "" };
+            failure(format!("cannot be reached{why}{advice}"))
         })
     };
 
     // First as Kafka's Java client does. Issuers disagree on escaping in that header, and some want the form.
     let asked = SystemTime::now();
-    let (mut status, mut body) = post(Some(format!("{id}:{secret}")), &form)?;
-    if matches!(status, StatusCode::BAD_REQUEST | StatusCode::UNAUTHORIZED) {
-        form.extend([("client_id", id.as_str()), ("client_secret", secret.as_str())]);
-        (status, body) = post(None, &form)?;
-    }
+    let in_header = secret.as_ref().map(|secret| post(Some(format!("{id}:{secret}")), &form)).transpose()?;
+    let (status, body) = match in_header {
+        // `invalid_grant` is the user's wrong password. A second try would only bring a lockout closer.
+        Some((status, body))
+            if !matches!(status, StatusCode::BAD_REQUEST | StatusCode::UNAUTHORIZED)
+                || body["error"] == "invalid_grant" && user.is_some() =>
+        {
+            (status, body)
+        }
+        _ => {
+            form.push(("client_id", &id));
+            form.extend(secret.as_deref().map(|secret| ("client_secret", secret)));
+            post(None, &form)?
+        }
+    };
     if !status.is_success() {
+        let mut secrets = secret.iter().chain(user.iter().map(|(_, password)| password));
         let words: Vec<_> =
             ["error", "error_description"].iter().filter_map(|&key| body[key].as_str()).collect();
-        let words = quote_peer(&words.join(": "), Some(&secret));
+        let words = words.join(": ");
+        let words = quote_peer(&words, secrets.find(|secret| words.contains(*secret)).map(String::as_str));
+        let of_user = if user.is_some() { "user name, password, " } else { "" };
         return Err(failure(format!(
-            "answered {status}{words}; check the token URL, client id, secret and scope"
+            "answered {status}{words}; check the {of_user}token URL, client id, secret and scope"
         )));
     }
     let token = body["access_token"].as_str();
@@ -76,10 +100,12 @@ pub(super) fn request_token(grant: &ClientCredentials, patience: Duration) -> Re
     Token::new(token, lifetime.filter(|&seconds| seconds > 0).map(Duration::from_secs), asked)
 }
 
-fn roots(grant: &ClientCredentials) -> Result<RootCerts, Cause> {
-    let Some(ca) = &grant.ca else { return Ok(RootCerts::PlatformVerifier) };
-    let encoded =
-        read_authorities(ca, grant.ca_password.as_ref())?.into_iter().filter_map(|cert| cert.to_der().ok());
+fn roots(client: &OAuthClient) -> Result<RootCerts, Cause> {
+    if client.ca.is_empty() {
+        return Ok(RootCerts::PlatformVerifier);
+    }
+    let authorities = read_authorities(&client.ca, client.ca_password.as_ref())?;
+    let encoded = authorities.into_iter().filter_map(|cert| cert.to_der().ok());
     Ok(RootCerts::new_with_certs(
         &encoded.map(|der| Certificate::from_der(&der).to_owned()).collect::<Vec<_>>(),
     ))

@@ -91,7 +91,7 @@ impl Tokens {
     fn fetch(&self, host: &str, patience: Duration) -> Result<Token, Cause> {
         match &self.source {
             TokenSource::Given(secret) => Token::new(&read_credential(secret)?, None, SystemTime::now()),
-            TokenSource::ClientCredentials(grant) => issuer::request_token(grant, patience),
+            TokenSource::Issuer(client) => issuer::request_token(client, patience),
             #[cfg(feature = "aws-iam")]
             TokenSource::AwsIam(settings) => super::aws::sign_token(settings, host, patience),
             #[cfg(not(feature = "aws-iam"))]

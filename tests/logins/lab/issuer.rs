@@ -25,12 +25,18 @@ pub struct State {
     pub wants_form: bool,
     /// The requests that were granted, each with its token.
     pub granted: Vec<(String, String)>,
+    pub refused_grants: usize,
 }
 
 impl Issuer {
     pub fn start() -> Self {
-        let state =
-            State { subject: "first", lifetime_seconds: 3600, wants_form: false, granted: Vec::new() };
+        let state = State {
+            subject: "first",
+            lifetime_seconds: 3600,
+            wants_form: false,
+            granted: Vec::new(),
+            refused_grants: 0,
+        };
         let state = Arc::new(Mutex::new(state));
         let shared = Arc::clone(&state);
         let tls = LAB.authority.issue_to_broker().acceptor();
@@ -55,10 +61,19 @@ impl State {
         } else {
             format!("Basic {}\r\n", BASE64_STANDARD.encode(format!("mon:{CLIENT_SECRET}")))
         };
-        if !request.contains(&proof) || !request.contains("grant_type=client_credentials") {
+        let is_public_client = request.contains("client_id=public");
+        if !request.contains(&proof) && !is_public_client {
             return (401, json!({"error": "invalid_client"}).to_string());
         }
-        let token = unsigned_jwt(self.subject, self.lifetime_seconds);
+        let subject = if request.contains("grant_type=password&username=ana&password=right") {
+            "ana"
+        } else if request.contains("grant_type=client_credentials") && !is_public_client {
+            self.subject
+        } else {
+            self.refused_grants += 1;
+            return (400, json!({"error": "invalid_grant", "error_description": request}).to_string());
+        };
+        let token = unsigned_jwt(subject, self.lifetime_seconds);
         self.granted.push((request.to_owned(), token.clone()));
         (
             200,

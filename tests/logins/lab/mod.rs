@@ -34,12 +34,18 @@ pub const SESSION: Duration = Duration::from_secs(5);
 pub struct Lab {
     pub kafka: Kafka,
     pub authority: Authority,
+    /// The `CHAIN` listener shows `chain_broker`, which this one issued.
+    pub intermediate: Authority,
+    pub chain_broker: Leaf,
     #[cfg(feature = "kerberos")]
     pub kdc: kdc::Kdc,
 }
 
 pub static LAB: LazyLock<Lab> = LazyLock::new(|| {
     let authority = Authority::new("lab authority");
+    let intermediate = authority.intermediate();
+    let chain_broker = intermediate.issue_to_broker();
+    let chain = file(chain_broker.key_pem() + &chain_broker.certificate_pem() + &intermediate.pem());
     let module =
         |name: &str, options: &str| format!("org.apache.kafka.common.security.{name} required {options};");
     let plain = module("plain.PlainLoginModule", &format!("user_mon=\"{PLAIN_PASSWORD}\""));
@@ -48,6 +54,8 @@ pub static LAB: LazyLock<Lab> = LazyLock::new(|| {
     let mut builder = Kafka::builder()
         .listener("TLS", "SSL")
         .listener("MTLS", "SSL")
+        .listener("CHAIN", "SSL")
+        .property("listener.name.chain.ssl.keystore.location", chain.display())
         .listener("LOST", "PLAINTEXT")
         .advertise(1, "LOST", &format!("127.0.0.1:{}", harness::free_port()))
         .property("ssl.keystore.type", "PEM")
@@ -84,6 +92,8 @@ pub static LAB: LazyLock<Lab> = LazyLock::new(|| {
     Lab {
         kafka: builder.start(),
         authority,
+        intermediate,
+        chain_broker,
         #[cfg(feature = "kerberos")]
         kdc,
     }

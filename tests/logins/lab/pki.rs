@@ -67,6 +67,10 @@ impl Authority {
     pub fn file(&self) -> PathBuf {
         file(self.pem())
     }
+
+    pub fn bundle_file(&self) -> PathBuf {
+        self.0.bundle_file()
+    }
 }
 
 impl Leaf {

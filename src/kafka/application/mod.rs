@@ -3,12 +3,14 @@
 //! They are made from a [`Connector`], so they trust the same authorities, show the same certificate and draw on the
 //! same tokens. Files and passwords are read when a client is made: make a new one after a failure.
 
+mod failures;
+mod tls;
+
 use std::error::Error as StdError;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, UNIX_EPOCH};
 
-use openssl::x509::X509;
 use rdkafka::client::OAuthToken;
 use rdkafka::config::FromClientConfigAndContext;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
@@ -16,10 +18,10 @@ use rdkafka::error::KafkaError;
 use rdkafka::producer::FutureProducer;
 use rdkafka::{ClientConfig, ClientContext};
 
+pub use self::failures::LoginFailures;
 use super::sasl::{self, Login, Method, Tokens};
 use super::{Cause, Connector, Error};
 use crate::config::Address;
-use crate::config::security::{SecurityError, Tls, Verify};
 
 /// A consumer that commits nothing and creates no topic, unless `settings` say otherwise. Blocks on credentials.
 pub fn consumer(
@@ -48,8 +50,16 @@ pub fn producer(
     create(connector, bootstrap, &[&[("allow.auto.create.topics", "false")], settings].concat())
 }
 
-/// Hands our tokens to librdkafka.
+/// The TLS or login failure that keeps `consumer` from its brokers, if there is one. Discards fetched records.
+pub fn login_failure(consumer: &BaseConsumer<Context>) -> Option<Cause> {
+    // Errors reach the context only while the consumer is polled, and one at a time.
+    std::iter::from_fn(|| consumer.poll(Duration::from_millis(10))).take(100).for_each(drop);
+    consumer.context().login_failures.any()
+}
+
+/// Hands our tokens to librdkafka, and hears of its errors.
 pub struct Context {
+    pub login_failures: LoginFailures,
     tokens: Option<Arc<Tokens>>,
     host: String,
     awaits_token: AtomicBool,
@@ -57,6 +67,11 @@ pub struct Context {
 
 impl ClientContext for Context {
     const ENABLE_REFRESH_OAUTH_TOKEN: bool = true;
+
+    fn error(&self, error: KafkaError, reason: &str) {
+        tracing::error!(target: "librdkafka", "{error}: {reason}");
+        self.login_failures.record(error.rdkafka_error_code(), reason);
+    }
 
     fn generate_oauth_token(&self, _: Option<&str>) -> Result<OAuthToken, Box<dyn StdError>> {
         self.awaits_token.store(false, Ordering::Relaxed);
@@ -86,13 +101,16 @@ fn create<Client: FromClientConfigAndContext<Context>>(
         .set("bootstrap.servers", bootstrap.iter().map(Address::to_string).collect::<Vec<_>>().join(","))
         .set("client.id", connector.client_id.as_str())
         .set("security.protocol", connector.protocol);
-    if let Some(tls) = &connector.tls {
-        set_tls(&mut config, tls.settings())?;
-    }
+    let _open_pipe = connector.tls.as_ref().map(|client| tls::configure(&mut config, client)).transpose()?;
     let host = bootstrap.first().map(|address| address.host.clone()).unwrap_or_default();
     let tokens =
         connector.login.as_ref().map(|login| set_login(&mut config, login, &host)).transpose()?.flatten();
-    let context = Context { awaits_token: tokens.is_some().into(), tokens, host };
+    let context = Context {
+        awaits_token: tokens.is_some().into(),
+        tokens,
+        host,
+        login_failures: LoginFailures::default(),
+    };
     config.create_with_context(context).map_err(|error| {
         let why = match error {
             // Its own message would repeat the value.
@@ -101,41 +119,6 @@ fn create<Client: FromClientConfigAndContext<Context>>(
         };
         Cause::Unsupported(format!("librdkafka cannot start: {why}")).into()
     })
-}
-
-/// librdkafka reads no Java store, so it gets everything as PEM, in memory.
-fn set_tls(config: &mut ClientConfig, tls: &Tls) -> Result<(), Cause> {
-    if tls.server_name.is_some() && tls.verify == Verify::ChainAndName {
-        let advice = "connect by the certificate's name, or set `tls.verify_hostname: false`";
-        return Err(Cause::Unsupported(format!("librdkafka cannot check for `tls.server_name`; {advice}")));
-    }
-    config.set("enable.ssl.certificate.verification", (tls.verify != Verify::Nothing).to_string());
-    config.set(
-        "ssl.endpoint.identification.algorithm",
-        if tls.verify == Verify::ChainAndName { "https" } else { "none" },
-    );
-
-    let unreadable = |error: SecurityError| Cause::Tls(error.to_string());
-    if let Some(authorities) = tls.authorities().map_err(unreadable)? {
-        config.set("ssl.ca.pem", certificates_as_pem(&authorities)?);
-    }
-    if let Some(client) = tls.client_key().map_err(unreadable)? {
-        config.set(
-            "ssl.certificate.pem",
-            certificates_as_pem(&[vec![client.certificate], client.issuers].concat())?,
-        );
-        config.set("ssl.key.pem", pem_text(client.key.private_key_to_pem_pkcs8())?);
-    }
-    Ok(())
-}
-
-fn certificates_as_pem(certificates: &[X509]) -> Result<String, Cause> {
-    certificates.iter().map(|certificate| pem_text(certificate.to_pem())).collect()
-}
-
-fn pem_text(encoded: Result<Vec<u8>, openssl::error::ErrorStack>) -> Result<String, Cause> {
-    let bytes = encoded.map_err(|error| Cause::Tls(format!("OpenSSL cannot write PEM: {error}")))?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// Returns the tokens that the client's callback must draw on, if the login has any.

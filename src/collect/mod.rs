@@ -4,6 +4,7 @@
 //! or never answer, runs as an errand beside those steps and is taken in when it is back.
 
 mod ages;
+mod clock;
 mod configs;
 mod coordinators;
 mod errand;
@@ -17,8 +18,9 @@ mod schedule;
 mod volumes;
 
 use std::collections::BTreeMap;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
+use self::clock::now;
 use self::configs::Configs;
 use self::errand::Wait;
 use self::groups::Groups;
@@ -29,7 +31,7 @@ pub use self::schedule::run;
 use self::volumes::Volumes;
 use crate::config::{ClusterConfig, Scope};
 use crate::kafka::{Cluster, Connector, Error, Patience};
-use crate::model::{BrokerId, Collector, Disks, Metadata, Snapshot, Timestamp, Tracker};
+use crate::model::{BrokerId, Collector, Disks, Metadata, Snapshot, Tracker};
 use crate::telemetry::ClusterTelemetry;
 
 /// The longest that the daemon holds back a snapshot for an errand.
@@ -106,6 +108,9 @@ impl Poller {
     }
 
     async fn poll_waiting(&mut self, wait: Wait, scope: Scope) -> Snapshot {
+        if self.context.tracker.observe_clock(clock::offset()) {
+            tracing::info!("the system clock has been set; ages follow the new time");
+        }
         self.context.tracker.begin_poll(now());
         self.volumes.start();
         let mut run = Run::start(Collector::Metadata);
@@ -220,10 +225,6 @@ fn cluster(config: &ClusterConfig, telemetry: &ClusterTelemetry) -> Result<Clust
 
 fn patience(config: &ClusterConfig) -> Patience {
     Patience { step: config.request_timeout, when_silent: SILENT_GRACE.min(config.model.poll_interval / 4) }
-}
-
-fn now() -> Timestamp {
-    SystemTime::now().into()
 }
 
 /// Splits what is to be asked of each broker into requests of at most `size` items, keeping their order.

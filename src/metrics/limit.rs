@@ -133,7 +133,7 @@ struct Need {
 
 impl Need {
     fn of(group: &Group, snapshot: &Snapshot, held: Option<Peak>) -> Self {
-        let now = snapshot.taken_at;
+        let now = snapshot.monotonic_time();
         let present = Peak { lateness: lateness(group, snapshot), at: now };
         let peak = held.filter(|held| held.faded(group, now) > present.lateness).unwrap_or(present);
         Self {

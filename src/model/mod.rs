@@ -31,7 +31,7 @@ pub use read::*;
 pub use settings::*;
 pub use shard::{Shard, ShardError};
 pub use snapshot::*;
-pub use time::{Period, Poll, Reading, Timestamp};
+pub use time::{ClockOffset, Period, Poll, Reading, Timestamp};
 pub use topic_name::{LONGEST_TOPIC_NAME, is_topic_character};
 pub use tracker::Tracker;
 

@@ -1,4 +1,7 @@
 //! Time as the model sees it: always passed in, never read from a clock.
+//!
+//! The model's `now` is monotonic time: it starts at the wall clock's reading and never jumps, so any two of its
+//! values give a true interval. Records' stamps and exported times are wall time. `ClockOffset` converts.
 
 use std::num::NonZeroU64;
 use std::ops::{Add, Sub};
@@ -49,6 +52,29 @@ impl Sub<Duration> for Timestamp {
 
     fn sub(self, duration: Duration) -> Self {
         Self(self.0.saturating_sub(millis(duration)))
+    }
+}
+
+/// How far the wall clock has been moved since the exporter started: wall time less monotonic time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ClockOffset(i64);
+
+impl ClockOffset {
+    /// From both clocks' readings of one moment.
+    pub fn new(wall: Timestamp, monotonic: Timestamp) -> Self {
+        Self(wall.0.saturating_sub(monotonic.0))
+    }
+
+    pub fn to_wall(self, monotonic: Timestamp) -> Timestamp {
+        Timestamp(monotonic.0.saturating_add(self.0))
+    }
+
+    pub fn to_monotonic(self, wall: Timestamp) -> Timestamp {
+        Timestamp(wall.0.saturating_sub(self.0))
+    }
+
+    pub fn abs_diff(self, other: Self) -> Duration {
+        Duration::from_millis(self.0.abs_diff(other.0))
     }
 }
 

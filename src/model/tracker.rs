@@ -9,15 +9,17 @@ use super::reads::Reads;
 use super::storage::Storage;
 use super::topics::Topics;
 use super::{
-    BrokerId, Collector, CollectorHealth, Context, Disks, FetchRequest, Fetched, Found, GroupCommits,
-    GroupDescription, GroupRef, Listing, LogDirReading, Metadata, Name, OffsetKind, Overview, PartitionRef,
-    Period, Poll, Problem, ReadPlan, Reason, Reassignment, SearchRequest, Settings, Snapshot, Timestamp,
-    TopicConfig, TopicOffsets, TopicPartitions, Volume,
+    BrokerId, ClockOffset, Collector, CollectorHealth, Context, Disks, FetchRequest, Fetched, Found,
+    GroupCommits, GroupDescription, GroupRef, Listing, LogDirReading, Metadata, Name, OffsetKind, Overview,
+    PartitionRef, Period, Poll, Problem, ReadPlan, Reason, Reassignment, SearchRequest, Settings, Snapshot,
+    Timestamp, TopicConfig, TopicOffsets, TopicPartitions, Volume,
 };
 
 /// How many arrival times all partitions keep together, at 24 bytes each; and the bounds for one.
 const ARRIVAL_STEPS: usize = 3_000_000;
 const ARRIVAL_STEPS_EACH: (usize, usize) = (16, 256);
+/// A smaller change of the clock offset may only be the time between reading the two clocks.
+const CLOCK_STEP: Duration = Duration::from_secs(1);
 
 pub struct Tracker {
     cluster: Name,
@@ -36,6 +38,7 @@ struct Clock {
     settings: Settings,
     poll: Poll,
     started: Option<Timestamp>,
+    offset: ClockOffset,
 }
 
 impl Clock {
@@ -61,7 +64,7 @@ impl Tracker {
     pub fn new(cluster: Name, settings: Settings) -> Self {
         Self {
             cluster,
-            clock: Clock { settings, poll: Poll::default(), started: None },
+            clock: Clock { settings, poll: Poll::default(), started: None, offset: ClockOffset::default() },
             phase: Phase::Observing,
             brokers: Brokers::default(),
             topics: Topics::default(),
@@ -84,6 +87,16 @@ impl Tracker {
         self.topics.reconfigure(&settings);
         self.groups.reconfigure(&settings);
         self.clock.settings = settings;
+    }
+
+    /// Call it before each poll. Returns whether the wall clock has been set since the last.
+    pub fn observe_clock(&mut self, offset: ClockOffset) -> bool {
+        let earlier = std::mem::replace(&mut self.clock.offset, offset);
+        let was_set = self.clock.started.is_some() && offset.abs_diff(earlier) > CLOCK_STEP;
+        if was_set {
+            self.topics.iter_mut().for_each(|(_, topic)| topic.forget_clock_comparisons());
+        }
+        was_set
     }
 
     pub fn begin_poll(&mut self, now: Timestamp) {
@@ -268,14 +281,20 @@ impl Tracker {
 
         let brokers = self.brokers.snapshot(&context);
         let ids: Vec<BrokerId> = brokers.iter().map(|broker| broker.id).collect();
+        let clock_offset = self.clock.offset;
+        let collectors = self.health.values().map(|health| CollectorHealth {
+            last_success: health.last_success.map(|time| clock_offset.to_wall(time)),
+            ..health.clone()
+        });
         let mut snapshot = Snapshot {
             cluster: self.cluster.clone(),
-            taken_at: now,
+            taken_at: clock_offset.to_wall(now),
+            clock_offset,
             poll_interval: context.settings.poll_interval,
             sidecar_of: context.settings.sidecar_of,
             shard,
             up: self.brokers.is_from(poll),
-            collectors: self.health.values().cloned().collect(),
+            collectors: collectors.collect(),
             disks: if shard.is_first() { self.storage.disks(&ids, &context) } else { Disks::default() },
             brokers,
             ..Snapshot::default()
@@ -318,6 +337,7 @@ impl Tracker {
     fn place_cursors(&mut self, now: Timestamp) {
         self.mark_lag();
         if self.phase < Phase::CursorsPlaced {
+            self.topics.iter_mut().for_each(|(_, topic)| topic.clock_offset = self.clock.offset);
             self.groups.claim_cursors(&mut self.topics, self.clock.poll);
             let partitions: usize = self.topics.iter().map(|(_, topic)| topic.partitions.len()).sum();
             let steps = (ARRIVAL_STEPS / partitions.max(1)).clamp(ARRIVAL_STEPS_EACH.0, ARRIVAL_STEPS_EACH.1);

@@ -62,12 +62,12 @@ impl History {
 
     /// In seconds.
     pub fn waits(&self, snapshot: &Snapshot, group: &Group) -> Trail {
-        self.of(snapshot).waits.trail(&group.name, wait(group), snapshot.taken_at)
+        self.of(snapshot).waits.trail(&group.name, wait(group), snapshot.monotonic_time())
     }
 
     /// As ratios.
     pub fn levels(&self, snapshot: &Snapshot, dir: &LogDir) -> Trail {
-        self.of(snapshot).levels.trail(&place(dir), level(dir), snapshot.taken_at)
+        self.of(snapshot).levels.trail(&place(dir), level(dir), snapshot.monotonic_time())
     }
 
     fn of(&self, snapshot: &Snapshot) -> ClusterHistory {
@@ -94,7 +94,7 @@ impl<K: Ord> Trails<K> {
         snapshot: &Snapshot,
         polls: u32,
     ) -> Arc<Self> {
-        let (now, step) = (snapshot.taken_at, snapshot.poll_interval.saturating_mul(polls));
+        let (now, step) = (snapshot.monotonic_time(), snapshot.poll_interval.saturating_mul(polls));
         let steps = if step == self.step && now >= self.due {
             (now.since(self.due).as_millis() / step.as_millis().max(1)).min(POINTS as u128) as usize
         } else {

@@ -41,7 +41,9 @@ pub struct Load {
 }
 
 pub struct World {
+    /// The exporter's monotonic time.
     pub now: Timestamp,
+    pub clock_offset: ClockOffset,
     pub settings: Settings,
     pub topics: BTreeMap<&'static str, StoredTopic>,
     pub groups: BTreeMap<String, StoredGroup>,
@@ -60,6 +62,7 @@ impl World {
     pub fn new(partitions: usize) -> Self {
         let mut world = Self {
             now: Timestamp::from_millis(1_800_000_000_000),
+            clock_offset: ClockOffset::default(),
             settings: Settings::default(),
             topics: BTreeMap::new(),
             groups: BTreeMap::new(),
@@ -155,6 +158,7 @@ impl World {
     pub fn poll(&mut self) -> Snapshot {
         let mut tracker =
             self.tracker.take().unwrap_or_else(|| Tracker::new("test".into(), self.settings.clone()));
+        tracker.observe_clock(self.clock_offset);
         tracker.begin_poll(self.now);
         if self.reachable {
             tracker.observe_metadata(self.metadata());

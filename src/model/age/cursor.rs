@@ -102,8 +102,9 @@ impl Cursor {
         self.next
     }
 
-    pub(super) fn arrival(&self) -> Window {
-        self.arrival
+    /// When the record arrived, on the wall clock.
+    pub(super) fn arrival(&self, log: &Log) -> Window {
+        self.arrival.in_wall_time(log.clock_offset)
     }
 
     pub fn wants_fetch(&self, log: &Log) -> bool {
@@ -182,39 +183,41 @@ impl Cursor {
     }
 
     /// When the record is stamped, as far as is known.
-    fn stamp(&self, trusts_arrivals: bool) -> Window {
+    fn stamp(&self, trusts_arrivals: bool, log: &Log) -> Window {
+        let arrival = self.arrival(log);
         let is_inferred = matches!(self.state, State::Bounded | State::Unreadable);
         if is_inferred && self.stamp.latest().is_some_and(|latest| latest < Timestamp::EPOCH) {
             // A search from the beginning of time went past it, so it has no timestamp.
             return Window::OPEN;
         }
         let floor = self.stamp.earliest().filter(|&floor| is_inferred && Some(floor) != self.stamp.latest());
-        if floor.zip(self.arrival.latest()).is_some_and(|(floor, arrived)| floor > arrived + SLACK) {
+        if floor.zip(arrival.latest()).is_some_and(|(floor, arrived)| floor > arrived + SLACK) {
             // An earlier record is stamped in the future, and says nothing of this one.
             return Window::OPEN;
         }
-        let arrival = (is_inferred && trusts_arrivals).then(|| self.arrival.widened(SLACK));
+        let arrival = (is_inferred && trusts_arrivals).then(|| arrival.widened(SLACK));
         arrival.and_then(|arrival| self.stamp.intersection(arrival)).unwrap_or(self.stamp)
     }
 
     /// How wide the range of its age is. `None` if that has no upper bound.
-    pub fn doubt(&self, trusts_arrivals: bool, now: Timestamp) -> Option<Duration> {
-        self.stamp(trusts_arrivals).width(now)
+    pub fn doubt(&self, trusts_arrivals: bool, log: &Log, now: Timestamp) -> Option<Duration> {
+        self.stamp(trusts_arrivals, log).width(log.clock_offset.to_wall(now))
     }
 
-    pub fn unread(&self, trusts_arrivals: bool, now: Timestamp) -> Unread {
-        let stamp = self.stamp(trusts_arrivals);
+    pub fn unread(&self, trusts_arrivals: bool, log: &Log, now: Timestamp) -> Unread {
+        let now = log.clock_offset.to_wall(now);
+        let (stamp, arrival) = (self.stamp(trusts_arrivals, log), self.arrival(log));
         let at_least = |window: Window| window.latest().map_or(Duration::ZERO, |latest| now.since(latest));
         let age = stamp.earliest().map(|earliest| AgeRange {
             low: at_least(stamp),
             likely: now.since(stamp.likely()),
             high: now.since(earliest),
         });
-        let arrived = self.arrival.earliest();
+        let arrived = arrival.earliest();
         let wait = match (age, arrived) {
-            (Some(_), _) => now.since(self.arrival.clamp(stamp.likely())),
-            (None, Some(_)) => now.since(self.arrival.likely()),
-            (None, None) => at_least(stamp).max(at_least(self.arrival)),
+            (Some(_), _) => now.since(arrival.clamp(stamp.likely())),
+            (None, Some(_)) => now.since(arrival.likely()),
+            (None, None) => at_least(stamp).max(at_least(arrival)),
         };
         // A broker ages a segment without timestamps by when it was written.
         let unstamped_arrival = arrived.filter(|_| self.state == State::Unstamped);
@@ -223,7 +226,10 @@ impl Cursor {
             wait,
             is_bounded: age.is_some() || unstamped_arrival.is_some(),
             seen_at: self.arrival.latest(),
-            retained_from: stamp.earliest().or(unstamped_arrival),
+            retained_from: stamp
+                .earliest()
+                .or(unstamped_arrival)
+                .map(|time| log.clock_offset.to_monotonic(time)),
         }
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! Groups that stand at the same position share a cursor, and a cursor lives for as long as one of them
 //! stays there, so the brokers are asked about each position once.
+//!
+//! Stamps and the times searched for are wall time. Arrivals and `now` are monotonic time.
 
 mod agreement;
 mod arrivals;
@@ -15,7 +17,7 @@ pub(super) use cursor::{AgeRange, Cursor, Unread};
 use self::arrivals::Arrivals;
 use self::timeline::{Mark, MarkKind, Timeline};
 use self::window::{Window, between};
-use super::{Batch, BatchContent, Found, Poll, Timestamp};
+use super::{Batch, BatchContent, ClockOffset, Found, Poll, Timestamp};
 use std::time::Duration;
 
 /// A consumer that is keeping up is usually less than this behind, so a first search looks here.
@@ -42,6 +44,7 @@ pub(super) struct Log {
     pub stable: i64,
     pub compacted: bool,
     pub topic_agreement: Agreement,
+    pub clock_offset: ClockOffset,
     pub poll: Poll,
 }
 
@@ -95,7 +98,7 @@ impl Ages {
     }
 
     pub fn unread(&self, position: i64, log: &Log, now: Timestamp) -> Option<Unread> {
-        Some(self.cursor(position)?.unread(self.trusts_arrivals(log), now))
+        Some(self.cursor(position)?.unread(self.trusts_arrivals(log), log, now))
     }
 
     pub fn cursor_mut(&mut self, position: i64) -> Option<&mut Cursor> {
@@ -108,10 +111,24 @@ impl Ages {
 
     /// Brings every cursor up to date with what the timeline and the arrivals know.
     fn refresh(&mut self, log: &Log) {
-        let newest = (log.end, self.arrivals.newest_by());
+        let newest = self.newest(log);
         for cursor in &mut self.cursors {
             cursor.refresh(&self.timeline, &self.arrivals, newest, log);
         }
+    }
+
+    /// The log's end, and by when it was reached on the wall clock.
+    fn newest(&self, log: &Log) -> (i64, Timestamp) {
+        (log.end, log.clock_offset.to_wall(self.arrivals.newest_by()))
+    }
+
+    /// When the record at `offset` arrived, on the wall clock.
+    fn arrival(&self, offset: i64, log: &Log) -> Window {
+        self.arrivals.window(offset).in_wall_time(log.clock_offset)
+    }
+
+    pub fn forget_agreement(&mut self) {
+        self.agreement = Agreement::default();
     }
 
     /// Whether arrival times may stand in for timestamps here.
@@ -153,7 +170,7 @@ impl Ages {
             self.timeline.insert(Mark { offset, ceiling, kind: MarkKind::BatchEnd });
         }
         self.refresh(log);
-        first.and_then(|(offset, stamp, _)| self.judge(offset, stamp, log.poll))
+        first.and_then(|(offset, stamp, _)| self.judge(offset, stamp, log))
     }
 
     /// Learns from a search for `time`. Returns what it says of the clocks.
@@ -165,12 +182,12 @@ impl Ages {
                 let first = log.compacted && time == Timestamp::EPOCH;
                 let marked = if first { offset.min(log.start) } else { offset };
                 self.timeline.insert(Mark { offset: marked, ceiling, kind: MarkKind::Found(timestamp) });
-                self.judge(offset, timestamp, log.poll)
+                self.judge(offset, timestamp, log)
             }
             Found::Nothing => {
                 self.timeline.insert(Mark { offset: log.end, ceiling, kind: MarkKind::Ceiling });
                 // The newest record is stamped before `time`, which only tells something if it came later.
-                let arrived = self.arrivals.window(log.end - 1).widened(agreement::SLACK).earliest();
+                let arrived = self.arrival(log.end - 1, log).widened(agreement::SLACK).earliest();
                 let disagrees = arrived.is_some_and(|arrived| ceiling < arrived);
                 disagrees.then(|| self.agreement.record(false, log.poll)).map(|()| false)
             }
@@ -186,16 +203,17 @@ impl Ages {
         verdict
     }
 
-    fn judge(&mut self, offset: i64, stamp: Timestamp, poll: Poll) -> Option<bool> {
-        let agrees = Agreement::judge(stamp, self.arrivals.window(offset))?;
-        self.agreement.record(agrees, poll);
+    fn judge(&mut self, offset: i64, stamp: Timestamp, log: &Log) -> Option<bool> {
+        let agrees = Agreement::judge(stamp, self.arrival(offset, log))?;
+        self.agreement.record(agrees, log.poll);
         Some(agrees)
     }
 
     /// The time to search for, to learn most about a cursor. `None` if searching can tell no more.
     pub fn search_time(&self, cursor: &Cursor, log: &Log, now: Timestamp) -> Option<Timestamp> {
-        let window = self.timeline.window(cursor.next(), (log.end, self.arrivals.newest_by()), false);
-        let arrived = cursor.arrival().earliest().filter(|&time| window.clamp(time) == time);
+        let now = log.clock_offset.to_wall(now);
+        let window = self.timeline.window(cursor.next(), self.newest(log), false);
+        let arrived = cursor.arrival(log).earliest().filter(|&time| window.clamp(time) == time);
         if let Some(time) = arrived.filter(|_| cursor.searches == 0) {
             return Some(time);
         }

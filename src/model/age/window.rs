@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::model::Timestamp;
+use crate::model::{ClockOffset, Timestamp};
 
 const NO_EARLIEST: Timestamp = Timestamp::from_millis(i64::MIN);
 const NO_LATEST: Timestamp = Timestamp::from_millis(i64::MAX);
@@ -52,6 +52,12 @@ impl Window {
             self.latest().map(|time| time + slack),
             self.likely,
         )
+    }
+
+    /// The same stretch of monotonic time, for comparing with records' stamps.
+    pub fn in_wall_time(self, offset: ClockOffset) -> Self {
+        let wall = |time| offset.to_wall(time);
+        Self::new(self.earliest().map(wall), self.latest().map(wall), wall(self.likely))
     }
 
     pub fn clamp(self, time: Timestamp) -> Timestamp {

@@ -73,7 +73,7 @@ fn candidate(key: TopicKey, topic: &TopicState, number: i32, context: &Context) 
             true => Worth::Worst,
             false => Worth::Detail,
         };
-        (worth, Reverse(cursor.doubt(trusts_arrivals, context.now).unwrap_or(Duration::MAX)))
+        (worth, Reverse(cursor.doubt(trusts_arrivals, &log, context.now).unwrap_or(Duration::MAX)))
     };
     let open = || {
         let reachable = move |cursor: &&Cursor| cursor.next() >= local || !cursor.bounded_locally;

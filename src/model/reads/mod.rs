@@ -156,7 +156,7 @@ impl Reads {
                 self.unsearchable.insert((key, number));
             }
             if self.stage == Stage::Forecasts {
-                storage.record_search(topics, key, number, search.time, found, context);
+                searches::record_for_forecasts(topics, storage, (key, number, search.time), found, context);
             } else {
                 searches::record(&mut topics[key], number, search.time, found, context);
             }

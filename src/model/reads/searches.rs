@@ -61,9 +61,9 @@ fn candidate(key: TopicKey, topic: &TopicState, number: i32, context: &Context) 
     let trusts_arrivals = ages.trusts_arrivals(&log);
     let check_clocks = trusts_arrivals && ages.needs_clock_check(context.poll);
     let candidates = ages.cursors().iter().filter_map(|cursor| {
-        let doubt = cursor.doubt(trusts_arrivals, context.now).unwrap_or(Duration::MAX);
-        let is_wanted =
-            (check_clocks && cursor.searches == 0) || doubt > tolerance(cursor, trusts_arrivals, context);
+        let doubt = cursor.doubt(trusts_arrivals, &log, context.now).unwrap_or(Duration::MAX);
+        let is_wanted = (check_clocks && cursor.searches == 0)
+            || doubt > tolerance(cursor, trusts_arrivals, &log, context);
         let time = (is_wanted && may_search(cursor, &log))
             .then(|| ages.search_time(cursor, &log, context.now))??;
         let rank = (Reverse(cursor.may_be_worst), Reverse(doubt));
@@ -77,8 +77,8 @@ fn may_search(cursor: &Cursor, log: &Log) -> bool {
     cursor.wants_search(log) && cursor.searches < MOST_PER_CURSOR
 }
 
-fn tolerance(cursor: &Cursor, trusts_arrivals: bool, context: &Context) -> Duration {
-    let age = cursor.unread(trusts_arrivals, context.now).age.unwrap_or_default().low;
+fn tolerance(cursor: &Cursor, trusts_arrivals: bool, log: &Log, context: &Context) -> Duration {
+    let age = cursor.unread(trusts_arrivals, log, context.now).age.unwrap_or_default().low;
     if cursor.is_new && trusts_arrivals {
         age.mul_f64(PRECISION_IN_PASSING).max(context.settings.poll_interval.mul_f64(1.4))
     } else {
@@ -92,15 +92,37 @@ pub(super) fn for_forecasts(
     limit: usize,
     context: &Context,
 ) -> Vec<SearchRequest> {
+    // The forecasts work in monotonic time throughout. A search for the epoch asks for the first record.
+    let in_wall_time = |(key, number, time): (TopicKey, i32, Timestamp)| {
+        let wall = topics[key].clock_offset.to_wall(time).max(Timestamp::from_millis(1));
+        (key, number, if time == Timestamp::EPOCH { time } else { wall })
+    };
     let wanted = storage.wanted_searches(topics, limit, context);
-    let (allowed, refused): (Vec<_>, Vec<_>) = wanted.into_iter().partition(|&(key, number, time)| {
-        let topic = &topics[key];
-        current_log(topic, number, context).is_some_and(|log| stays_local(topic, number, time, &log, context))
-    });
+    let (allowed, refused): (Vec<_>, Vec<_>) =
+        wanted.into_iter().map(in_wall_time).partition(|&(key, number, time)| {
+            let topic = &topics[key];
+            current_log(topic, number, context)
+                .is_some_and(|log| stays_local(topic, number, time, &log, context))
+        });
     for (key, number, time) in refused {
-        storage.record_search(topics, key, number, time, Found::Failed, context);
+        record_for_forecasts(topics, storage, (key, number, time), Found::Failed, context);
     }
     requests(topics, allowed)
+}
+
+pub(super) fn record_for_forecasts(
+    topics: &mut Topics,
+    storage: &mut Storage,
+    (key, number, time): (TopicKey, i32, Timestamp),
+    mut found: Found,
+    context: &Context,
+) {
+    let clock_offset = topics[key].clock_offset;
+    let time = if time == Timestamp::EPOCH { time } else { clock_offset.to_monotonic(time) };
+    if let Found::Record { timestamp, .. } = &mut found {
+        *timestamp = clock_offset.to_monotonic(*timestamp);
+    }
+    storage.record_search(topics, key, number, time, found, context);
 }
 
 fn requests(topics: &Topics, mut searches: Vec<(TopicKey, i32, Timestamp)>) -> Vec<SearchRequest> {

@@ -11,12 +11,14 @@ pub use disk::{DiskUnknown, Disks, Fullness, LogDir, LogDirTopic};
 pub use group::{Age, Flow, Group, GroupPartition, GroupTopic, Membership, Status, WorstPartition};
 pub use topic::{BatchSummary, Partition, RetentionStuck, Topic, TopicStorage};
 
-use super::{BrokerId, CollectorHealth, Name, Shard, Timestamp};
+use super::{BrokerId, ClockOffset, CollectorHealth, Name, Shard, Timestamp};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Snapshot {
     pub cluster: Name,
+    /// By the wall clock, as is each collector's last success.
     pub taken_at: Timestamp,
+    pub clock_offset: ClockOffset,
     pub poll_interval: Duration,
     pub sidecar_of: Option<BrokerId>,
     /// `topics` and `groups` are those that it owns, and only the first has `disks`.
@@ -38,6 +40,11 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    /// When it was taken, for measuring the time between snapshots.
+    pub fn monotonic_time(&self) -> Timestamp {
+        self.clock_offset.to_monotonic(self.taken_at)
+    }
+
     /// Indexed by partition number. Empty for a topic that it does not hold.
     pub fn partitions_of(&self, topic: &str) -> &[Partition] {
         let topics = if self.shard.owns(topic) { &self.topics } else { &self.topics_of_others };

@@ -156,6 +156,13 @@ impl Footprint {
         earlier.map(|earlier| now.since(earlier).as_secs_f64())
     }
 
+    /// Has the oldest record searched for again.
+    pub(in crate::model) fn forget_oldest_stamp(&mut self) {
+        if let Some(head) = &mut self.head {
+            (head.stamped, head.searched, head.tried, head.finding) = (None, false, None, None);
+        }
+    }
+
     pub(super) fn was_trimmed_within(&self, seconds: f64, now: Timestamp) -> bool {
         self.trimmed_at.is_some_and(|trimmed| now.since(trimmed).as_secs_f64() <= seconds)
     }

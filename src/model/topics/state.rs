@@ -7,8 +7,8 @@ use crate::model::batches::Batches;
 use crate::model::partition::PartitionState;
 use crate::model::storage::Ledger;
 use crate::model::{
-    Context, Labels, Name, OffsetKind, Partition, PartitionRef, Period, Poll, Reading, Timestamp, Topic,
-    TopicConfig, TopicId, TopicMetadata, TopicStorage,
+    ClockOffset, Context, Labels, Name, OffsetKind, Partition, PartitionRef, Period, Poll, Reading,
+    Timestamp, Topic, TopicConfig, TopicId, TopicMetadata, TopicStorage,
 };
 
 /// Below this many records a second, a topic's skew is chance.
@@ -26,6 +26,8 @@ pub(in crate::model) struct TopicState {
     pub ledger: Ledger,
     pub batches: Batches,
     pub agreement: Agreement,
+    /// For comparing its records' stamps with the model's time.
+    pub clock_offset: ClockOffset,
     /// When a fetch was last refused for want of the Read right.
     pub read_denied: Option<Poll>,
     /// Whether some group has no commit on a partition here, so that log starts matter in this poll.
@@ -74,6 +76,7 @@ impl TopicState {
             stable: partition.open_transaction(poll).map_or(end, |(start, _)| start),
             compacted: self.config(poll).is_some_and(|config| config.compacts),
             topic_agreement: self.agreement,
+            clock_offset: self.clock_offset,
             poll,
         })
     }
@@ -121,6 +124,16 @@ impl TopicState {
         }
     }
 
+    /// Drops what was concluded by holding records' stamps against a wall clock that has since been set.
+    pub fn forget_clock_comparisons(&mut self) {
+        self.agreement = Agreement::default();
+        self.batches.age_at_end = None;
+        for partition in &mut self.partitions {
+            partition.ages.forget_agreement();
+            partition.footprint.forget_oldest_stamp();
+        }
+    }
+
     fn start_again(&mut self) {
         self.incarnation = self.incarnation.wrapping_add(1);
         self.batches = Batches::default();
@@ -162,7 +175,8 @@ impl TopicState {
         if !partitions().eq(self.shown.iter().cloned()) {
             self.shown = partitions().collect();
         }
-        self.batches.finish_poll(poll, self.partitions.iter().find_map(PartitionState::end_asked));
+        let asked = self.partitions.iter().find_map(PartitionState::end_asked);
+        self.batches.finish_poll(poll, asked.map(|time| self.clock_offset.to_wall(time)));
         let open = self.partitions.iter().map(|partition| partition.open_transaction_records(poll));
         Topic {
             name: self.name.clone(),

@@ -1,0 +1,19 @@
+//! The two clocks that the model is told: see `model::ClockOffset`.
+
+use std::sync::LazyLock;
+use std::time::{Instant, SystemTime};
+
+use crate::model::{ClockOffset, Timestamp};
+
+static START: LazyLock<(SystemTime, Instant)> = LazyLock::new(|| (SystemTime::now(), Instant::now()));
+
+/// Monotonic time, which setting the system clock does not move.
+pub(super) fn now() -> Timestamp {
+    let (wall, instant) = *START;
+    (wall + instant.elapsed()).into()
+}
+
+pub(super) fn offset() -> ClockOffset {
+    let monotonic = now();
+    ClockOffset::new(SystemTime::now().into(), monotonic)
+}

@@ -57,12 +57,7 @@ const writtenBy = (offset: string) => `sum(${hourly('topic_written_bytes_total',
 const recordsBy = (offset: string) =>
   `sum(${topics.rate('topic', 'topic_records_total', `[$__rate_interval]${offset}`)})`;
 
-export const disks = page(
-  'disks',
-  'Disks and topics',
-  'How full the disks are, which topics fill them, and what a change did.',
-  'one',
-)
+export const disks = page('disks', 'How full the disks are, which topics fill them, and what a change did.')
   .time({ from: 'now-24h', to: 'now' })
   .withVariable(pickMany('broker', 'Broker', oneCluster.series('broker_up')))
   .withVariable(pickMany('topic', 'Topic', oneCluster.series('topic_partitions')))

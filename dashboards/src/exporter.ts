@@ -1,10 +1,11 @@
 // Plimsoll itself: whether its figures can be trusted, and what they cost. Here replicas stay apart.
 
 import { bytes, faults, graph, page, row, seconds, steps, table, timeline, whole, words } from './panels.ts';
-import { manyClusters as scope, targets } from './promql.ts';
+import { CLUSTER, CLUSTER_LEGEND, manyClusters as scope, targets } from './promql.ts';
 
-const WATCH = 'instance, kafka_cluster';
-const COLLECTOR = 'kafka_cluster, collector';
+const WATCH = `instance, ${CLUSTER}`;
+const COLLECTOR = `${CLUSTER}, collector`;
+const COLLECTOR_LEGEND = `${CLUSTER_LEGEND} {{collector}}`;
 
 const rate = (name: string) => `rate(${scope.series(name)}[$__rate_interval])`;
 const ofProcess = (expr: string) => `max by (instance) (${expr}) and ${scope.max('instance', 'up')}`;
@@ -15,12 +16,7 @@ const state = (bad: string, good: string) =>
     [1, good, 'green'],
   ]);
 
-export const exporter = page(
-  'exporter',
-  'Exporter',
-  "Whether Plimsoll's figures can be trusted, and what they cost.",
-  'many',
-)
+export const exporter = page('exporter', "Whether Plimsoll's figures can be trusted, and what they cost.")
   .withPanel(
     table({
       title: 'Exporters',
@@ -28,7 +24,13 @@ export const exporter = page(
         'A row for each process and cluster. Dropped series are partition series past --max-series; totals stay complete.',
       width: 24,
       height: 6,
-      labels: { kafka_cluster: 'Cluster', instance: 'Exporter', mode: 'Mode', version: 'Version' },
+      labels: {
+        kafka_cluster: 'Cluster',
+        namespace: 'Namespace',
+        instance: 'Exporter',
+        mode: 'Mode',
+        version: 'Version',
+      },
       columns: [
         {
           title: 'Kafka',
@@ -60,8 +62,9 @@ export const exporter = page(
         'Failing means that some part of a collector failed on some exporter. What it could not read is absent, not zero.',
       width: 12,
       height: 10,
+      perPage: 20,
       field: { unit: 'none', mappings: state('failing', 'ok') },
-      legend: '{{kafka_cluster}} {{collector}}',
+      legend: COLLECTOR_LEGEND,
       expr: scope.min(COLLECTOR, 'collector_up'),
     }),
   )
@@ -74,6 +77,7 @@ export const exporter = page(
       empty: '-',
       labels: {
         kafka_cluster: 'Cluster',
+        namespace: 'Namespace',
         collector: 'Collector',
         reason: 'Reason',
         operation: 'Needs',
@@ -85,7 +89,7 @@ export const exporter = page(
           expr: [
             `${scope.increase(`${COLLECTOR}, reason`, 'collector_errors_total')} > 0`,
             scope.max(`${COLLECTOR}, operation, resource`, 'missing_right_info'),
-            scope.max('kafka_cluster, broker, reason', 'broker_disk_unknown_info'),
+            scope.max(`${CLUSTER}, broker, reason`, 'broker_disk_unknown_info'),
           ].join('\nor '),
         },
       ],
@@ -98,7 +102,7 @@ export const exporter = page(
         'On the slowest exporter. When their sum nears the poll interval, lengthen it or exclude some groups.',
       width: 12,
       field: seconds,
-      lines: [{ legend: '{{kafka_cluster}} {{collector}}', expr: scope.max(COLLECTOR, 'collector_duration_seconds') }],
+      lines: [{ legend: COLLECTOR_LEGEND, expr: scope.max(COLLECTOR, 'collector_duration_seconds') }],
     }),
   )
   .withPanel(
@@ -110,7 +114,7 @@ export const exporter = page(
       field: seconds,
       lines: [
         {
-          legend: '{{kafka_cluster}} {{collector}}',
+          legend: COLLECTOR_LEGEND,
           expr: `time() - ${scope.min(COLLECTOR, 'collector_last_success_timestamp_seconds')}`,
         },
       ],

@@ -37,12 +37,7 @@ const partitionAge = scope.max(PARTITION, 'group_partition_lag_seconds');
 const partitionLag = scope.max(PARTITION, 'group_partition_lag_records');
 const noPartitions = 'No partition series: see --detail and --max-series';
 
-export const group = page(
-  'group',
-  'Consumer group',
-  'How late one group is, which way it is heading, and where it is stuck.',
-  'one',
-)
+export const group = page('group', 'How late one group is, which way it is heading, and where it is stuck.')
   .withVariable(pick('group', 'Group', oneCluster.series('group_info')))
   .withPanel(
     stat({

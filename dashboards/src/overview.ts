@@ -19,12 +19,11 @@ import {
   words,
 } from './panels.ts';
 import { addProbeRow } from './probe.ts';
-import { manyClusters as scope, orNever, orZero, top, WHOLE_GRAPH } from './promql.ts';
+import { CLUSTER, CLUSTER_LEGEND, manyClusters as scope, orNever, orZero, top, WHOLE_GRAPH } from './promql.ts';
 import { marginAtRisk, statusField, statusRank, troubled } from './status.ts';
 
-const CLUSTER = 'kafka_cluster';
-const GROUP = 'kafka_cluster, group';
-const DIR = 'kafka_cluster, broker, dir';
+const GROUP = `${CLUSTER}, group`;
+const DIR = `${CLUSTER}, broker, dir`;
 
 const abandoned = scope.where('status="abandoned"').series('group_status');
 const inUse = (expr: string) => `(${expr} unless on (${GROUP}) ${abandoned})`;
@@ -38,14 +37,10 @@ const used = scope.max(DIR, 'log_dir_used_ratio');
 const fullIn = scope.min(DIR, 'log_dir_full_in_seconds');
 const total = (name: string) => `sum(${scope.max(CLUSTER, name)})`;
 
-const firing = 'ALERTS{alertstate="firing", alertname=~"(Kafka|Plimsoll).+", kafka_cluster=~"$kafka_cluster|"}';
+const firing =
+  'ALERTS{alertstate="firing", alertname=~"(Kafka|Plimsoll).+", kafka_cluster=~"$kafka_cluster|", namespace=~"$namespace|"}';
 
-export const overview = page(
-  'overview',
-  'Overview',
-  'Whether anything is wrong with Kafka, and how much time is left.',
-  'many',
-)
+export const overview = page('overview', 'Whether anything is wrong with Kafka, and how much time is left.')
   .withPanel(
     stat({
       title: 'Clusters out of sight',
@@ -64,7 +59,7 @@ export const overview = page(
       description: 'Brokers that hold replicas and answer no exporter.',
       width: 3,
       field: faults,
-      expr: `sum(1 - ${scope.max('kafka_cluster, broker', 'broker_up')})`,
+      expr: `sum(1 - ${scope.max(`${CLUSTER}, broker`, 'broker_up')})`,
     }),
   )
   .withPanel(
@@ -129,8 +124,8 @@ export const overview = page(
         'Up to 25 groups in trouble, and the 25 that are latest against their objective. Abandoned groups are left out.',
       width: 14,
       height: 10,
-      labels: { group: 'Group', kafka_cluster: 'Cluster' },
-      links: { group: open('group', 'row', 'kafka_cluster', 'group') },
+      labels: { group: 'Group', kafka_cluster: 'Cluster', namespace: 'Namespace' },
+      links: { group: open('group', 'row', 'kafka_cluster', 'namespace', 'group') },
       only: (expr) => `(${expr}) and on (${GROUP}) (topk(25, ${inTrouble}) or topk(25, ${inUse(lateness)}))`,
       sortBy: 'Status',
       columns: [
@@ -148,8 +143,8 @@ export const overview = page(
       description: 'The 25 fullest log directories, those that fill soonest, and any that are offline.',
       width: 10,
       height: 10,
-      labels: { broker: 'Broker', dir: 'Directory', kafka_cluster: 'Cluster' },
-      links: { broker: open('disks', 'row', 'kafka_cluster', 'broker') },
+      labels: { broker: 'Broker', dir: 'Directory', kafka_cluster: 'Cluster', namespace: 'Namespace' },
+      links: { broker: open('disks', 'row', 'kafka_cluster', 'namespace', 'broker') },
       only: (expr) =>
         `(${expr}) and on (${DIR}) (topk(25, ${used}) or bottomk(10, ${fullIn}) or ${scope.min(DIR, 'log_dir_online')} == 0)`,
       sortBy: 'Used',
@@ -174,6 +169,7 @@ export const overview = page(
         alertname: 'Alert',
         severity: 'Severity',
         kafka_cluster: 'Cluster',
+        namespace: 'Namespace',
         group: 'Group',
         topic: 'Topic',
         broker: 'Broker',
@@ -188,10 +184,10 @@ export const overview = page(
       title: 'Longest waits',
       description: 'The ten groups with the longest wait in this time range. Click a line to open its group.',
       width: 12,
-      field: { ...seconds, links: [open('group', 'line', 'kafka_cluster', 'group')] },
+      field: { ...seconds, links: [open('group', 'line', 'kafka_cluster', 'namespace', 'group')] },
       lines: [
         {
-          legend: '{{group}} ({{kafka_cluster}})',
+          legend: `{{group}} in ${CLUSTER_LEGEND}`,
           expr: top(
             10,
             GROUP,
@@ -207,10 +203,10 @@ export const overview = page(
       title: 'Fullest disks',
       description: 'The ten log directories that were fullest in this time range.',
       width: 12,
-      field: { ...fullness, max: 1, links: [open('disks', 'line', 'kafka_cluster', 'broker')] },
+      field: { ...fullness, max: 1, links: [open('disks', 'line', 'kafka_cluster', 'namespace', 'broker')] },
       lines: [
         {
-          legend: '{{broker}} {{dir}} ({{kafka_cluster}})',
+          legend: `{{broker}} {{dir}} in ${CLUSTER_LEGEND}`,
           expr: top(10, DIR, used, scope.peak(DIR, 'log_dir_used_ratio', WHOLE_GRAPH)),
         },
       ],
@@ -224,8 +220,8 @@ export const overview = page(
       field: count,
       lines: [
         {
-          legend: '{{kafka_cluster}}',
-          expr: `sum by (${CLUSTER}) (${scope.rate('kafka_cluster, topic', 'topic_records_total')})`,
+          legend: CLUSTER_LEGEND,
+          expr: `sum by (${CLUSTER}) (${scope.rate(`${CLUSTER}, topic`, 'topic_records_total')})`,
         },
       ],
     }),

@@ -9,7 +9,7 @@ import * as tablePanel from '@grafana/grafana-foundation-sdk/table';
 import * as graphPanel from '@grafana/grafana-foundation-sdk/timeseries';
 import type { Builder } from '@grafana/grafana-foundation-sdk/cog';
 
-import { NEVER } from './promql.ts';
+import { NEVER, targets } from './promql.ts';
 
 const DATASOURCE: common.DataSourceRef = { type: 'prometheus', uid: '${datasource}' };
 
@@ -51,15 +51,43 @@ export function deadline(never: string): Field {
   };
 }
 
+/** The dashboards, and how many clusters each can show at once. */
+const PAGES = {
+  overview: { title: 'Overview', clusters: 'many' },
+  group: { title: 'Consumer group', clusters: 'one' },
+  disks: { title: 'Disks and topics', clusters: 'one' },
+  exporter: { title: 'Exporter', clusters: 'many' },
+} as const;
+type PageName = keyof typeof PAGES;
+
+const TARGET_VARIABLES = ['datasource', 'job', 'instance'];
+const CLUSTER_VARIABLES = ['kafka_cluster', 'namespace'];
+const passOn = (variable: string) => `\${${variable}:queryparam}`;
+
+function link(title: string, to: PageName, parameters: string[]): dashboard.DashboardLink {
+  const built = new dashboard.DashboardLinkBuilder(title).url(`/d/plimsoll-${to}?${parameters.join('&')}`).build();
+  // The SDK sets it by default, and Grafana shows a link above the panels only if it has none.
+  delete built.placement;
+  return built;
+}
+
 /** A link to another of these dashboards, with its variables taken from the row or line clicked. */
-export function open(name: string, from: 'row' | 'line', ...labels: string[]): dashboard.DashboardLink {
+export function open(name: PageName, from: 'row' | 'line', ...labels: string[]): dashboard.DashboardLink {
   const source = from === 'row' ? '__data.fields' : '__field.labels';
-  const variables = labels.map((label) => `&var-${label}=\${${source}.${label}:percentencode}`);
-  // A table carries the cluster in a column only where several can be selected.
-  const cluster = labels.includes('kafka_cluster') ? '' : '&${kafka_cluster:queryparam}';
-  return new dashboard.DashboardLinkBuilder(`Open the ${name} dashboard`)
-    .url(`/d/plimsoll-${name}?\${__url_time_range}&\${datasource:queryparam}${cluster}${variables.join('')}`)
-    .build();
+  // A table carries the cluster in its columns only where several can be selected.
+  const kept = [...TARGET_VARIABLES, ...CLUSTER_VARIABLES].filter((variable) => !labels.includes(variable));
+  const clicked = labels.map((label) => `var-${label}=\${${source}.${label}:percentencode}`);
+  return link(`Open the ${name} dashboard`, name, ['${__url_time_range}', ...kept.map(passOn), ...clicked]);
+}
+
+/**
+ * A link above the panels. Grafana keeps a value from the URL even if the variable does not offer it,
+ * so "All" clusters must not be passed to a dashboard that shows one.
+ */
+function menuLink(from: PageName, to: PageName): Builder<dashboard.DashboardLink> {
+  const narrows = PAGES[from].clusters === 'many' && PAGES[to].clusters === 'one';
+  const kept = narrows ? TARGET_VARIABLES : [...TARGET_VARIABLES, ...CLUSTER_VARIABLES];
+  return { build: () => ({ ...link(PAGES[to].title, to, kept.map(passOn)), icon: 'dashboard', keepTime: true }) };
 }
 
 interface Frame {
@@ -146,12 +174,14 @@ export function graph(spec: Frame & { lines: Line[]; field: Field; step?: string
   return framed(panel, spec, spec.field, queries);
 }
 
-/** Coloured bands over time, for values that stand for words. */
-export function timeline(spec: Frame & Line & { field: Field }) {
+/** Coloured bands over time, for values that stand for words. `perPage` splits many bands into pages. */
+export function timeline(spec: Frame & Line & { field: Field; perPage?: number }) {
   const panel = new timelinePanel.PanelBuilder()
     .mergeValues(true)
     .colorScheme(new dashboard.FieldColorBuilder().mode(dashboard.FieldColorModeId.Fixed).fixedColor('gray'))
     .legend(new common.VizLegendOptionsBuilder().showLegend(false));
+  // The SDK pages by default. Grafana then draws page buttons even for one band, and they fill a low panel.
+  panel.build().options.perPage = spec.perPage;
   return framed(panel, spec, spec.field, [query(spec.expr).legendFormat(spec.legend).range()]);
 }
 
@@ -231,8 +261,18 @@ export function pickMany(name: string, title: string, series: string, label = na
     .current({ text: 'All', value: '$__all' });
 }
 
-export function page(name: string, title: string, description: string, clusters: 'one' | 'many') {
-  const pickCluster = clusters === 'one' ? pick : pickMany;
+export function page(name: PageName, description: string) {
+  const { title, clusters } = PAGES[name];
+  const others = (Object.keys(PAGES) as PageName[]).filter((other) => other !== name);
+  const up = (...matchers: string[]) => targets.where(...matchers).series('up');
+  // Outside Kubernetes there is no namespace. A single choice is then empty, and "All" has to match that too.
+  const [cluster, namespace] =
+    clusters === 'one'
+      ? [pick('kafka_cluster', 'Cluster', up()), pick('namespace', 'Namespace', up('kafka_cluster="$kafka_cluster"'))]
+      : [
+          pickMany('kafka_cluster', 'Cluster', up()),
+          pickMany('namespace', 'Namespace', up('kafka_cluster=~"$kafka_cluster"')).allValue('.*'),
+        ];
   return new dashboard.DashboardBuilder(`Plimsoll / ${title}`)
     .uid(`plimsoll-${name}`)
     .description(description)
@@ -241,15 +281,10 @@ export function page(name: string, title: string, description: string, clusters:
     .tooltip(dashboard.DashboardCursorSync.Crosshair)
     .time({ from: 'now-3h', to: 'now' })
     .refresh('1m')
-    .link(
-      new dashboard.DashboardLinkBuilder('Plimsoll')
-        .type(dashboard.DashboardLinkType.Dashboards)
-        .tags(['plimsoll'])
-        .includeVars(true)
-        .keepTime(true),
-    )
+    .links(others.map((other) => menuLink(name, other)))
     .withVariable(new dashboard.DatasourceVariableBuilder('datasource').label('Data source').type('prometheus'))
     .withVariable(pickMany('job', 'Job', 'plimsoll_up'))
     .withVariable(pickMany('instance', 'Exporter', 'plimsoll_up{job=~"$job"}'))
-    .withVariable(pickCluster('kafka_cluster', 'Cluster', 'plimsoll_up{job=~"$job", instance=~"$instance"}'));
+    .withVariable(cluster)
+    .withVariable(namespace);
 }

@@ -3,10 +3,10 @@
 import type { DashboardBuilder } from '@grafana/grafana-foundation-sdk/dashboard';
 
 import { graph, ratio, row, seconds, whole } from './panels.ts';
-import { manyClusters as scope, top, WHOLE_GRAPH } from './promql.ts';
+import { CLUSTER, CLUSTER_LEGEND, manyClusters as scope, top, WHOLE_GRAPH } from './promql.ts';
 
-const BROKER = 'kafka_cluster, broker';
-const legend = '{{kafka_cluster}} {{broker}}';
+const BROKER = `${CLUSTER}, broker`;
+const legend = `${CLUSTER_LEGEND} {{broker}}`;
 const empty = 'needs --probe';
 
 const rate = (name: string, range = '[$__rate_interval]') => `rate(${scope.series(name)}${range})`;

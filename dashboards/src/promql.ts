@@ -50,8 +50,12 @@ export class Scope {
 }
 
 export const targets = new Scope('job=~"$job"', 'instance=~"$instance"');
-export const oneCluster = targets.where('kafka_cluster="$kafka_cluster"');
-export const manyClusters = targets.where('kafka_cluster=~"$kafka_cluster"');
+export const oneCluster = targets.where('kafka_cluster="$kafka_cluster"', 'namespace="$namespace"');
+export const manyClusters = targets.where('kafka_cluster=~"$kafka_cluster"', 'namespace=~"$namespace"');
+
+/** The labels that tell clusters apart, as in the alerts. Outside Kubernetes, `namespace` is absent. */
+export const CLUSTER = 'namespace, kafka_cluster';
+export const CLUSTER_LEGEND = '{{kafka_cluster}} {{namespace}}';
 
 /** The range to rank a graph's lines over. A plain `topk` would pick anew at every step. */
 export const WHOLE_GRAPH = '[$__range] @ end()';

@@ -1,7 +1,8 @@
 //! The dashboards' JSON, and as much of Grafana as it takes to turn it into queries.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use regex::Regex;
 use serde_json::Value;
 
 use crate::tools::{files, items, read, text};
@@ -17,6 +18,30 @@ pub fn panels(dashboard: &Value) -> impl Iterator<Item = &Value> {
 
 pub fn variables(dashboard: &Value) -> &[Value] {
     items(&dashboard["templating"]["list"])
+}
+
+/// A link to one of the dashboards.
+pub struct Link {
+    pub target: String,
+    /// The variables that keep the values which they have here.
+    pub passed_on: BTreeSet<String>,
+    /// The variables that are set from the row or line clicked.
+    pub clicked: BTreeSet<String>,
+}
+
+/// Every link in a dashboard, or in a part of one.
+pub fn links(json: &Value) -> Vec<Link> {
+    let [url, passed_on, clicked] = [r#""/d/([\w-]+)\?([^"]*)""#, r"\$\{(\w+):queryparam\}", r"var-(\w+)="]
+        .map(|pattern| Regex::new(pattern).unwrap());
+    let names =
+        |pattern: &Regex, query: &str| pattern.captures_iter(query).map(|name| name[1].to_owned()).collect();
+    url.captures_iter(&json.to_string())
+        .map(|found| Link {
+            target: found[1].to_owned(),
+            passed_on: names(&passed_on, &found[2]),
+            clicked: names(&clicked, &found[2]),
+        })
+        .collect()
 }
 
 pub struct Query {
@@ -40,7 +65,12 @@ impl<'a> Selection<'a> {
             .iter()
             .filter_map(|variable| Some((text(&variable["name"]), variable["allValue"].as_str()?)));
         let ranges = [("__range", "10m"), ("__rate_interval", "1m")];
-        Self { dashboard, values: single.iter().copied().chain(all).chain(ranges).collect() }
+        // As Grafana leaves a variable that has no choices.
+        let unset = [("namespace", "")];
+        Self {
+            dashboard,
+            values: unset.into_iter().chain(single.iter().copied()).chain(all).chain(ranges).collect(),
+        }
     }
 
     pub fn with(mut self, name: &'a str, value: &'a str) -> Self {

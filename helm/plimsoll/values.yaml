@@ -2,6 +2,7 @@
 # the `kafka_cluster` label. A cluster takes the keys of Plimsoll's configuration file, and two additions:
 #
 #   * a file or secret under `tls`, `sasl` or `command_config` is given as { existingSecret, key };
+#     without a key, `tls.ca_file` trusts every certificate in the Secret;
 #   * `strimzi` fills in the address, the trust and the login from Strimzi's naming.
 clusters: {}
 #  production:

@@ -106,7 +106,7 @@ fn each_pod_of_a_sharded_release_is_the_shard_of_its_index() {
 }
 
 #[test]
-fn strimzi_secrets_log_in_and_the_password_shows_nowhere() {
+fn strimzi_secrets_log_in_while_the_ca_key_is_replaced_and_the_password_shows_nowhere() {
     const HOST: &str = "shop-kafka-bootstrap";
     let ((cluster_ca, broker_key), (user_cert, user_key)) = (identity(HOST), identity("by-certificate"));
     let kafka = Kafka::builder()
@@ -141,7 +141,10 @@ fn strimzi_secrets_log_in_and_the_password_shows_nowhere() {
     let config = json!({ "poll_interval": "1s", "log": { "level": "debug" } });
     let objects = render("plimsoll", &json!({ "clusters": clusters, "config": config }));
     let container = Container::of_release(&objects, |secret, key| match (secret, key) {
-        ("shop-cluster-ca-cert", "ca.crt") => cluster_ca.clone(),
+        // The broker has yet to get a certificate from the new CA.
+        ("shop-cluster-ca-cert", "ca.crt") => identity("new-ca").0,
+        ("shop-cluster-ca-cert", "ca.p12" | "ca.password") => "no certificate".to_owned(),
+        ("shop-cluster-ca-cert", _) => cluster_ca.clone(),
         ("by-certificate", "user.crt") => user_cert.clone(),
         ("by-certificate", "user.key") => user_key.clone(),
         ("by-password", "password") => PASSWORD.to_owned(),
@@ -162,6 +165,17 @@ fn strimzi_secrets_log_in_and_the_password_shows_nowhere() {
     for shown in [json!(objects).to_string(), daemon.process.log(), page.to_string()] {
         assert!(!shown.contains("a+b"), "{shown}");
     }
+}
+
+#[test]
+fn a_ca_that_is_given_with_its_key_is_the_only_one_trusted() {
+    let tls = json!({ "ca_file": { "existingSecret": "own", "key": "root.pem" } });
+    let objects = render(
+        "plimsoll",
+        &json!({ "clusters": { "shop": { "strimzi": { "cluster": "shop" }, "tls": tls } } }),
+    );
+    let all = json!(objects).to_string();
+    assert!(all.contains("/etc/plimsoll/secrets/own/root.pem") && !all.contains("cluster-ca-cert"), "{all}");
 }
 
 #[test]

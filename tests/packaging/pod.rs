@@ -1,6 +1,7 @@
 //! Runs the real binary as a container would: in the image's root, as its user, with its volumes' files.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -13,6 +14,8 @@ use crate::BINARY;
 use crate::tools::{items, only, text};
 
 const POD_INDEX: &str = "metadata.labels['apps.kubernetes.io/pod-index']";
+/// Those of a Strimzi cluster's CA while its key is being replaced.
+const CA_SECRET_KEYS: [&str; 4] = ["ca.crt", "ca-2026-01-26T17-32-00Z.crt", "ca.p12", "ca.password"];
 
 /// Where the Dockerfile was replayed, with the binary under test in place of a release build.
 pub static REPLAY: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -39,7 +42,7 @@ impl Container {
     }
 
     /// The container of the chart's Deployment, or of the last pod of its StatefulSet.
-    /// `secret` gives the content of a Secret's key.
+    /// `secret` gives the content of a Secret's key. A Secret that is mounted whole has the `CA_SECRET_KEYS`.
     pub fn of_release(objects: &[Value], secret: impl Fn(&str, &str) -> String) -> Self {
         let is_workload = |object: &&Value| object["kind"] == "Deployment" || object["kind"] == "StatefulSet";
         let workload = &objects.iter().find(is_workload).expect("a workload")["spec"];
@@ -71,6 +74,9 @@ impl Container {
                     container.write(path.join(name), text(content));
                 }
             }
+            if let Some(name) = volume["secret"]["secretName"].as_str() {
+                container.mount_secret(path, CA_SECRET_KEYS.map(|key| (key, secret(name, key))));
+            }
             for source in items(&volume["projected"]["sources"]) {
                 for item in items(&source["secret"]["items"]) {
                     let content = secret(text(&source["secret"]["name"]), text(&item["key"]));
@@ -95,6 +101,17 @@ impl Container {
 
     pub fn write(&self, path: impl AsRef<Path>, content: &str) {
         replace(&self.dir.join("image").join(path.as_ref().strip_prefix("/").unwrap()), content);
+    }
+
+    /// As the kubelet does: each key is a link through `..data` into a dated directory.
+    fn mount_secret<'a>(&self, path: &Path, keys: impl IntoIterator<Item = (&'a str, String)>) {
+        const DATED: &str = "..2026_01_26_17_32_00.1";
+        let mount = self.dir.join("image").join(path.strip_prefix("/").unwrap());
+        for (key, content) in keys {
+            self.write(path.join(DATED).join(key), &content);
+            symlink(Path::new("..data").join(key), mount.join(key)).unwrap();
+        }
+        symlink(DATED, mount.join("..data")).unwrap();
     }
 
     /// The entry point, with `first` before the container's own arguments.

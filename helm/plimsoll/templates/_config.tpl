@@ -1,11 +1,13 @@
 {{/*
-Turns the values into `config`, the file that Plimsoll reads, and `secrets`, the keys to mount by Secret.
+Turns the values into `config`, the file that Plimsoll reads; `secrets`, the keys to mount by Secret; and
+`caSecrets`, the Secrets to mount whole.
 */}}
 {{- define "plimsoll.resolved" -}}
 {{- if not .Values.clusters }}
 {{- fail "name a Kafka cluster, for example: --set 'clusters.production.bootstrap_servers={kafka:9092}'" }}
 {{- end }}
 {{- $secrets := dict }}
+{{- $caSecrets := list }}
 {{- $clusters := dict }}
 {{- range $name, $given := .Values.clusters }}
   {{- $cluster := omit (deepCopy $given) "strimzi" }}
@@ -19,6 +21,13 @@ Turns the values into `config`, the file that Plimsoll reads, and `secrets`, the
   {{- if and $isCompatOnly (or $.Values.prometheusRule.enabled $.Values.dashboards.enabled) }}
     {{- fail (printf "clusters.%s has compat.only, which drops the metrics that prometheusRule and dashboards read; turn off one or the other" $name) }}
   {{- end }}
+  {{- if kindIs "map" $cluster.tls }}
+    {{- $ca := $cluster.tls.ca_file }}
+    {{- if and (kindIs "map" $ca) (not $ca.key) }}
+      {{- $caSecrets = append $caSecrets $ca.existingSecret | uniq }}
+      {{- $_ := set $cluster.tls "ca_file" (printf "/etc/plimsoll/ca/%s" $ca.existingSecret) }}
+    {{- end }}
+  {{- end }}
   {{- range list $cluster $cluster.tls $cluster.sasl }}
     {{- include "plimsoll.mountSecrets" (list . $secrets) }}
   {{- end }}
@@ -26,7 +35,7 @@ Turns the values into `config`, the file that Plimsoll reads, and `secrets`, the
 {{- end }}
 {{- $config := set (deepCopy .Values.config) "clusters" $clusters }}
 {{- include "plimsoll.mountSecrets" (list $config.web $secrets) }}
-{{- toJson (dict "config" $config "secrets" $secrets) }}
+{{- toJson (dict "config" $config "secrets" $secrets "caSecrets" $caSecrets) }}
 {{- end }}
 
 {{/* Replaces each { existingSecret, key } in a map with the path of its file, and notes it for mounting. */}}
@@ -48,7 +57,8 @@ Turns the values into `config`, the file that Plimsoll reads, and `secrets`, the
 
 {{/*
 A cluster as Strimzi names its parts. Brokers are trusted through the cluster's CA: the ca.crt in the
-user's own Secret is the CA of clients, and would not verify them.
+user's own Secret is the CA of clients, and would not verify them. The whole Secret is trusted, because
+while Strimzi replaces the CA's key, ca.crt is the new CA and the brokers still use the one in ca-DATE.crt.
 */}}
 {{- define "plimsoll.strimzi" -}}
 {{- $tls := dig "tls" true . }}
@@ -59,7 +69,7 @@ user's own Secret is the CA of clients, and would not verify them.
 bootstrap_servers: ["{{ .cluster }}-kafka-bootstrap:{{ .port | default (ternary 9093 9092 $tls) }}"]
 {{- if $tls }}
 tls:
-  ca_file: { existingSecret: "{{ .cluster }}-cluster-ca-cert", key: ca.crt }
+  ca_file: { existingSecret: "{{ .cluster }}-cluster-ca-cert" }
   {{- if eq $login "tls" }}
   cert_file: { existingSecret: {{ quote .user }}, key: user.crt }
   key_file: { existingSecret: {{ quote .user }}, key: user.key }

@@ -102,6 +102,11 @@ spec:
               mountPath: /etc/plimsoll/secrets
               readOnly: true
             {{- end }}
+            {{- range $index, $secret := $resolved.caSecrets }}
+            - name: ca-secret-{{ $index }}
+              mountPath: {{ printf "/etc/plimsoll/ca/%s" $secret | quote }}
+              readOnly: true
+            {{- end }}
             {{- with .Values.extraVolumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -125,6 +130,11 @@ spec:
                       path: {{ printf "%s/%s" $secret . | quote }}
                     {{- end }}
               {{- end }}
+        {{- end }}
+        {{- range $index, $secret := $resolved.caSecrets }}
+        - name: ca-secret-{{ $index }}
+          secret:
+            secretName: {{ quote $secret }}
         {{- end }}
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}

@@ -60,7 +60,7 @@ fn a_lost_broker_is_named_and_its_partitions_are_counted() {
     });
     assert_eq!(brokers(&page), [Some(1.0); 3]);
     assert_eq!(page.value("plimsoll_brokers", &[]), 3.0);
-    assert_eq!(page.label("plimsoll_cluster_info", &[], "cluster_id"), Some(kafka.cluster_id()));
+    assert_eq!(page.label("plimsoll_cluster_info", &[], "cluster_id"), Some(&*kafka.cluster_id()));
 
     let sidecar = first_sizes(watching().args(["--broker-id", "2"]));
     assert_eq!(brokers(&sidecar), [None, Some(1.0), None]);

@@ -29,3 +29,4 @@ mod lag;
 mod member;
 mod serving;
 mod transactions;
+mod zookeeper;

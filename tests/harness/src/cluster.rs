@@ -1,4 +1,4 @@
-//! A real Kafka cluster in KRaft mode: one JVM for each broker, numbered from 1.
+//! A real Kafka cluster, in KRaft mode unless told otherwise: one JVM for each broker, numbered from 1.
 //!
 //! Broker 1 is also the only controller, so a test of a lost broker should lose another one.
 
@@ -9,12 +9,10 @@ use std::process::Command;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::thread;
 
+use crate::zookeeper::ZooKeeper;
 use crate::{Client, Process, Signal, Version, free_port, output_of, scratch_dir};
 
-const CLUSTER_ID: &str = "cGxpbXNvbGwtdGVzdGluZw";
-
-const DEFAULT_PROPERTIES: [(&str, &str); 20] = [
-    ("controller.listener.names", "CONTROLLER"),
+const DEFAULT_PROPERTIES: [(&str, &str); 19] = [
     ("inter.broker.listener.name", "INTERNAL"),
     ("auto.create.topics.enable", "false"),
     ("group.initial.rebalance.delay.ms", "0"),
@@ -50,11 +48,13 @@ pub struct KafkaBuilder {
     listeners: Vec<(String, String)>,
     advertised: BTreeMap<(i32, String), String>,
     properties: Vec<(String, String)>,
+    broker_properties: Vec<(i32, String, String)>,
     log_dirs: BTreeMap<i32, Vec<PathBuf>>,
     format_args: Vec<String>,
     jvm_flags: Vec<String>,
     jars: Vec<PathBuf>,
     controller_detour: Option<String>,
+    with_zookeeper: bool,
 }
 
 impl KafkaBuilder {
@@ -83,6 +83,18 @@ impl KafkaBuilder {
     /// A line of every broker's `server.properties`.
     pub fn property(mut self, key: &str, value: impl ToString) -> Self {
         self.properties.push((key.to_owned(), value.to_string()));
+        self
+    }
+
+    /// A line of one broker's `server.properties`.
+    pub fn broker_property(mut self, broker: i32, key: &str, value: impl ToString) -> Self {
+        self.broker_properties.push((broker, key.to_owned(), value.to_string()));
+        self
+    }
+
+    /// Runs in ZooKeeper mode, which needs a release before 4. Broker 1 starts first, and so is the controller.
+    pub fn zookeeper(mut self) -> Self {
+        self.with_zookeeper = true;
         self
     }
 
@@ -122,7 +134,12 @@ impl KafkaBuilder {
             self.version.ensure_class_archive();
         }
         let kafka = self.format();
-        kafka.broker_ids().for_each(|id| kafka.launch(id));
+        for id in kafka.broker_ids() {
+            kafka.launch(id);
+            if id == 1 && kafka.zookeeper.is_some() {
+                kafka.wait_until_serving(id);
+            }
+        }
         kafka.broker_ids().for_each(|id| kafka.wait_until_serving(id));
         kafka
     }
@@ -131,24 +148,32 @@ impl KafkaBuilder {
     pub fn format(self) -> Kafka {
         let dir = scratch_dir("kafka");
         let controller_port = free_port();
-        let brokers = thread::scope(|scope| {
-            let (builder, dir) = (&self, &dir);
-            let formatting: Vec<_> = (1..=self.brokers)
-                .map(|id| scope.spawn(move || builder.format_broker(id, dir, controller_port)))
-                .collect();
-            formatting.into_iter().map(|thread| thread.join().expect("the broker is formatted")).collect()
-        });
-        Kafka {
+        let zookeeper = self.with_zookeeper.then(|| ZooKeeper::start(self.version));
+        let brokers =
+            (1..=self.brokers).map(|id| self.configure_broker(id, &dir, controller_port, zookeeper.as_ref()));
+        let kafka = Kafka {
+            brokers: brokers.collect(),
             version: self.version,
             jvm_flags: self.jvm_flags,
             jars: self.jars,
-            brokers,
+            format_args: self.format_args,
             controller_port,
+            zookeeper,
             dir,
+        };
+        if kafka.zookeeper.is_none() {
+            kafka.format_storage();
         }
+        kafka
     }
 
-    fn format_broker(&self, id: i32, cluster_dir: &Path, controller_port: u16) -> Broker {
+    fn configure_broker(
+        &self,
+        id: i32,
+        cluster_dir: &Path,
+        controller_port: u16,
+        zookeeper: Option<&ZooKeeper>,
+    ) -> Broker {
         let dir = cluster_dir.join(format!("broker-{id}"));
         fs::create_dir(&dir).unwrap();
         let broker = Broker {
@@ -157,18 +182,17 @@ impl KafkaBuilder {
             config: dir.join("server.properties"),
             process: Mutex::new(None),
         };
-        fs::write(&broker.config, self.server_properties(id, &broker, controller_port)).unwrap();
-        output_of(
-            self.version
-                .java_with(&self.jars)
-                .args(["kafka.tools.StorageTool", "format", "--cluster-id", CLUSTER_ID, "--config"])
-                .arg(&broker.config)
-                .args(&self.format_args),
-        );
+        fs::write(&broker.config, self.server_properties(id, &broker, controller_port, zookeeper)).unwrap();
         broker
     }
 
-    fn server_properties(&self, id: i32, broker: &Broker, controller_port: u16) -> String {
+    fn server_properties(
+        &self,
+        id: i32,
+        broker: &Broker,
+        controller_port: u16,
+        zookeeper: Option<&ZooKeeper>,
+    ) -> String {
         let mut listeners = Vec::new();
         let mut advertised = Vec::new();
         let mut protocols = vec!["CONTROLLER:PLAINTEXT".to_owned()];
@@ -179,7 +203,7 @@ impl KafkaBuilder {
             advertised.push(format!("{name}://{}", address.replace("{port}", &port)));
             protocols.push(format!("{name}:{protocol}"));
         }
-        if id == 1 {
+        if id == 1 && zookeeper.is_none() {
             listeners.push(format!("CONTROLLER://127.0.0.1:{controller_port}"));
             advertised.extend(self.controller_detour.iter().map(|detour| format!("CONTROLLER://{detour}")));
         }
@@ -188,18 +212,31 @@ impl KafkaBuilder {
         let log_dirs: Vec<_> = broker.log_dirs.iter().map(|dir| dir.display().to_string()).collect();
 
         let mut properties = BTreeMap::from([
-            ("node.id", id.to_string()),
-            ("process.roles", if id == 1 { "broker,controller" } else { "broker" }.to_owned()),
-            ("controller.quorum.voters", format!("1@{controller}")),
             ("listeners", listeners.join(",")),
             ("advertised.listeners", advertised.join(",")),
             ("listener.security.protocol.map", protocols.join(",")),
             ("log.dirs", log_dirs.join(",")),
-            ("metadata.log.dir", broker.config.with_file_name("metadata").display().to_string()),
         ]);
+        match zookeeper {
+            Some(zookeeper) => properties.extend([
+                ("broker.id", id.to_string()),
+                ("zookeeper.connect", zookeeper.address.clone()),
+                // A busy machine must not end a broker's session.
+                ("zookeeper.session.timeout.ms", "40000".to_owned()),
+            ]),
+            None => properties.extend([
+                ("node.id", id.to_string()),
+                ("process.roles", if id == 1 { "broker,controller" } else { "broker" }.to_owned()),
+                ("controller.listener.names", "CONTROLLER".to_owned()),
+                ("controller.quorum.voters", format!("1@{controller}")),
+                ("metadata.log.dir", broker.metadata_dir().display().to_string()),
+            ]),
+        }
         properties.extend(DEFAULT_PROPERTIES.map(|(key, value)| (key, value.to_owned())));
         properties.extend(INTERNAL_REPLICATION_KEYS.map(|key| (key, self.brokers.min(3).to_string())));
         properties.extend(self.properties.iter().map(|(key, value)| (key.as_str(), value.clone())));
+        let own = self.broker_properties.iter().filter(|(broker, ..)| *broker == id);
+        properties.extend(own.map(|(_, key, value)| (key.as_str(), value.clone())));
         properties.iter().map(|(key, value)| format!("{key}={}\n", value.replace('\\', r"\\"))).collect()
     }
 }
@@ -211,12 +248,20 @@ struct Broker {
     process: Mutex<Option<Process>>,
 }
 
+impl Broker {
+    fn metadata_dir(&self) -> PathBuf {
+        self.config.with_file_name("metadata")
+    }
+}
+
 pub struct Kafka {
     version: Version,
     jvm_flags: Vec<String>,
     jars: Vec<PathBuf>,
+    format_args: Vec<String>,
     brokers: Vec<Broker>,
     controller_port: u16,
+    zookeeper: Option<ZooKeeper>,
     dir: PathBuf,
 }
 
@@ -229,11 +274,13 @@ impl Kafka {
             listeners: vec![("INTERNAL".to_owned(), "PLAINTEXT".to_owned())],
             advertised: BTreeMap::new(),
             properties: Vec::new(),
+            broker_properties: Vec::new(),
             log_dirs: BTreeMap::new(),
             format_args: Vec::new(),
             jvm_flags: Vec::new(),
             jars: Vec::new(),
             controller_detour: None,
+            with_zookeeper: false,
         }
     }
 
@@ -247,8 +294,9 @@ impl Kafka {
         self.version
     }
 
-    pub fn cluster_id(&self) -> &'static str {
-        CLUSTER_ID
+    /// Each cluster has its own. A broker must be up to say it.
+    pub fn cluster_id(&self) -> String {
+        self.client().metadata(&[]).expect("a reply to Metadata").cluster_id.expect("an id").to_string()
     }
 
     pub fn broker_ids(&self) -> impl Iterator<Item = i32> + use<> {
@@ -305,6 +353,18 @@ impl Kafka {
         self.start_broker(broker);
     }
 
+    /// Replaces a KRaft cluster whose brokers are all down with an empty one: the same addresses, and a new id.
+    pub fn rebuild(&self) {
+        for broker in &self.brokers {
+            for dir in broker.log_dirs.iter().chain([&broker.metadata_dir()]) {
+                fs::remove_dir_all(dir).unwrap();
+            }
+        }
+        self.format_storage();
+        self.broker_ids().for_each(|id| self.launch(id));
+        self.broker_ids().for_each(|id| self.wait_until_serving(id));
+    }
+
     /// Leaves the broker's sockets open and silent.
     pub fn freeze_broker(&self, broker: i32) {
         self.with_process(broker, |process| process.signal(Signal::STOP));
@@ -348,6 +408,20 @@ impl Kafka {
     fn with_process<T>(&self, broker: i32, action: impl FnOnce(&mut Process) -> T) -> T {
         let mut process = self.broker(broker).process.lock().unwrap_or_else(PoisonError::into_inner);
         action(process.as_mut().expect("the broker was started"))
+    }
+
+    fn format_storage(&self) {
+        // 16 bytes in base64, where the last character has only two bits to carry.
+        let cluster_id: String =
+            std::iter::repeat_with(fastrand::alphanumeric).take(21).chain(['A']).collect();
+        thread::scope(|scope| {
+            for broker in &self.brokers {
+                let mut java = self.version.java_with(&self.jars);
+                java.args(["kafka.tools.StorageTool", "format", "--cluster-id", &cluster_id, "--config"]);
+                java.arg(&broker.config).args(&self.format_args);
+                scope.spawn(move || output_of(&mut java));
+            }
+        });
     }
 
     fn launch(&self, id: i32) {

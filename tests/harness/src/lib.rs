@@ -25,6 +25,7 @@ mod scripts;
 mod volume;
 mod wait;
 mod worker;
+mod zookeeper;
 
 pub use admin::commit_request;
 pub use client::{Client, text};

@@ -96,10 +96,13 @@ async fn watch(mut configs: watch::Receiver<ClusterConfig>, board: &Board, telem
     let servers: Vec<_> = config.bootstrap_servers.iter().map(ToString::to_string).collect();
     info!(bootstrap = %servers.join(","), protocol = %config.security.protocol(), "watching");
     match Poller::new(config, telemetry.clone()) {
-        Ok(poller) => tokio::select! {
-            () = collect::run(poller, configs.clone(), |snapshot| board.publish(snapshot)) => {}
-            () = collect::probe::run(configs, telemetry) => {}
-        },
+        Ok(poller) => {
+            let bindings = poller.bindings();
+            tokio::select! {
+                () = collect::run(poller, configs.clone(), |snapshot| board.publish(snapshot)) => {}
+                () = collect::probe::run(configs, bindings, telemetry) => {}
+            }
+        }
         Err(error) => error!(%error, "cannot start polling"),
     }
 }

@@ -8,7 +8,7 @@ use super::Failure;
 use super::terminal::{self, Progress};
 use crate::collect::Poller;
 use crate::config::{ClusterConfig, Loaded, Sources};
-use crate::kafka::{Cluster, Connector, Patience};
+use crate::kafka::{Binding, Cluster, Connector, Patience};
 use crate::model::{Collector, Shard, Snapshot};
 use crate::telemetry::{ClusterTelemetry, Logging, Telemetry};
 
@@ -16,6 +16,8 @@ pub(super) struct Session {
     /// A command may narrow this before it asks for a poller.
     pub config: ClusterConfig,
     telemetry: ClusterTelemetry,
+    /// Shared by all of the command's clients, so that they speak to one cluster.
+    binding: Binding,
     /// Present until the session is dropped.
     runtime: Option<Runtime>,
 }
@@ -52,7 +54,8 @@ impl Session {
             .enable_all()
             .build()
             .map_err(Failure::while_doing("cannot start"))?;
-        Ok(Self { telemetry: Telemetry::new().cluster(&config.name), config, runtime: Some(runtime) })
+        let telemetry = Telemetry::new().cluster(&config.name);
+        Ok(Self { telemetry, binding: Binding::default(), config, runtime: Some(runtime) })
     }
 
     pub(super) fn block_on<F: Future>(&self, future: F) -> F::Output {
@@ -60,7 +63,9 @@ impl Session {
     }
 
     pub(super) fn connector(&self) -> Result<Connector, Failure> {
-        Ok(Connector::new(&self.config.security, &self.config.client_id, self.telemetry.clone())?)
+        let connector =
+            Connector::new(&self.config.security, &self.config.client_id, self.telemetry.clone())?;
+        Ok(connector.with_binding(self.binding.clone()))
     }
 
     /// For requests of a command's own. Start with `refresh`.
@@ -71,6 +76,11 @@ impl Session {
     }
 
     pub(super) fn poller(&self) -> Result<Poller, Failure> {
+        Ok(Poller::for_command(self.config.clone(), self.telemetry.clone(), self.binding.clone())?)
+    }
+
+    /// For a command that only watches. Like the daemon, it follows a cluster that is rebuilt.
+    pub(super) fn watching_poller(&self) -> Result<Poller, Failure> {
         Ok(Poller::new(self.config.clone(), self.telemetry.clone())?)
     }
 

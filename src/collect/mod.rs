@@ -20,6 +20,8 @@ mod volumes;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use tokio::sync::watch;
+
 use self::clock::now;
 use self::configs::Configs;
 use self::errand::Wait;
@@ -30,7 +32,7 @@ use self::report::{Reporter, Run};
 pub use self::schedule::run;
 use self::volumes::Volumes;
 use crate::config::{ClusterConfig, Scope};
-use crate::kafka::{Cluster, Connector, Error, Patience};
+use crate::kafka::{Binding, Cluster, Connector, Error, Patience};
 use crate::model::{BrokerId, Collector, Disks, Metadata, Snapshot, Tracker};
 use crate::telemetry::ClusterTelemetry;
 
@@ -43,6 +45,9 @@ const SILENT_GRACE: Duration = Duration::from_secs(1);
 pub struct Poller {
     config: ClusterConfig,
     telemetry: ClusterTelemetry,
+    /// Replaced when the bootstrap list is.
+    binding: watch::Sender<Binding>,
+    follows_rebuilds: bool,
     context: Context,
     groups: Groups,
     errands: Errands,
@@ -67,8 +72,26 @@ struct Errands {
 impl Poller {
     /// Fails if a certificate or a secret cannot be read. Connects to nothing yet.
     pub fn new(config: ClusterConfig, telemetry: ClusterTelemetry) -> Result<Self, Error> {
+        Self::with_binding(config, telemetry, Binding::default(), true)
+    }
+
+    /// Keeps to the cluster of the command's other clients, even if another takes its place.
+    pub fn for_command(
+        config: ClusterConfig,
+        telemetry: ClusterTelemetry,
+        binding: Binding,
+    ) -> Result<Self, Error> {
+        Self::with_binding(config, telemetry, binding, false)
+    }
+
+    fn with_binding(
+        config: ClusterConfig,
+        telemetry: ClusterTelemetry,
+        binding: Binding,
+        follows_rebuilds: bool,
+    ) -> Result<Self, Error> {
         let context = Context {
-            cluster: cluster(&config, &telemetry)?,
+            cluster: cluster(&config, &telemetry, &binding, follows_rebuilds)?,
             tracker: Tracker::new(config.name.as_str().into(), config.model.clone()),
             reporter: Reporter::new(telemetry.clone()),
         };
@@ -76,11 +99,18 @@ impl Poller {
         Ok(Self {
             config,
             telemetry,
+            binding: watch::Sender::new(binding),
+            follows_rebuilds,
             context,
             groups: Groups::default(),
             errands: Errands::default(),
             volumes,
         })
+    }
+
+    /// For other clients that must keep to the cluster that is polled.
+    pub fn bindings(&self) -> watch::Receiver<Binding> {
+        self.binding.subscribe()
     }
 
     /// Keeps the history, and the connections unless their settings changed. After an error nothing has.
@@ -91,7 +121,12 @@ impl Poller {
             || config.model.shard != old.model.shard
             || patience(&config) != patience(old)
         {
-            self.context.cluster = cluster(&config, &self.telemetry)?;
+            let is_same_list = config.bootstrap_servers == old.bootstrap_servers;
+            let binding = if is_same_list { self.binding.borrow().clone() } else { Binding::default() };
+            self.context.cluster = cluster(&config, &self.telemetry, &binding, self.follows_rebuilds)?;
+            if !is_same_list {
+                self.binding.send_replace(binding);
+            }
             self.errands = Errands::default();
         }
         if config.log_dirs != old.log_dirs {
@@ -116,6 +151,9 @@ impl Poller {
         let mut run = Run::start(Collector::Metadata);
         match self.context.cluster.refresh_vetted().await {
             Ok(metadata) => {
+                if let Err(error) = self.context.cluster.recheck_bootstrap() {
+                    run.fail(error);
+                }
                 self.context.report(run);
                 self.collect(metadata, wait, scope).await;
             }
@@ -218,9 +256,17 @@ impl Context {
     }
 }
 
-fn cluster(config: &ClusterConfig, telemetry: &ClusterTelemetry) -> Result<Cluster, Error> {
+fn cluster(
+    config: &ClusterConfig,
+    telemetry: &ClusterTelemetry,
+    binding: &Binding,
+    follows_rebuilds: bool,
+) -> Result<Cluster, Error> {
     let connector = Connector::new(&config.security, &config.client_id, telemetry.clone())?;
-    Ok(Cluster::new(connector, &config.bootstrap_servers, config.model.sidecar_of, patience(config)))
+    let connector = connector.with_binding(binding.clone());
+    let cluster =
+        Cluster::new(connector, &config.bootstrap_servers, config.model.sidecar_of, patience(config));
+    Ok(if follows_rebuilds { cluster.following_rebuilds() } else { cluster })
 }
 
 fn patience(config: &ClusterConfig) -> Patience {

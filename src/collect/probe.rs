@@ -12,7 +12,7 @@ use tracing::{info, warn};
 
 use crate::config::{ClusterConfig, ProbeConfig};
 use crate::kafka::probe::{Outcome, Prober, Route};
-use crate::kafka::{Cluster, Connector, Patience, api};
+use crate::kafka::{Binding, Cluster, Connector, Error, Patience, api};
 use crate::model::{BrokerId, Metadata, PartitionMetadata, Reason};
 use crate::telemetry::{ClusterTelemetry, ProbeTelemetry, Stage, Throttle};
 
@@ -24,9 +24,15 @@ const REPEAT_WARNINGS: Duration = Duration::from_secs(600);
 const RESTART_AFTER: Duration = Duration::from_secs(15);
 
 /// Probes whenever the configuration asks for it. It never ends; dropping it stops it and removes its series.
-pub async fn run(mut configs: watch::Receiver<ClusterConfig>, telemetry: &ClusterTelemetry) {
+///
+/// `bindings` are the poller's, so that the probe writes to no other cluster than the one that is watched.
+pub async fn run(
+    mut configs: watch::Receiver<ClusterConfig>,
+    mut bindings: watch::Receiver<Binding>,
+    telemetry: &ClusterTelemetry,
+) {
     loop {
-        let config = configs.borrow_and_update().clone();
+        let (config, binding) = (configs.borrow_and_update().clone(), bindings.borrow_and_update().clone());
         let changed = async {
             if configs.wait_for(|new| !probes_alike(new, &config)).await.is_err() {
                 std::future::pending().await
@@ -39,7 +45,7 @@ pub async fn run(mut configs: watch::Receiver<ClusterConfig>, telemetry: &Cluste
         let probing = async {
             let series = telemetry.probe();
             loop {
-                let error = match Probe::new(&config, probe, telemetry, &series) {
+                let error = match Probe::new(&config, probe, &binding, telemetry, &series) {
                     Ok(probe) => probe.run().await,
                     Err(error) => error,
                 };
@@ -49,6 +55,7 @@ pub async fn run(mut configs: watch::Receiver<ClusterConfig>, telemetry: &Cluste
         };
         tokio::select! {
             () = changed => {}
+            Ok(()) = bindings.changed() => {}
             _ = probing => {}
         }
     }
@@ -60,7 +67,7 @@ fn probes_alike(a: &ClusterConfig, b: &ClusterConfig) -> bool {
 }
 
 struct Probe<'a> {
-    config: &'a ClusterConfig,
+    binding: &'a Binding,
     settings: &'a ProbeConfig,
     series: &'a ProbeTelemetry,
     cluster: Cluster,
@@ -79,16 +86,18 @@ struct Covered {
 
 impl<'a> Probe<'a> {
     fn new(
-        config: &'a ClusterConfig,
+        config: &ClusterConfig,
         settings: &'a ProbeConfig,
+        binding: &'a Binding,
         telemetry: &ClusterTelemetry,
         series: &'a ProbeTelemetry,
     ) -> Result<Self, Box<dyn StdError>> {
         let connector = Connector::new(&config.security, &config.client_id, telemetry.clone())?;
+        let connector = connector.with_binding(binding.clone());
         let patience = Patience { step: config.request_timeout, when_silent: super::SILENT_GRACE };
         let cluster = Cluster::new(connector.clone(), &config.bootstrap_servers, None, patience);
         Ok(Self {
-            config,
+            binding,
             settings,
             series,
             cluster: cluster.seeing_only(&settings.topic),
@@ -106,9 +115,17 @@ impl<'a> Probe<'a> {
         rounds.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             rounds.tick().await;
-            // The poll reports a failure to read metadata. Like an application, we go on with what we knew.
-            if let Ok(metadata) = self.cluster.refresh().await {
-                self.cover(&metadata).await;
+            match self.cluster.refresh().await {
+                Ok(metadata) => self.cover(&metadata).await,
+                // librdkafka would write to whichever cluster has taken a broker's address.
+                Err(error) if error.reason() == Reason::WrongCluster => {
+                    self.route = Route::default();
+                    for covered in self.brokers.values_mut() {
+                        covered.obstacle = Some((Stage::Setup, error.to_string()));
+                    }
+                }
+                // The poll reports it. Like an application, we go on with what we knew.
+                Err(_) => {}
             }
             self.cluster.settle(false);
             let Some(mut outcomes) = self.prober.round(self.route.clone()).await else {
@@ -126,11 +143,8 @@ impl<'a> Probe<'a> {
     async fn cover(&mut self, metadata: &Metadata) {
         let topic = metadata.topics.iter().find(|topic| *topic.name == *self.settings.topic);
         let partitions = topic.map_or(&[][..], |topic| &topic.partitions);
-        let mut advertised: Vec<_> = metadata.brokers.iter().map(|broker| &broker.address).collect();
-        advertised.sort();
-        let advertised = advertised.into_iter().filter_map(|address| address.parse().ok());
         self.route = Route {
-            servers: self.config.bootstrap_servers.iter().cloned().chain(advertised).collect(),
+            servers: self.binding.brokers(),
             topic_id: topic.and_then(|topic| topic.id),
             partitions: one_per_leader(partitions),
         };
@@ -139,7 +153,7 @@ impl<'a> Probe<'a> {
             partitions.iter().any(|held| held.leader == Some(*id) || held.replicas.first() == Some(id))
         };
         let bare: Vec<_> = self.cluster.brokers().filter(|id| !holds_one(id)).collect();
-        let refusal = self.extend(partitions.len(), &bare).await.err();
+        let refusals = self.extend(partitions.len(), &bare).await;
 
         let now = Instant::now();
         for id in self.cluster.brokers() {
@@ -151,10 +165,10 @@ impl<'a> Probe<'a> {
             self.series.forget(id);
         }
         for (id, covered) in &mut self.brokers {
-            covered.obstacle = match &refusal {
+            covered.obstacle = match refusals.get(id) {
                 _ if self.route.partitions.contains_key(id) => None,
                 _ if covered.last_listed < now => Some((Stage::Produce, "it has left the cluster".into())),
-                Some(refusal) if bare.contains(id) => Some((Stage::Setup, refusal.clone())),
+                Some(refusal) => Some((Stage::Setup, refusal.clone())),
                 _ if now - covered.first_listed < SETTLING => None,
                 _ if bare.contains(id) => Some((Stage::Setup, "the topic has no partition on it yet".into())),
                 _ => Some((Stage::Produce, "it does not lead its partition of the topic".into())),
@@ -162,24 +176,35 @@ impl<'a> Probe<'a> {
         }
     }
 
-    async fn extend(&self, existing: usize, bare: &[BrokerId]) -> Result<(), String> {
+    /// Gives each of `bare` a partition. Returns why, for those that cannot have one.
+    async fn extend(&self, existing: usize, bare: &[BrokerId]) -> BTreeMap<BrokerId, String> {
         let topic = &self.settings.topic;
+        let for_all = |why: String| bare.iter().map(|&broker| (broker, why.clone())).collect();
         let controller = self.cluster.controller().filter(|id| self.cluster.is_answering(*id));
         let Some(controller) = controller.or(self.cluster.any_broker()).filter(|_| !bare.is_empty()) else {
-            return Ok(());
+            return BTreeMap::new();
         };
         // A rebalancer that keeps moving partitions off a broker must not make the topic grow for ever.
         if existing >= 16 + 4 * self.cluster.brokers().count() {
-            return Err(format!("{topic} has {existing} partitions already; delete it, and it is made anew"));
+            return for_all(format!(
+                "{topic} has {existing} partitions already; delete it, and it is made anew"
+            ));
         }
-        let mut link = self.cluster.side_link(controller, None).map_err(|error| error.to_string())?;
-        link.begin_step();
-        api::extend_probe_topic(&mut link, topic, existing, bare).await.map_err(|error| {
-            match error.reason() {
-                Reason::Unauthorized => format!("{error}; {}", rights_needed(topic)),
-                _ => error.to_string(),
+        let mut link = match self.cluster.side_link(controller, None) {
+            Ok(link) => link,
+            Err(error) => return for_all(error.to_string()),
+        };
+        let refusals = api::extend_probe_topic(&mut link, topic, existing, bare).await;
+        let explain = |error: Error| match error.reason() {
+            Reason::Unauthorized => format!("{error}; {}", rights_needed(topic)),
+            _ if error.is_invalid_assignment() => {
+                format!(
+                    "{error}; the broker takes no new partition, as when its log directories are cordoned"
+                )
             }
-        })
+            _ => error.to_string(),
+        };
+        refusals.into_iter().map(|(broker, error)| (broker, explain(error))).collect()
     }
 
     fn record(&mut self, broker: BrokerId, Outcome { produce, round_trip, failure, lost }: Outcome) {

@@ -108,5 +108,7 @@ pub fn watermarks(
             Error::from(application::login_failure(&consumer).unwrap_or(Cause::Unreachable(what)))
         })
     };
-    partitions.iter().map(ask).collect()
+    let watermarks = partitions.iter().map(ask).collect();
+    application::check_cluster(connector, &consumer)?;
+    watermarks
 }

@@ -1,20 +1,30 @@
 //! The brokers of one cluster: finding them, and asking many at once.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
+use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
+use tokio::task::JoinSet;
 
 use super::api::{self, Layout};
-use super::{Cause, Connector, Error, Link, Patience};
+use super::binding::BootstrapIds;
+use super::bootstrap::{Scan, ScanResult};
+use super::{Cause, Connector, Error, Link, Patience, unwind};
 use crate::config::Address;
 use crate::model::{BrokerId, Metadata};
 
 /// How many brokers that accept a connection and then fail Metadata are tried in one go.
 const METADATA_ATTEMPTS: usize = 3;
+/// How long silent bootstrap addresses are waited for, once one has answered.
+const BOOTSTRAP_GRACE: Duration = Duration::from_secs(3);
+/// How many connections are made to each bootstrap address where it matters most that it leads to one cluster.
+const THOROUGH_CONNECTIONS: usize = 3;
+/// Every five minutes, at the default interval.
+const RECHECK_BOOTSTRAP_POLLS: u32 = 20;
 
 /// Which of a broker's connections to use. Requests on one are served in turn, and a broker mutes it
 /// while a quota is exceeded.
@@ -45,6 +55,17 @@ pub struct Cluster {
     controller: Option<BrokerId>,
     /// If set, Metadata is asked about no other topic.
     only_topic: Option<String>,
+    scans_thoroughly: bool,
+    follows_rebuilds: bool,
+    recheck: Recheck,
+}
+
+/// A look, beside the polls, at the bootstrap addresses that have yet to be seen in the bound cluster.
+#[derive(Default)]
+struct Recheck {
+    task: JoinSet<BootstrapIds>,
+    polls_until_due: u32,
+    error: Option<Error>,
 }
 
 impl Cluster {
@@ -66,11 +87,43 @@ impl Cluster {
             home,
             controller: None,
             only_topic: None,
+            scans_thoroughly: false,
+            follows_rebuilds: false,
+            recheck: Recheck::default(),
         }
     }
 
     pub fn seeing_only(self, topic: &str) -> Self {
         Self { only_topic: Some(topic.to_owned()), ..self }
+    }
+
+    /// Waits for every bootstrap address, however slow, before it takes the list to lead to one cluster.
+    pub fn scanning_thoroughly(self) -> Self {
+        Self { scans_thoroughly: true, ..self }
+    }
+
+    /// Keeps an eye on the bootstrap addresses, and moves the binding to a cluster that replaces the bound one there.
+    /// Only for watching: what was checked on the old cluster says nothing of the new one.
+    pub fn following_rebuilds(self) -> Self {
+        Self { follows_rebuilds: true, ..self }
+    }
+
+    /// Call it once in each poll that has read the metadata. Fails while a bootstrap address that was silent or
+    /// absent at first is known to lead to another cluster.
+    pub fn recheck_bootstrap(&mut self) -> Result<(), Error> {
+        let binding = &self.connector.binding;
+        if let Some(found) = self.recheck.task.try_join_next().map(unwind) {
+            self.recheck.error = binding.recheck(&found).err().map(Error::from);
+        }
+        self.recheck.polls_until_due = self.recheck.polls_until_due.saturating_sub(1);
+        let is_due = self.follows_rebuilds && self.recheck.polls_until_due == 0;
+        if is_due && self.recheck.task.is_empty() && binding.is_bound() {
+            let scan =
+                Scan { skipped: binding.confirmed_endpoints(), grace: self.patience.step, ..self.scan() };
+            self.recheck.task.spawn(async { scan.run().await.found });
+            self.recheck.polls_until_due = RECHECK_BOOTSTRAP_POLLS;
+        }
+        self.recheck.error.clone().map_or(Ok(()), Err)
     }
 
     /// Starts a poll by reading the metadata, and learns the brokers from it.
@@ -125,11 +178,57 @@ impl Cluster {
                 return Ok(found);
             }
         }
-        // Every dial resolves its name anew, so this finds a cluster that has moved.
-        ask_the_quickest(self.bootstrap.iter_mut(), only).await
+        let scan = if self.connector.binding.is_bound() {
+            // Every dial resolves its name anew, so this finds a cluster that has moved.
+            match ask_the_quickest(self.bootstrap.iter_mut(), only).await {
+                Err(Error { cause: Cause::WrongCluster(_), .. }) => {}
+                outcome => return outcome,
+            }
+            Scan { connections_each: THOROUGH_CONNECTIONS, ..self.scan() }
+        } else if self.scans_thoroughly {
+            Scan { connections_each: THOROUGH_CONNECTIONS, grace: self.patience.step, ..self.scan() }
+        } else {
+            self.scan()
+        };
+        self.bind(scan).await
+    }
+
+    fn scan(&self) -> Scan {
+        Scan {
+            connector: self.connector.clone(),
+            addresses: self.bootstrap.iter().map(|link| link.address().clone()).collect(),
+            skipped: BTreeSet::new(),
+            connections_each: 1,
+            timeout: self.patience.step,
+            grace: BOOTSTRAP_GRACE,
+        }
+    }
+
+    /// Decides which cluster the bootstrap addresses stand for, and reads its metadata.
+    async fn bind(&mut self, scan: Scan) -> Result<(Address, Layout), Error> {
+        let ScanResult { found, connections, mut failure } = scan.run().await;
+        self.connector.binding.bind(&found, self.follows_rebuilds)?;
+        // The brokers that were turned away in this poll may belong to the cluster that is bound now.
+        self.begin_poll();
+        self.recheck = Recheck::default();
+        let connections = connections.into_iter().filter(|connection| connection.check_cluster().is_ok());
+        for connection in connections.take(METADATA_ATTEMPTS) {
+            let Some(link) = self.bootstrap.iter_mut().find(|link| link.address() == connection.address())
+            else {
+                continue;
+            };
+            link.use_connection(connection);
+            link.begin_step();
+            match api::metadata(link, self.only_topic.as_deref()).await {
+                Ok(layout) => return Ok((link.address().clone(), layout)),
+                Err(error) => failure = Some(error),
+            }
+        }
+        Err(failure.unwrap_or_else(no_broker))
     }
 
     fn learn(&mut self, addresses: BTreeMap<BrokerId, Address>, source: &Address) {
+        self.connector.binding.set_brokers(addresses.values().cloned().collect());
         let mut known = mem::take(&mut self.brokers);
         for (id, address) in addresses {
             let unmoved = known.remove(&id).filter(|broker| *broker.lag.address() == address);
@@ -257,14 +356,14 @@ async fn ask_the_quickest(
                     Err(error) => failure = Some(error),
                 }
             }
-            // A refused login says more than a neighbour's closed port.
-            Err(error) if failure.is_none() || !matches!(error.cause, Cause::Unreachable(_)) => {
-                failure = Some(error);
-            }
-            Err(_) => {}
+            Err(error) => error.replace_if_more_telling(&mut failure),
         }
     }
-    Err(failure.unwrap_or_else(|| Cause::Unreachable("no broker is known".into()).into()))
+    Err(failure.unwrap_or_else(no_broker))
+}
+
+fn no_broker() -> Error {
+    Cause::Unreachable("no broker is known".into()).into()
 }
 
 fn absent(id: BrokerId) -> Error {

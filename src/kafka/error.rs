@@ -35,6 +35,9 @@ pub enum Cause {
     Throttled(String),
     #[error("{0}")]
     Malformed(String),
+    /// An address leads to another cluster than the rest.
+    #[error("{0}")]
+    WrongCluster(String),
     /// The broker answered with an error code.
     #[error("the broker answered with error {code} ({0:?})", code = .0.code())]
     Refused(ErrorCode),
@@ -54,6 +57,7 @@ impl Cause {
             Self::Unsupported(_) | Self::Refused(ErrorCode::UnsupportedVersion) => Reason::Unsupported,
             Self::Throttled(_) | Self::Refused(ErrorCode::ThrottlingQuotaExceeded) => Reason::Throttled,
             Self::Malformed(_) => Reason::Malformed,
+            Self::WrongCluster(_) => Reason::WrongCluster,
             Self::Refused(
                 ErrorCode::TopicAuthorizationFailed
                 | ErrorCode::GroupAuthorizationFailed
@@ -77,6 +81,18 @@ impl Error {
             );
         }
         self
+    }
+
+    /// Keeps one error of several addresses. A refused login says more than a neighbour's closed port.
+    pub(super) fn replace_if_more_telling(self, kept: &mut Option<Self>) {
+        let rank = |error: &Self| match error.cause {
+            Cause::Unreachable(_) => 0,
+            Cause::WrongCluster(_) => 2,
+            _ => 1,
+        };
+        if kept.as_ref().is_none_or(|kept| rank(&self) > rank(kept)) {
+            *kept = Some(self);
+        }
     }
 
     /// The label under which this failure is counted.

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use kacrab_protocol::generated::{self as messages, ApiKey};
 use tokio::task::{JoinError, JoinSet};
-use tokio::time::{Instant, sleep_until, timeout_at};
+use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 
 use super::{Cause, Connection, Connector, Error, Request};
 use crate::config::Address;
@@ -18,6 +18,11 @@ use crate::model::Reason;
 const MAX_THROTTLE: Duration = Duration::from_secs(60);
 /// Few enough small requests to fit the socket's buffers while nobody reads the replies.
 const PIPELINE_DEPTH: usize = 100;
+/// A connection that has been idle for longer is tested before use, as a load balancer may have dropped it without
+/// notice. This is above the default poll interval, so that the connections of every poll cost no extra request.
+const TEST_AFTER_IDLE: Duration = Duration::from_secs(20);
+/// How long that test may take. A broker that is only slow costs a new connection, and nothing else.
+const IDLE_TEST_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// How long a broker is waited for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,6 +44,7 @@ pub struct Link {
     dialing: JoinSet<Result<Connection, Error>>,
     deadline: Instant,
     answered_in_step: bool,
+    /// When the last reply's throttle time ended or ends, and so since when the connection has been idle.
     quiet_until: Instant,
     /// The timeout that was the last thing heard of this broker.
     silence: Option<Error>,
@@ -98,6 +104,20 @@ impl Link {
             self.connection = other.connection.take();
             (self.quiet_until, self.silence, self.benched) = (other.quiet_until, None, None);
         }
+    }
+
+    /// Uses a connection that was opened to the same address.
+    pub(super) fn use_connection(&mut self, connection: Connection) {
+        (self.quiet_until, self.silence, self.benched) = (connection.quiet_until(), None, None);
+        self.connection = Some(connection);
+    }
+
+    /// Fails, and hangs up, if a reply names another cluster. A proxy can change clusters under a connection.
+    pub(super) fn check_cluster(&mut self, id: Option<&str>) -> Result<(), Error> {
+        self.connector.binding.check(&self.address, id).map_err(|cause| {
+            self.connection = None;
+            self.bench(cause.into())
+        })
     }
 
     /// Shows that the broker is alive now, which an open socket does not.
@@ -169,7 +189,7 @@ impl Link {
         let replies = replies?;
         self.answered_in_step = true;
         let throttle = replies.iter().map(Throttled::throttle_time).max().unwrap_or_default();
-        self.quiet_until = Instant::now() + throttle.min(MAX_THROTTLE);
+        self.quiet_until = Instant::now() + throttle;
         Ok(replies)
     }
 
@@ -193,16 +213,35 @@ impl Link {
         if let Some(error) = &self.benched {
             return Err(error.clone());
         }
-        let connection = match self.connection.take().filter(Connection::is_usable) {
+        let connection = match self.take_working_connection().await {
             Some(connection) => connection,
-            None => self.dial().await.map_err(|error| self.bench(error))?,
+            None => {
+                let connection = self.dial().await.map_err(|error| self.bench(error))?;
+                connection.check_cluster().map_err(|cause| self.bench(cause.into()))?;
+                self.quiet_until = self.quiet_until.max(connection.quiet_until());
+                connection
+            }
         };
         Ok(self.connection.insert(connection))
     }
 
+    async fn take_working_connection(&mut self) -> Option<Connection> {
+        let mut connection = self.connection.take().filter(Connection::is_usable)?;
+        if self.quiet_until.elapsed() > TEST_AFTER_IDLE {
+            let limit = IDLE_TEST_TIMEOUT.min(self.patience.step / 4);
+            timeout(limit, Box::pin(connection.identify())).await.ok()?.ok()?;
+            self.quiet_until = connection.quiet_until();
+        }
+        connection.check_cluster().is_ok().then_some(connection)
+    }
+
     async fn dial(&mut self) -> Result<Connection, Error> {
         match self.dialing.try_join_next().map(unwind) {
-            Some(Ok(connection)) => return Ok(connection),
+            Some(Ok(connection)) if connection.quiet_until().elapsed() <= TEST_AFTER_IDLE => {
+                return Ok(connection);
+            }
+            // It may have been dropped since, but it shows that the broker is no longer silent.
+            Some(Ok(_)) => self.silence = None,
             Some(Err(error)) => self.silence = (error.reason() == Reason::Timeout).then_some(error),
             None => {}
         }
@@ -211,7 +250,7 @@ impl Link {
             let (connector, address) = (self.connector.clone(), self.address.clone());
             let (deadline, advertised) = (now + self.patience.step, self.advertised);
             self.dialing.spawn(async move {
-                let connection = connector.connect(&address, deadline).await;
+                let connection = connector.connect_and_identify(&address, None, deadline).await;
                 connection.map_err(|error| if advertised { error.advertised() } else { error })
             });
         }
@@ -249,7 +288,7 @@ macro_rules! throttled {
     ($($response:ident)*) => {$(
         impl Throttled for messages::$response {
             fn throttle_time(&self) -> Duration {
-                Duration::from_millis(self.throttle_time_ms.try_into().unwrap_or(0))
+                Duration::from_millis(self.throttle_time_ms.try_into().unwrap_or(0)).min(MAX_THROTTLE)
             }
         }
     )*};

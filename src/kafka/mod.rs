@@ -3,6 +3,8 @@
 pub mod api;
 pub mod application;
 mod batch;
+mod binding;
+mod bootstrap;
 pub mod checkup;
 mod cluster;
 mod connection;
@@ -14,6 +16,7 @@ mod sasl;
 mod tls;
 
 pub use batch::{AbortedTransaction, BatchReader};
+pub use binding::Binding;
 pub use cluster::{Cluster, Lane};
 pub use connection::{Connection, Connector, Request};
 pub use error::{Cause, Error};

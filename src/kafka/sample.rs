@@ -110,7 +110,7 @@ pub fn read(
             consumer.pause(&done).map_err(failed)?;
         }
     }
-    Ok(())
+    Ok(application::check_cluster(connector, &consumer)?)
 }
 
 /// The rdkafka crate panics on a header whose name is not UTF-8, which brokers accept.

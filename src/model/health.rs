@@ -47,6 +47,8 @@ pub enum Reason {
     /// The broker answered, but cannot serve this now: no leader, a coordinator loading, a failed disk.
     Unavailable,
     Filesystem,
+    /// An address leads to another cluster than the one that is watched.
+    WrongCluster,
 }
 
 impl Reason {
@@ -62,6 +64,7 @@ impl Reason {
             Self::Malformed => "malformed",
             Self::Unavailable => "unavailable",
             Self::Filesystem => "filesystem",
+            Self::WrongCluster => "wrong_cluster",
         }
     }
 }

@@ -7,10 +7,13 @@ use std::path::PathBuf;
 use std::sync::{Mutex, mpsc};
 use std::time::Duration;
 
-use harness::proxy::{ApiKey, Fault, Proxy};
+use harness::proxy::{ApiKey, Dropped, Fault, Proxy};
 use harness::{Exporter, PATIENCE, Page, Prometheus, free_port, repository, scratch_dir};
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{ListGroupsRequest, MetadataRequest, OffsetFetchRequest};
+use plimsoll::collect::Poller;
+use plimsoll::config::ClusterConfig;
+use plimsoll::telemetry::Telemetry;
 
 use crate::{BINARY, Backlog, PATIENT, errors, exporter, failing, logged, shared_kafka, wait_until_well};
 
@@ -151,6 +154,35 @@ fn connections_closed_while_idle_are_replaced_without_an_error() {
     shared_kafka().commit("idle", "idle", 0, 90);
     backlog.wait_for_lag(&exporter, 10);
     assert_eq!(counted(exporter.after_polls(2)), before, "{}", exporter.log());
+}
+
+/// The poller runs in this process, so that its connections can be idle for minutes in no time.
+#[tokio::test]
+async fn connections_that_were_dropped_without_notice_while_idle_cost_no_reading() {
+    let (backlog, proxy) = (Backlog::new(shared_kafka(), "dropped"), Proxy::before(shared_kafka()));
+    let mut config = ClusterConfig::new("test", vec![proxy.bootstrap().parse().unwrap()]);
+    config.request_timeout = Duration::from_secs(60);
+    let mut poller = Poller::new(config, Telemetry::new().cluster("test")).unwrap();
+    poller.poll().await;
+
+    // Each commit is in another batch, so that the age needs the connection for reads too.
+    for (how, commit) in [(Dropped::BlackHole, 60), (Dropped::Reset, 90)] {
+        proxy.drop_connections(how);
+        shared_kafka().commit(&backlog.name, &backlog.name, 0, commit);
+        tokio::time::pause();
+        tokio::time::advance(Duration::from_secs(300)).await;
+        tokio::time::resume();
+
+        let snapshot = poller.poll().await;
+        let group = snapshot.groups.iter().find(|group| *group.name == *backlog.name).unwrap();
+        assert_eq!(group.lag_records, Some(100 - commit as u64), "{how:?}");
+        assert_eq!(group.age.map(|age| age.uncertainty), Some(Duration::ZERO), "{how:?}");
+        let mut problems = snapshot.collectors.iter().flat_map(|collector| &collector.problems);
+        assert_eq!(
+            problems.find(|problem| matches!(problem.reason.as_str(), "timeout" | "unreachable")),
+            None
+        );
+    }
 }
 
 #[test]

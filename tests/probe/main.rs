@@ -176,3 +176,22 @@ fn it_names_the_rights_it_lacks_and_counts_records_that_vanish_unread() {
     let lost = rise(&exporter, ROUND_TRIPS, &[], 2.0).value(LOST, &[]);
     assert!((1.0..=written as f64).contains(&lost), "{lost} of {written}");
 }
+
+#[test]
+fn a_cordoned_broker_costs_only_its_own_probe() {
+    let kafka = Kafka::builder().brokers(2).broker_property(1, "cordoned.log.dirs", "*").start();
+    // The controller hears of it with a heartbeat, and from then on places nothing there.
+    let mut topics = (0..).map(|n| format!("placed-{n}"));
+    harness::wait_until("the broker to be cordoned", || {
+        let topic = topics.next().unwrap();
+        kafka.create_topic(&topic, 2);
+        kafka.leaders(&topic).unwrap() == [2, 2]
+    });
+    let exporter = exporter().watching(&kafka).args(["--probe"]).start();
+
+    rise(&exporter, ROUND_TRIPS, &[("broker", "2")], 2.0);
+    let page = rise(&exporter, FAILURES, &[("broker", "1"), ("stage", "setup")], 1.0);
+    assert_eq!(page.sum(FAILURES, &[("broker", "2"), ("stage", "setup")]), 0.0);
+    assert_eq!(kafka.leaders(TOPIC).unwrap(), [2]);
+    assert!(exporter.log().contains("cordoned"), "{}", exporter.log());
+}

@@ -76,5 +76,8 @@ fn groups_that_share_a_topic_of_large_batches_share_its_offsets_and_one_budget()
     let ends = asked.filter(|partition| partition.timestamp == -1).count();
     let polls = proxy.count(ApiKey::ListGroups);
     assert!(ends <= polls * PARTITIONS as usize, "{ends} log ends in {polls} polls");
-    assert!(proxy.count(ApiKey::Metadata) <= polls + 1);
+    assert!(
+        proxy.count(ApiKey::Metadata) <= polls + 1 + proxy.connections(),
+        "one a poll, and one a connection"
+    );
 }

@@ -1,5 +1,6 @@
 //! How many requests a poll makes, and that nothing else makes any.
 
+use std::collections::HashMap;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -72,8 +73,12 @@ fn polls_that_overrun_neither_overlap_nor_are_made_up_for() {
     let exporter = exporter(&proxy.bootstrap()).args(["--poll-interval", "100ms"]).start();
     exporter.after_polls(4);
 
+    // Each connection begins with two requests that are no part of a poll: for versions, and for the cluster's id.
+    let mut sent = HashMap::<usize, usize>::new();
+    let mut of_polls = proxy.seen();
+    of_polls.retain(|seen| *sent.entry(seen.connection).and_modify(|count| *count += 1).or_insert(1) > 2);
     let steps = [ApiKey::Metadata, ApiKey::ListGroups, ApiKey::OffsetFetch].map(|api| api as i16);
-    let seen: Vec<_> = proxy.seen().iter().map(|seen| seen.api).filter(|api| steps.contains(api)).collect();
+    let seen: Vec<_> = of_polls.iter().map(|seen| seen.api).filter(|api| steps.contains(api)).collect();
     assert!(seen.len() >= 12 && seen.chunks(3).all(|poll| steps.starts_with(poll)), "{seen:?}");
 
     let healed = Instant::now();

@@ -96,6 +96,10 @@ fn explain(reason: Reason) -> (&'static str, &'static str) {
             "the broker cannot serve it now",
             "This passes after an election or a restart. If it lasts, read the broker's log.",
         ),
+        Reason::WrongCluster => (
+            "its address leads to another cluster",
+            "Make the bootstrap and advertised addresses lead to one cluster. `plimsoll doctor` checks them.",
+        ),
         Reason::Filesystem => {
             ("the volume cannot be measured", "Check that --log-dir names a mounted, readable directory.")
         }

@@ -53,7 +53,7 @@ async fn examine(session: &Session, principal: Option<&str>) -> Result<Report, F
     if !network::check_bootstrap(config, &connector, &mut report).await {
         return Ok(report);
     }
-    let mut cluster = session.cluster()?;
+    let mut cluster = session.cluster()?.scanning_thoroughly();
     let Some(metadata) = network::check_metadata(&mut cluster, &mut report).await else { return Ok(report) };
     progress.say("Asking each broker");
     let inabilities = network::check_brokers(&mut cluster, &metadata, &mut report).await;

@@ -124,7 +124,7 @@ fn margin_needs_a_rate(group: &Group, snapshot: &Snapshot) -> bool {
 
 /// Outlasts a cluster that goes away, once it has been seen. Ends when nobody reads any more.
 fn watch(args: &Args, session: &Session) -> Result<(), Failure> {
-    let mut poller = session.poller()?;
+    let mut poller = session.watching_poller()?;
     let mut started = Instant::now();
     let mut snapshot = without_disks(reached(session.poll(&mut poller))?);
     while print(args, &snapshot, &shown(args, &snapshot))? == Reader::Present {

@@ -66,6 +66,7 @@ async fn ask(link: &mut Link, topics: Option<&[&str]>) -> Result<(MetadataRespon
         .with_topics(topics.map(|topics| topics.iter().map(named).collect()))
         .with_allow_auto_topic_creation(version < 4);
     let reply = link.call(&request, version).await?;
+    link.check_cluster(reply.cluster_id.as_ref().map(|id| id.as_str()))?;
     check(link, API, reply.error_code)?;
     Ok((reply, version))
 }

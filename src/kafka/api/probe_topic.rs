@@ -24,22 +24,46 @@ const CONFIGS: [(&str, &str); 5] = [
 ];
 
 /// Adds a partition on each of `brokers` to a topic that has `existing`, or creates it if that is none.
+/// Returns the brokers that got none, each with the reason.
 ///
-/// Another exporter may get there first. The controller then refuses this request whole, which is no error.
+/// Another exporter may get there first. The controller then refuses the request whole, which is no error.
 pub async fn extend_probe_topic(
     link: &mut Link,
     topic: &str,
-    existing: usize,
+    mut existing: usize,
     brokers: &[BrokerId],
-) -> Result<(), Error> {
-    let outcome = match existing {
-        0 => create(link, topic, brokers).await,
-        _ => grow(link, topic, existing, brokers).await,
-    };
-    outcome.or_else(|error| match error.code() {
-        Some(ErrorCode::TopicAlreadyExists | ErrorCode::InvalidPartitions) => Ok(()),
-        _ => Err(error),
-    })
+) -> Vec<(BrokerId, Error)> {
+    let mut refusals = Vec::new();
+    let mut pending = vec![brokers];
+    while let Some(brokers) = pending.pop() {
+        link.begin_step();
+        let outcome = match existing {
+            0 => create(link, topic, brokers).await,
+            _ => grow(link, topic, existing, brokers).await,
+        };
+        let Err(error) = outcome else {
+            existing += brokers.len();
+            continue;
+        };
+        if matches!(error.code(), Some(ErrorCode::TopicAlreadyExists | ErrorCode::InvalidPartitions)) {
+            break;
+        }
+        if error.is_invalid_assignment() && brokers.len() > 1 {
+            // One cordoned broker is enough for a refusal, and only the reply's prose says which it is.
+            let (first, second) = brokers.split_at(brokers.len() / 2);
+            pending.extend([second, first]);
+        } else {
+            refusals.extend(brokers.iter().map(|&broker| (broker, error.clone())));
+        }
+    }
+    refusals
+}
+
+impl Error {
+    /// The controller will not place a replica on one of the brokers that were named.
+    pub fn is_invalid_assignment(&self) -> bool {
+        self.code() == Some(ErrorCode::InvalidReplicaAssignment)
+    }
 }
 
 async fn create(link: &mut Link, topic: &str, brokers: &[BrokerId]) -> Result<(), Error> {

@@ -57,6 +57,12 @@ pub fn login_failure(consumer: &BaseConsumer<Context>) -> Option<Cause> {
     consumer.context().login_failures.any()
 }
 
+/// Fails if what `consumer` has read came from another cluster than the one that `connector` is bound to.
+pub fn check_cluster(connector: &Connector, consumer: &BaseConsumer<Context>) -> Result<(), Cause> {
+    let id = consumer.client().fetch_cluster_id(Duration::ZERO);
+    connector.binding.check("the broker that librdkafka reached", id.as_deref())
+}
+
 /// Hands our tokens to librdkafka, and hears of its errors.
 pub struct Context {
     pub login_failures: LoginFailures,
@@ -97,8 +103,11 @@ fn create<Client: FromClientConfigAndContext<Context>>(
         }
         config.set(key, value);
     }
+    // librdkafka joins whichever cluster answers first, so once ours is known it gets no other address.
+    let brokers = connector.binding.brokers();
+    let servers = if brokers.is_empty() { bootstrap } else { &brokers };
     config
-        .set("bootstrap.servers", bootstrap.iter().map(Address::to_string).collect::<Vec<_>>().join(","))
+        .set("bootstrap.servers", servers.iter().map(Address::to_string).collect::<Vec<_>>().join(","))
         .set("client.id", connector.client_id.as_str())
         .set("security.protocol", connector.protocol);
     let _open_pipe = connector.tls.as_ref().map(|client| tls::configure(&mut config, client)).transpose()?;

@@ -1,5 +1,6 @@
 //! Opens connections: name lookup, TCP, TLS, versions and login, in that order.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use kacrab_protocol::KafkaString;
@@ -11,16 +12,17 @@ use super::{Connection, login, socket};
 use crate::config::{Address, Security};
 use crate::kafka::sasl::{Attempt, Login};
 use crate::kafka::tls::TlsClient;
-use crate::kafka::{Cause, Error};
+use crate::kafka::{Binding, Cause, Error};
 use crate::telemetry::ClusterTelemetry;
 
-/// Opens connections to the brokers of one cluster. Its clones share certificates and tokens.
+/// Opens connections to the brokers of one cluster. Its clones share certificates, tokens and the binding.
 #[derive(Clone)]
 pub struct Connector {
     pub(in crate::kafka) protocol: &'static str,
     pub(in crate::kafka) tls: Option<Arc<TlsClient>>,
     pub(in crate::kafka) login: Option<Arc<Login>>,
     pub(in crate::kafka) client_id: KafkaString,
+    pub(in crate::kafka) binding: Binding,
     telemetry: ClusterTelemetry,
 }
 
@@ -34,6 +36,7 @@ pub(super) enum Step {
     Greet,
     Credentials,
     LogIn,
+    Identify,
 }
 
 impl Step {
@@ -49,6 +52,7 @@ impl Step {
             Self::Greet => "connected, but got no answer; the broker hangs, or this port is not Kafka",
             Self::Credentials => "the token issuer or KDC did not answer in time",
             Self::LogIn => "the broker did not finish the login in time",
+            Self::Identify => "connected, but the broker did not answer Metadata in time (`request_timeout`)",
         };
         Cause::Timeout(text.into())
     }
@@ -62,21 +66,63 @@ impl Connector {
             tls: security.tls.clone().map(TlsClient::new).transpose()?.map(Arc::new),
             login: security.sasl.as_ref().map(Login::new).map(Arc::new),
             client_id: client_id.to_owned().into(),
+            binding: Binding::default(),
             telemetry,
         })
+    }
+
+    /// Keeps to the same cluster as every other connector that has `binding`.
+    pub fn with_binding(self, binding: Binding) -> Self {
+        Self { binding, ..self }
+    }
+
+    pub(in crate::kafka) async fn resolve(
+        address: &Address,
+        deadline: Instant,
+    ) -> Result<Vec<SocketAddr>, Error> {
+        let resolved = timeout_at(deadline, socket::resolve(address)).await;
+        resolved.unwrap_or_else(|_| Err(Step::Resolve.timed_out())).map_err(|cause| cause.at(address))
     }
 
     /// Resolves `address`, connects and logs in. Past `deadline`, the error names the step that hung.
     pub async fn connect(&self, address: &Address, deadline: Instant) -> Result<Connection, Error> {
         let mut step = Step::default();
-        let opened = timeout_at(deadline, self.open(address, &mut step)).await;
+        let opened = timeout_at(deadline, self.open(address, None, &mut step)).await;
         opened.unwrap_or_else(|_| Err(step.timed_out())).map_err(|cause| cause.at(address))
     }
 
-    pub(super) async fn open(&self, address: &Address, step: &mut Step) -> Result<Connection, Cause> {
-        let mut channel = self.channel(address, step).await?;
+    /// The same, and asks for the cluster's id. With `only`, no other IP address of the name is tried.
+    pub(in crate::kafka) async fn connect_and_identify(
+        &self,
+        address: &Address,
+        only: Option<SocketAddr>,
+        deadline: Instant,
+    ) -> Result<Connection, Error> {
+        let mut step = Step::default();
+        let identified = timeout_at(deadline, async {
+            let mut connection =
+                self.open(address, only, &mut step).await.map_err(|cause| cause.at(address))?;
+            step = Step::Identify;
+            connection.identify().await.map(|()| connection)
+        });
+        identified.await.unwrap_or_else(|_| Err(step.timed_out().at(address)))
+    }
+
+    pub(super) async fn open(
+        &self,
+        address: &Address,
+        only: Option<SocketAddr>,
+        step: &mut Step,
+    ) -> Result<Connection, Cause> {
+        let mut channel = self.channel(address, only, step).await?;
         *step = Step::Greet;
         let versions = Versions::ask(&mut channel).await.map_err(|cause| self.explain_silence(cause))?;
+        if versions.is_controller() {
+            return Err(Cause::Unsupported(
+                "this port is a KRaft controller's, not a broker's; use an address from a broker's advertised.listeners"
+                    .into(),
+            ));
+        }
         let mut session = None;
         if let Some(login) = &self.login {
             *step = Step::Credentials;
@@ -92,11 +138,21 @@ impl Connector {
             versions,
             session,
             admitted,
+            cluster_id: None,
+            quiet_until: Instant::now(),
         })
     }
 
-    pub(super) async fn channel(&self, address: &Address, step: &mut Step) -> Result<Channel, Cause> {
-        let candidates = socket::resolve(address).await?;
+    pub(super) async fn channel(
+        &self,
+        address: &Address,
+        only: Option<SocketAddr>,
+        step: &mut Step,
+    ) -> Result<Channel, Cause> {
+        let candidates = match only {
+            Some(socket) => vec![socket],
+            None => socket::resolve(address).await?,
+        };
         *step = Step::Dial;
         let socket = socket::dial(candidates).await?;
         let stream: Box<dyn Stream> = match &self.tls {

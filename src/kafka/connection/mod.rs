@@ -10,7 +10,7 @@ mod versions;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use kacrab_protocol::generated::ApiKey;
+use kacrab_protocol::generated::{ApiKey, MetadataRequestData};
 use tokio::time::{Instant, timeout};
 
 use self::channel::Channel;
@@ -19,6 +19,7 @@ use self::connector::{Step, prepare_login};
 use self::login::Session;
 pub use self::request::Request;
 use self::versions::Versions;
+use super::link::Throttled;
 use super::{Cause, Error};
 use crate::config::Address;
 
@@ -34,9 +35,49 @@ pub struct Connection {
     session: Option<Session>,
     /// Whether the broker has shown that it serves us, by accepting a login or answering a request.
     admitted: bool,
+    /// `None` until it has been asked for, and where the broker gives none.
+    cluster_id: Option<String>,
+    /// When the throttle time of the reply that gave the id ends.
+    quiet_until: Instant,
 }
 
 impl Connection {
+    pub(super) fn address(&self) -> &Address {
+        &self.address
+    }
+
+    pub(super) fn cluster_id(&self) -> Option<&str> {
+        self.cluster_id.as_deref()
+    }
+
+    pub(super) fn quiet_until(&self) -> Instant {
+        self.quiet_until
+    }
+
+    /// Fails if the broker said that it belongs to another cluster than the one that is bound now.
+    pub(super) fn check_cluster(&self) -> Result<(), Cause> {
+        self.connector.binding.check(&self.address, self.cluster_id())
+    }
+
+    /// Asks for the cluster's id, with a Metadata request for no topic.
+    pub(super) async fn identify(&mut self) -> Result<(), Error> {
+        self.keep_session().await?;
+        let outcome = self.read_cluster_id().await;
+        self.conclude(ApiKey::Metadata, outcome).await
+    }
+
+    async fn read_cluster_id(&mut self) -> Result<(), Cause> {
+        let version = self.versions.pick(ApiKey::Metadata, 1..=13)?;
+        // Older versions cannot carry a false flag, and no topic is named anyway.
+        let request = MetadataRequestData::default()
+            .with_topics(Some(Vec::new()))
+            .with_allow_auto_topic_creation(version < 4);
+        let reply = self.channel.call(&request, version).await?;
+        self.quiet_until = Instant::now() + reply.throttle_time();
+        self.cluster_id = reply.cluster_id.filter(|id| !id.is_empty()).map(|id| id.to_string());
+        Ok(())
+    }
+
     /// The newest version of `api` in `wanted` that this broker speaks.
     pub fn version(&self, api: ApiKey, wanted: RangeInclusive<i16>) -> Result<i16, Error> {
         self.versions.pick(api, wanted).map_err(|cause| cause.at(&self.address).during(api))
@@ -101,7 +142,12 @@ impl Connection {
             Err(cause) => {
                 tracing::debug!(%cause, broker = %self.address, "cannot renew the session in place; reconnecting");
                 self.channel.abandon();
-                *self = self.connector.open(&self.address, &mut Step::default()).await?;
+                let mut fresh = self.connector.open(&self.address, None, &mut Step::default()).await?;
+                if self.cluster_id.is_some() {
+                    fresh.read_cluster_id().await?;
+                    fresh.check_cluster()?;
+                }
+                *self = fresh;
             }
         }
         Ok(())
@@ -110,7 +156,7 @@ impl Connection {
     /// A SASL listener hangs up, without a word, on a client that skips the login. Asked apart, it admits that.
     async fn missing_login(&self) -> Option<Cause> {
         let ask = async {
-            let channel = self.connector.channel(&self.address, &mut Step::default()).await.ok()?;
+            let channel = self.connector.channel(&self.address, None, &mut Step::default()).await.ok()?;
             login::demanded_mechanisms(channel).await
         };
         let mechanisms = timeout(DIAGNOSIS_LIMIT, ask).await.ok()??;

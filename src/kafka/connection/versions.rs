@@ -31,6 +31,12 @@ impl Versions {
         }
     }
 
+    /// Only a controller's listener takes the votes of the Raft quorum and yet has no offsets to list.
+    pub(super) fn is_controller(&self) -> bool {
+        let offers = |api: ApiKey| self.0.iter().any(|offered| offered.api_key == api as i16);
+        offers(ApiKey::Vote) && !offers(ApiKey::ListOffsets)
+    }
+
     /// The newest version in `wanted` that both the broker and our codec know.
     pub(super) fn pick(&self, api: ApiKey, wanted: RangeInclusive<i16>) -> Result<i16, Cause> {
         let Some(theirs) = self.0.iter().find(|offered| offered.api_key == api as i16) else {

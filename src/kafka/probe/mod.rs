@@ -28,6 +28,9 @@ use crate::telemetry::Stage;
 const RENEW_AFTER: Duration = Duration::from_secs(120);
 /// Added to the timeout while the clients have yet to connect and log in somewhere.
 const WARM_UP: Duration = Duration::from_secs(5);
+/// With rounds further apart than this, the producer replaces its idle connections before a load balancer can drop
+/// them without notice. Common ones allow 50 seconds or more.
+const MAX_IDLE: Duration = Duration::from_secs(45);
 
 /// Where a round's records go.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -161,8 +164,12 @@ impl Worker {
         let timeout = (self.config.timeout + WARM_UP).as_millis().to_string();
         // Every broker is needed anyway, and a silent one that was dialled first would hold up the rest.
         let eager = ("enable.sparse.connections", "false");
-        let producing =
-            [eager, ("acks", "all"), ("linger.ms", "0"), ("message.timeout.ms", timeout.as_str())];
+        let max_idle = MAX_IDLE.as_millis().to_string();
+        let mut producing =
+            vec![eager, ("acks", "all"), ("linger.ms", "0"), ("message.timeout.ms", timeout.as_str())];
+        if self.config.interval > MAX_IDLE {
+            producing.push(("connections.max.idle.ms", max_idle.as_str()));
+        }
         let consuming = [
             eager,
             // librdkafka assigns nothing without one. The group is never joined, and so never exists.

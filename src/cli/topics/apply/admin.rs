@@ -42,7 +42,7 @@ impl Admin {
         let step = session.config.request_timeout.max(PATIENCE);
         let patience = Patience { step, when_silent: session.config.request_timeout };
         let cluster = Cluster::new(session.connector()?, &session.config.bootstrap_servers, None, patience);
-        Ok(Self { cluster: cluster.seeing_only(any_topic), link: None, wait })
+        Ok(Self { cluster: cluster.seeing_only(any_topic).scanning_thoroughly(), link: None, wait })
     }
 
     /// One sighting for each topic, in order. Waits out those that are settling.

@@ -35,6 +35,13 @@ pub enum Fault {
     FlippedBits,
 }
 
+/// What a client meets when it next uses a connection that a load balancer has forgotten.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dropped {
+    BlackHole,
+    Reset,
+}
+
 /// A request that reached the proxy.
 #[derive(Clone, Debug)]
 pub struct Seen {
@@ -54,6 +61,8 @@ struct Traffic {
     bytes: u64,
     connections: usize,
     open: BTreeMap<usize, TcpStream>,
+    /// The connections with a lower number than this were dropped without notice, in this way.
+    dropped: Option<(usize, Dropped)>,
 }
 
 struct Shared {
@@ -146,6 +155,12 @@ impl Proxy {
         for client in self.traffic().open.values() {
             let _ = client.shutdown(Shutdown::Both);
         }
+    }
+
+    /// Forgets the open connections without telling their clients. New ones work.
+    pub fn drop_connections(&self, how: Dropped) {
+        let mut traffic = self.traffic();
+        traffic.dropped = Some((traffic.connections, how));
     }
 
     /// The requests since the start or the last [`Self::reset_counts`].

@@ -6,11 +6,12 @@ use std::net::{Shutdown, TcpStream};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use bytes::{Buf, Bytes};
+use socket2::SockRef;
 
-use super::{Fault, Seen, Shared};
+use super::{Dropped, Fault, Seen, Shared};
 
 /// The part of a reply that faults leave alone, so that it is still taken for the answer.
 const CORRELATION_BYTES: usize = 4;
@@ -75,6 +76,11 @@ fn forward(
         let (api, version) = (header.try_get_i16()?, header.try_get_i16()?);
         {
             let mut traffic = shared.traffic.lock().unwrap();
+            match traffic.dropped.filter(|(below, _)| connection < *below) {
+                Some((_, Dropped::BlackHole)) => continue,
+                Some((_, Dropped::Reset)) => return SockRef::from(client).set_linger(Some(Duration::ZERO)),
+                None => {}
+            }
             traffic.bytes += 4 + message.len() as u64;
             let (at, message) = (Instant::now(), message.clone());
             traffic.requests.push(Seen { api, version, upstream, connection, at, message });

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 
 use super::batched;
 use super::report::Run;
-use crate::kafka::{Cluster, Lane, api};
+use crate::kafka::api::{self, Answer};
+use crate::kafka::{Cluster, Error, Lane};
 use crate::model::{BrokerId, GroupKind, GroupRef, Metadata, Name};
 
 /// With 50 commits each, a reply of 400 KiB.
@@ -43,12 +44,36 @@ impl Coordinators {
         self.offsets_topic_exists = true;
     }
 
+    /// The coordinators of groups that nobody lists: `None` for one that has none now, and no entry for one that
+    /// cannot be looked up. That is no failure, as such a group has most likely been deleted.
+    pub(super) async fn locate(
+        &self,
+        cluster: &mut Cluster,
+        groups: Vec<Name>,
+    ) -> HashMap<Name, Option<BrokerId>> {
+        let mut located = HashMap::new();
+        if self.offsets_topic_exists {
+            find(cluster, groups, |outcome| {
+                let Ok(Answer { items, refusals }) = outcome else { return };
+                located.extend(items.into_iter().map(|(group, broker)| (group, Some(broker))));
+                let leaderless = refusals.into_iter().filter(|refusal| refusal.error.is_misdirected());
+                located.extend(leaderless.map(|refusal| (refusal.name, None)));
+            })
+            .await;
+        }
+        located
+    }
+
     pub(super) async fn route(
         &mut self,
         cluster: &mut Cluster,
         mut groups: Vec<GroupRef>,
         run: &mut Run,
     ) -> Routes {
+        // Nobody lists any group, so a coordinator that one still has may be from before the cluster was rebuilt.
+        if !self.offsets_topic_exists {
+            groups.iter_mut().for_each(|group| group.coordinator = None);
+        }
         let unlisted = groups.iter().filter(|group| group.coordinator.is_none()).map(|group| &group.name);
         let mut homeless: Vec<_> =
             unlisted.filter(|name| !self.looked_up.contains_key(*name)).cloned().collect();
@@ -69,17 +94,25 @@ impl Coordinators {
     }
 
     async fn look_up(&mut self, cluster: &mut Cluster, groups: Vec<Name>, run: &mut Run) {
-        let Some(broker) = cluster.any_broker() else { return };
         self.looked_up.extend(groups.iter().map(|group| (group.clone(), None)));
-        let jobs = batched(groups.into_iter().map(|group| (broker, group)), GROUPS_PER_REQUEST * 5);
-        let ask = async |link: &mut _, groups: &Vec<Name>| api::find_coordinators(link, groups).await;
-        let take = |_, _, outcome| match outcome {
+        let take = |outcome| match outcome {
             Ok(answer) => {
                 let found: Vec<(Name, BrokerId)> = run.sift(answer);
                 self.looked_up.extend(found.into_iter().map(|(group, broker)| (group, Some(broker))));
             }
             Err(error) => run.fail(error),
         };
-        cluster.scatter(Lane::Lag, jobs, ask, take).await;
+        find(cluster, groups, take).await;
     }
+}
+
+async fn find(
+    cluster: &mut Cluster,
+    groups: Vec<Name>,
+    mut take: impl FnMut(Result<Answer<(Name, BrokerId)>, Error>),
+) {
+    let Some(broker) = cluster.any_broker() else { return };
+    let jobs = batched(groups.into_iter().map(|group| (broker, group)), GROUPS_PER_REQUEST * 5);
+    let ask = async |link: &mut _, groups: &Vec<Name>| api::find_coordinators(link, groups).await;
+    cluster.scatter(Lane::Lag, jobs, ask, |_, _, outcome| take(outcome)).await;
 }

@@ -57,6 +57,8 @@ impl Groups {
         if listings.iter().any(|listing| !listing.groups.is_empty()) {
             self.coordinators.saw_a_group();
         }
+        let missing = tracker.groups_to_locate(&listings);
+        tracker.observe_coordinators(self.coordinators.locate(cluster, missing).await);
         tracker.observe_listings(listings);
     }
 

@@ -2,18 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::groups::Coordinators;
 use super::partition::PartitionState;
 use super::topics::Topics;
 use super::{Broker, BrokerId, Context, FORGET_AFTER, Metadata, Overview, Period, Poll, Timestamp};
-
-const OFFSETS_TOPIC: &str = "__consumer_offsets";
 
 #[derive(Default)]
 pub(super) struct Brokers {
     known: BTreeMap<BrokerId, BrokerState>,
     listed: Vec<BrokerId>,
-    offsets_leaders: Vec<Option<BrokerId>>,
     cluster_id: Option<String>,
     read: Option<(Poll, Timestamp)>,
 }
@@ -30,18 +26,12 @@ struct BrokerState {
 impl Brokers {
     pub fn observe_metadata(&mut self, metadata: &Metadata, context: &Context) {
         self.known.clear();
-        self.offsets_leaders.clear();
         for broker in &metadata.brokers {
             let (address, rack) = (Some(broker.address.clone()), broker.rack.clone());
             self.known.insert(broker.id, BrokerState { address, rack, ..BrokerState::default() });
         }
         self.listed = self.known.keys().copied().collect();
         for topic in &metadata.topics {
-            if &*topic.name == OFFSETS_TOPIC {
-                let mut partitions: Vec<_> = topic.partitions.iter().collect();
-                partitions.sort_by_key(|partition| partition.index);
-                self.offsets_leaders = partitions.iter().map(|partition| partition.leader).collect();
-            }
             for partition in &topic.partitions {
                 for &replica in partition.replicas.iter().filter(|&&replica| replica >= 0) {
                     let broker = self.known.entry(replica).or_default();
@@ -68,8 +58,8 @@ impl Brokers {
         self.read.is_some_and(|(read, _)| Period::EVERY_POLL.is_fresh(read, poll))
     }
 
-    pub fn coordinators(&self) -> Coordinators<'_> {
-        Coordinators { leaders: &self.offsets_leaders, brokers: &self.listed }
+    pub fn live(&self) -> &[BrokerId] {
+        &self.listed
     }
 
     pub fn snapshot(&self, context: &Context) -> Vec<Broker> {

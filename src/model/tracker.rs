@@ -1,10 +1,10 @@
 //! All of one cluster's history, driven one poll at a time. The methods stand in the order of a poll.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use super::brokers::Brokers;
-use super::groups::Groups;
+use super::groups::{Coordinators, Groups};
 use super::reads::Reads;
 use super::storage::Storage;
 use super::topics::Topics;
@@ -30,6 +30,8 @@ pub struct Tracker {
     groups: Groups,
     storage: Storage,
     reads: Reads,
+    /// Kept from `observe_coordinators` until `observe_listings`.
+    coordinators: HashMap<Name, Option<BrokerId>>,
     reassignments_read: Option<Poll>,
     health: BTreeMap<Collector, CollectorHealth>,
 }
@@ -71,6 +73,7 @@ impl Tracker {
             groups: Groups::default(),
             storage: Storage::default(),
             reads: Reads::default(),
+            coordinators: HashMap::new(),
             reassignments_read: None,
             health: BTreeMap::new(),
         }
@@ -122,9 +125,21 @@ impl Tracker {
         self.brokers.observe_answer(id, answered, self.clock.poll);
     }
 
+    /// The known groups that these listings leave out, and whose coordinators should therefore be looked up.
+    pub fn groups_to_locate(&self, listings: &[Listing]) -> Vec<Name> {
+        self.groups.missing_from(listings, self.brokers.live())
+    }
+
+    /// `None` for a group that has no coordinator now. Leave out those that could not be looked up.
+    pub fn observe_coordinators(&mut self, coordinators: HashMap<Name, Option<BrokerId>>) {
+        self.coordinators = coordinators;
+    }
+
     /// Takes the listings of all brokers that gave one, at once, because together they show what was deleted.
     pub fn observe_listings(&mut self, listings: Vec<Listing>) {
-        self.groups.observe_listings(listings, &self.brokers.coordinators(), &self.clock.at_start());
+        let found = std::mem::take(&mut self.coordinators);
+        let coordinators = Coordinators { found: &found, brokers: self.brokers.live() };
+        self.groups.observe_listings(listings, &coordinators, &self.clock.at_start());
     }
 
     pub fn groups_to_describe(&self) -> Vec<GroupRef> {

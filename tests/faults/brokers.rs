@@ -6,10 +6,11 @@ use std::panic::resume_unwind;
 use std::sync::{LazyLock, Mutex, MutexGuard};
 use std::thread;
 
+use harness::proxy::Proxy;
 use harness::{Exporter, Kafka, Page, Records, scratch_dir, wait_for};
-use kafka_protocol::messages::ElectLeadersRequest;
+use kafka_protocol::messages::{ElectLeadersRequest, MetadataRequest};
 
-use crate::{exporter, failing, logged, wait_until_well};
+use crate::{PATIENT, exporter, failing, logged, wait_until_well};
 
 /// Three to each broker and two to one of them, the listener, and a few of the runtime's and the test's own.
 const MOST_SOCKETS: usize = 22;
@@ -206,4 +207,25 @@ fn a_failed_log_directory_is_offline_and_its_leaderless_partition_fails_no_colle
     fs::rename(dir.with_extension("gone"), dir).unwrap();
     kafka.start_broker(3);
     scene.wait_until_whole(&exporter, [180.0; 3]);
+}
+
+/// With the partitions of the offsets topic renumbered, Java's hash of a group's name points to the wrong broker.
+#[test]
+fn a_deleted_group_goes_where_coordinators_are_placed_by_another_hash_than_javas() {
+    let kafka = cluster();
+    let scene = Scene::new(&kafka, "hashed", 3);
+    let proxy = Proxy::before(&kafka);
+    proxy.rewrite::<MetadataRequest>(|reply| {
+        for topic in reply.topics.iter_mut().filter(|topic| topic.is_internal) {
+            let count = topic.partitions.len() as i32;
+            topic.partitions.iter_mut().for_each(|at| at.partition_index = (at.partition_index + 1) % count);
+        }
+    });
+    let exporter = exporter(&proxy.bootstrap(), scene.topic).config(PATIENT).start();
+    let failures = |page: Page| page.sum("plimsoll_collector_errors_total", &[("collector", "commits")]);
+    let before = failures(scene.wait_until_whole(&exporter, [180.0; 3]));
+
+    scene.groups.iter().for_each(|group| kafka.delete_group(group));
+    exporter.wait_for("the groups to go", |page| !page.has("plimsoll_group_info", &[]));
+    assert_eq!(failures(exporter.after_polls(2)), before, "{}", exporter.log());
 }

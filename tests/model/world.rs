@@ -201,12 +201,20 @@ impl World {
         Metadata { cluster_id: None, brokers: brokers.collect(), topics: topics.collect() }
     }
 
+    fn list(&self, tracker: &mut Tracker, groups: Vec<ListedGroup>) {
+        let mut listings = vec![Listing { broker: self.coordinator, groups }];
+        listings.extend((BROKER..self.coordinator).map(|broker| Listing { broker, groups: Vec::new() }));
+        let missing = tracker.groups_to_locate(&listings).into_iter();
+        tracker.observe_coordinators(missing.map(|group| (group, Some(self.coordinator))).collect());
+        tracker.observe_listings(listings);
+    }
+
     fn poll_groups(&mut self, tracker: &mut Tracker) {
         if !self.coordinator_answers {
             return tracker.observe_listings(Vec::new());
         }
         if self.coordinator_resigned {
-            return tracker.observe_listings(vec![Listing { broker: self.coordinator, groups: Vec::new() }]);
+            return self.list(tracker, Vec::new());
         }
         let kind = |group: &StoredGroup| {
             if group.share_lag.is_some() { GroupKind::Share } else { GroupKind::Classic }
@@ -224,7 +232,7 @@ impl World {
             kind: kind(group),
             state: Some(state(group)),
         });
-        tracker.observe_listings(vec![Listing { broker: self.coordinator, groups: groups.collect() }]);
+        self.list(tracker, groups.collect());
         let descriptions =
             tracker.groups_to_describe().into_iter().filter_map(|GroupRef { name, .. }| {
                 let group = self.groups.get(&*name)?;

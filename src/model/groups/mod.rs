@@ -3,6 +3,7 @@
 mod assess;
 mod commit;
 mod commits;
+mod coordinators;
 mod leaving;
 mod lows;
 mod margin;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use self::commits::Commits;
+pub(super) use self::coordinators::Coordinators;
 use self::roster::Roster;
 use self::trend::Trend;
 use self::witness::Witness;
@@ -48,31 +50,6 @@ struct GroupHistory {
     trend: Trend,
 }
 
-/// What the metadata says of where groups live.
-pub(super) struct Coordinators<'a> {
-    /// The leader of each partition of the offsets topic. Empty if that topic is hidden.
-    pub leaders: &'a [Option<BrokerId>],
-    pub brokers: &'a [BrokerId],
-}
-
-impl Coordinators<'_> {
-    /// The broker that would know of a group, if it has listed without it.
-    fn denier(&self, group: &str, last: Option<BrokerId>, listed: &[BrokerId]) -> Option<BrokerId> {
-        let coordinator = if self.leaders.is_empty() {
-            last.filter(|_| self.brokers.iter().all(|broker| listed.contains(broker)))
-        } else {
-            self.leaders[offsets_partition(group, self.leaders.len())]
-        };
-        coordinator.filter(|broker| listed.contains(broker))
-    }
-}
-
-/// Kafka's own rule: Java's hash of the name, made positive.
-fn offsets_partition(group: &str, partitions: usize) -> usize {
-    let hash = group.encode_utf16().fold(0_i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
-    hash.checked_abs().unwrap_or(0).unsigned_abs() as usize % partitions
-}
-
 impl Groups {
     pub fn reconfigure(&mut self, settings: &Settings) {
         self.histories.retain(|name, _| settings.watches_group(name));
@@ -90,6 +67,19 @@ impl Groups {
         }
         self.histories.retain(|_, group| context.now.since(group.seen_at) < FORGET_AFTER);
         self.histories.values_mut().for_each(|group| group.witness.begin_poll());
+    }
+
+    /// The groups that `listings` leave out, unless the broker that had them is live and gave no list.
+    pub fn missing_from(&self, listings: &[Listing], brokers: &[BrokerId]) -> Vec<Name> {
+        let listed: foldhash::HashSet<&Name> =
+            listings.iter().flat_map(|listing| &listing.groups).map(|group| &group.name).collect();
+        let is_silent =
+            |broker| brokers.contains(&broker) && listings.iter().all(|listing| listing.broker != broker);
+        (self.histories.iter())
+            .filter(|(name, group)| !(group.policy.named || group.deleted || listed.contains(name)))
+            .filter(|(_, group)| !group.listed.is_some_and(|(broker, _)| is_silent(broker)))
+            .map(|(name, _)| name.clone())
+            .collect()
     }
 
     pub fn observe_listings(
@@ -115,9 +105,9 @@ impl Groups {
                 continue;
             }
             let last = group.listed.map(|(broker, _)| broker);
-            let Some(broker) = coordinators.denier(name, last, &answered) else {
+            let Some(broker) = coordinators.coordinator_without_group(name, last, &answered) else {
                 // No broker has ever listed it: only the config named it, and no longer does.
-                if last.is_none() && coordinators.leaders.is_empty() {
+                if last.is_none() && !coordinators.found.contains_key(name) {
                     group.delete();
                 }
                 continue;
@@ -308,17 +298,5 @@ impl GroupHistory {
         self.roster.clear();
         self.commits.clear();
         (self.witness, self.trend) = (Witness::default(), Trend::default());
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::offsets_partition;
-
-    #[test]
-    fn groups_hash_to_the_partitions_that_kafka_gives_them() {
-        // Java gives "hello" the hash 99162322, and "polygenelubricants" the least integer.
-        assert_eq!(offsets_partition("hello", 50), 22);
-        assert_eq!(offsets_partition("polygenelubricants", 50), 0);
     }
 }

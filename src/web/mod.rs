@@ -5,6 +5,7 @@
 
 mod api;
 mod auth;
+mod blank;
 mod connections;
 mod desk;
 mod history;

@@ -1,7 +1,8 @@
 //! The web config file, in the format of Prometheus's exporters: TLS, passwords and response headers.
 //!
 //! A key that is not implemented is refused, since ignoring it would leave the server more open than its
-//! owner believes.
+//! owner believes. For the same reason a reload never switches a protection off because its key is missing:
+//! a file that is being rewritten looks just like that, for as long as its writer takes.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -20,11 +21,12 @@ use tokio::sync::watch;
 use tracing::{info, warn};
 
 use super::auth::{Client, Users};
-use super::tls::{TlsFiles, TlsSettings};
+use super::blank::{MaybeBlank, written};
+use super::tls::{TlsFiles, TlsSection, TlsSettings};
 use crate::config::{self, Error};
 
 const REREAD_EVERY: Duration = Duration::from_secs(1);
-/// A file caught half written may lack its users, so a change counts only if it holds this long.
+/// A file caught half written may lack some of its users, so a change counts only if it holds this long.
 const SETTLE: Duration = Duration::from_millis(200);
 
 const SETTABLE_HEADERS: [&str; 5] = [
@@ -57,7 +59,7 @@ impl Source {
             Self::File(path) => config::read_file(path),
             Self::Flags(files) => {
                 let tls = files.read().map_err(|error| error.at(self.place_of_tls()))?;
-                Ok(Settings { tls_server_config: Some(tls), ..Settings::default() })
+                Ok(Settings { tls_server_config: Some(TlsSection(Some(tls)).into()), ..Settings::default() })
             }
         }
     }
@@ -74,10 +76,27 @@ impl Source {
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Settings {
-    tls_server_config: Option<TlsSettings>,
+    tls_server_config: Option<MaybeBlank<TlsSection>>,
     http_server_config: Headers,
-    basic_auth_users: Users,
+    basic_auth_users: Option<MaybeBlank<Users>>,
     rate_limit: Option<Unsupported>,
+}
+
+impl Settings {
+    fn tls(&self) -> Option<&TlsSettings> {
+        written(&self.tls_server_config)?.0.as_ref()
+    }
+
+    /// A protection that `old` has and these settings do not mention, and the line that would switch it off.
+    fn omitted_protection(&self, old: &Policy) -> Option<(&'static str, &'static str)> {
+        if written(&self.basic_auth_users).is_none() && !old.users.is_empty() {
+            return Some(("passwords", "basic_auth_users: {}"));
+        }
+        if written(&self.tls_server_config).is_none() && old.uses_tls() {
+            return Some(("TLS", "tls_server_config: {}"));
+        }
+        self.tls()?.omitted_check(old.settings.tls()?)
+    }
 }
 
 #[derive(PartialEq, Deserialize)]
@@ -141,9 +160,10 @@ impl Policy {
     }
 
     fn new(settings: Settings, source: Source) -> Result<Self, Error> {
-        let tls = settings.tls_server_config.as_ref().map(TlsSettings::context).transpose();
+        let tls = settings.tls().map(TlsSettings::context).transpose();
         let tls = tls.map_err(|error| error.at(source.place_of_tls()))?;
-        Ok(Self { tls, users: settings.basic_auth_users.clone(), settings, source: Some(source) })
+        let users = written(&settings.basic_auth_users).cloned().unwrap_or_default();
+        Ok(Self { tls, users, settings, source: Some(source) })
     }
 
     pub fn uses_tls(&self) -> bool {
@@ -154,6 +174,12 @@ impl Policy {
         let settings = source.read()?;
         if settings == self.settings {
             return Ok(None);
+        }
+        if let Some((protection, line)) = settings.omitted_protection(self) {
+            return Err(Error::new(format_args!(
+                "the file would switch off {protection}, and may be half written; if that is meant, write `{line}` \
+                 or restart"
+            )));
         }
         std::thread::sleep(SETTLE);
         let settled = settings == source.read()?;
@@ -195,4 +221,37 @@ pub(super) async fn add_headers(
     let mut response = next.run(request).await;
     response.headers_mut().extend(client.policy.settings.http_server_config.0.clone());
     response
+}
+
+#[cfg(test)]
+mod tests {
+    use openssl::ssl::SslMethod;
+
+    use super::*;
+
+    /// The settings only, since a handshake is not what is tested.
+    fn policy(path: &Path, text: &str) -> Result<Policy, Error> {
+        std::fs::write(path, text).unwrap();
+        let settings = Source::File(path.to_owned()).read()?;
+        let tls = settings.tls().map(|_| SslContext::builder(SslMethod::tls()).unwrap().build());
+        let users = written(&settings.basic_auth_users).cloned().unwrap_or_default();
+        Ok(Policy { tls, users, settings, source: None })
+    }
+
+    #[test]
+    fn wherever_a_file_is_cut_short_it_is_refused_or_keeps_every_protection() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let users = format!("basic_auth_users:\n  prom: {}\n", bcrypt::hash("x", 4).unwrap());
+        let tls = "tls_server_config:\n  cipher_suites:\n  cert: c\n  key: k\n  client_ca: a\n  \
+                   client_auth_type: RequireAndVerifyClientCert\n  client_allowed_sans:\n    - p\n";
+        for whole in [format!("{users}{tls}"), format!("# ours\n{tls}{users}")] {
+            let old = policy(file.path(), &whole).unwrap();
+            assert_eq!(old.settings.omitted_protection(&old), None);
+            for length in 0..whole.len() {
+                let Ok(new) = policy(file.path(), &whole[..length]) else { continue };
+                let is_refused = new.settings.omitted_protection(&old).is_some();
+                assert!(is_refused || new.settings == old.settings, "{}", &whole[..length]);
+            }
+        }
+    }
 }

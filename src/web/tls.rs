@@ -12,10 +12,23 @@ use openssl::ssl::{
 use openssl::x509::{GeneralNameRef, X509, X509Ref};
 use serde::Deserialize;
 
+use super::blank::{MaybeBlank, written};
 use crate::config::{Error, Secret};
 
+/// `None` for `tls_server_config: {}`, which means plain HTTP to other exporters too.
 #[derive(PartialEq, Deserialize)]
 #[serde(try_from = "Keys")]
+pub(super) struct TlsSection(pub(super) Option<TlsSettings>);
+
+impl TryFrom<Keys> for TlsSection {
+    type Error = String;
+
+    fn try_from(keys: Keys) -> Result<Self, String> {
+        (keys != Keys::default()).then(|| keys.try_into()).transpose().map(Self)
+    }
+}
+
+#[derive(PartialEq)]
 pub(super) struct TlsSettings {
     cert: Vec<u8>,
     key: Vec<u8>,
@@ -38,16 +51,14 @@ impl TlsFiles {
             cert_file: Some(self.cert.clone()),
             key_file: Some(self.key.clone()),
             client_ca_file: self.client_ca.clone(),
-            client_auth_type: match self.client_ca {
-                Some(_) => ClientAuth::RequireAndVerifyClientCert,
-                None => ClientAuth::NoClientCert,
-            },
+            client_auth_type: self.client_ca.as_ref().map(|_| ClientAuth::RequireAndVerifyClientCert),
             ..Keys::default()
         };
         TlsSettings::try_from(keys).map_err(Error::new)
     }
 }
 
+/// Each is an `Option`, so that only a section without any key equals the default.
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Keys {
@@ -57,13 +68,23 @@ struct Keys {
     key: Option<String>,
     client_ca_file: Option<PathBuf>,
     client_ca: Option<String>,
-    client_auth_type: ClientAuth,
-    client_allowed_sans: Vec<String>,
+    client_auth_type: Option<ClientAuth>,
+    client_allowed_sans: Option<MaybeBlank<Vec<String>>>,
     min_version: Option<Version>,
     max_version: Option<Version>,
-    cipher_suites: Vec<String>,
+    cipher_suites: Option<Vec<String>>,
     prefer_server_cipher_suites: Option<bool>,
-    curve_preferences: Vec<Curve>,
+    curve_preferences: Option<Vec<Curve>>,
+}
+
+impl Keys {
+    fn allowed_names(&self) -> &[String] {
+        written(&self.client_allowed_sans).map_or(&[], Vec::as_slice)
+    }
+
+    fn requires_certificate(&self) -> bool {
+        self.client_auth_type == Some(ClientAuth::RequireAndVerifyClientCert)
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
@@ -104,7 +125,7 @@ impl TryFrom<Keys> for TlsSettings {
             }
             (None, inline) => Ok(inline.clone().map(String::into_bytes)),
         };
-        let verifies_clients = match keys.client_auth_type {
+        let verifies_clients = match keys.client_auth_type.unwrap_or_default() {
             ClientAuth::NoClientCert => false,
             ClientAuth::VerifyClientCertIfGiven | ClientAuth::RequireAndVerifyClientCert => true,
             ClientAuth::RequestClientCert | ClientAuth::RequireAnyClientCert => {
@@ -116,8 +137,7 @@ impl TryFrom<Keys> for TlsSettings {
             return Err("`client_auth_type` needs `client_ca_file`".into());
         }
         if client_ca.is_some() && !verifies_clients
-            || !keys.client_allowed_sans.is_empty()
-                && keys.client_auth_type != ClientAuth::RequireAndVerifyClientCert
+            || !keys.allowed_names().is_empty() && !keys.requires_certificate()
         {
             return Err(
                 "clients would not be checked; add `client_auth_type: RequireAndVerifyClientCert`".into()
@@ -140,6 +160,17 @@ impl From<ErrorStack> for Error {
 }
 
 impl TlsSettings {
+    /// A check of clients that `old` made and these settings do not mention, and the line that would switch it off.
+    pub(super) fn omitted_check(&self, old: &Self) -> Option<(&'static str, &'static str)> {
+        if self.keys.client_auth_type.is_none() && old.client_ca.is_some() {
+            return Some(("client certificates", "client_auth_type: NoClientCert"));
+        }
+        let omits_names =
+            written(&self.keys.client_allowed_sans).is_none() && self.keys.requires_certificate();
+        (omits_names && !old.keys.allowed_names().is_empty())
+            .then_some(("the check of clients' names", "client_allowed_sans: []"))
+    }
+
     pub(super) fn context(&self) -> Result<SslContext, Error> {
         let mut builder = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls_server())?;
         self.set_identity(&mut builder)?;
@@ -184,11 +215,12 @@ impl TlsSettings {
         builder.set_min_proto_version(Some(min))?;
         builder.set_max_proto_version(Some(max))?;
 
-        let ciphers =
-            keys.cipher_suites.iter().map(|name| match openssl::ssl::cipher_name(&name.replace('\0', "")) {
+        let ciphers = keys.cipher_suites.iter().flatten().map(|name| {
+            match openssl::ssl::cipher_name(&name.replace('\0', "")) {
                 "(NONE)" => Err(Error::new(format_args!("`cipher_suites` names {name}, which is not known"))),
                 name => Ok(name),
-            });
+            }
+        });
         // As in Go, the list is for TLS 1.2. TLS 1.3's suites keep their TLS_ prefix in OpenSSL, and stay on.
         let mut ciphers = ciphers.collect::<Result<Vec<_>, _>>()?;
         ciphers.retain(|name| !name.starts_with("TLS_"));
@@ -198,8 +230,8 @@ impl TlsSettings {
         if keys.prefer_server_cipher_suites.unwrap_or(true) {
             builder.set_options(SslOptions::CIPHER_SERVER_PREFERENCE);
         }
-        if !keys.curve_preferences.is_empty() {
-            let names = keys.curve_preferences.iter().map(|curve| match curve {
+        if let Some(curves) = keys.curve_preferences.as_ref().filter(|curves| !curves.is_empty()) {
+            let names = curves.iter().map(|curve| match curve {
                 Curve::CurveP256 => "P-256",
                 Curve::CurveP384 => "P-384",
                 Curve::CurveP521 => "P-521",
@@ -219,11 +251,8 @@ impl TlsSettings {
         // Go trusts whatever is in the file, a root or not.
         builder.verify_param_mut().set_flags(openssl::x509::verify::X509VerifyFlags::PARTIAL_CHAIN)?;
         let mut mode = SslVerifyMode::PEER;
-        mode.set(
-            SslVerifyMode::FAIL_IF_NO_PEER_CERT,
-            self.keys.client_auth_type == ClientAuth::RequireAndVerifyClientCert,
-        );
-        let allowed = self.keys.client_allowed_sans.clone();
+        mode.set(SslVerifyMode::FAIL_IF_NO_PEER_CERT, self.keys.requires_certificate());
+        let allowed = self.keys.allowed_names().to_vec();
         builder.set_verify_callback(mode, move |trusted, chain| {
             let name_matters = chain.error_depth() == 0 && !allowed.is_empty();
             trusted

@@ -104,6 +104,48 @@ fn a_password_guards_all_but_the_probes_until_it_is_changed() {
 }
 
 #[test]
+fn a_reload_switches_a_protection_off_only_if_the_file_says_so() {
+    let (broker, folder, authority) = (HungBroker::new(), scratch_dir("web"), Identity::authority("ours"));
+    authority.save(&folder, "ca");
+    authority.issue("localhost").save(&folder, "server");
+    let (users, login) = (users("right"), basic("Prom.1", "right"));
+    let clients = "  client_ca_file: ca.pem\n  client_auth_type: RequireAndVerifyClientCert\n";
+    let exporter = start(&broker, &folder, &format!("{users}{TLS}{clients}"));
+    let scrape = |identity: Option<Identity>, header: &str| {
+        status(handshake(authority.client(identity.as_ref()), exporter.address())?, "GET /metrics", header)
+    };
+    let rewrite = |text: &str| fs::write(folder.join("web.yml"), text).unwrap();
+
+    for (written_so_far, protection) in [
+        (String::new(), "passwords"),
+        (format!("{users}tls_server_config:\n"), "TLS"),
+        (format!("{users}{TLS}"), "client certificates"),
+    ] {
+        rewrite(&written_so_far);
+        wait_until("the refusal", || exporter.log().contains(&format!("would switch off {protection}")));
+        assert_eq!(scrape(Some(authority.issue("prom")), &login), Some(200));
+        assert_eq!(scrape(Some(authority.issue("prom")), ""), Some(401));
+        assert_eq!(scrape(None, &login), None);
+    }
+
+    rewrite(&format!("basic_auth_users: {{}}\n{TLS}  client_auth_type: NoClientCert\n"));
+    wait_until("TLS alone", || scrape(None, "") == Some(200));
+    rewrite("tls_server_config: {}\n");
+    wait_until("plain HTTP", || status(connect(exporter.address()), "GET /metrics", "") == Some(200));
+}
+
+#[test]
+fn empty_sections_mean_plain_http_for_anyone() {
+    let broker = HungBroker::new();
+    for text in
+        ["", "tls_server_config:\nhttp_server_config:\nbasic_auth_users:\n", "tls_server_config: {}\n"]
+    {
+        let exporter = start(&broker, &scratch_dir("web"), text);
+        assert_eq!(status(connect(exporter.address()), "GET /metrics", ""), Some(200), "{text}");
+    }
+}
+
+#[test]
 fn wrong_passwords_do_not_hold_up_a_scraper_that_has_logged_in() {
     let (broker, folder) = (HungBroker::new(), scratch_dir("web"));
     let costly = bcrypt::hash("other", 4).unwrap().replace("$04$", "$14$");
@@ -135,7 +177,8 @@ fn settings_that_would_not_be_enforced_are_refused() {
         (users("x").replace("$04$", "$31$"), "cost must be from 4 to 14"),
         ("http_server_config: { http2: true }".to_owned(), "not supported"),
         ("http_server_config: { headers: { Content-Type: x } }".to_owned(), "only these headers"),
-        ("tls_server_config:".to_owned(), "`cert_file` is missing"),
+        ("tls_server_config: { min_version: TLS13 }".to_owned(), "`cert_file` is missing"),
+        ("basic_auth_users: hunter2".to_owned(), "keys"),
         (TLS.replace("server.key", "ca.key"), "is not the key of"),
         (TLS.replace("server.pem", "server.key"), "holds no PEM certificate"),
         (format!("{TLS}  client_ca_file: ca.pem"), "clients would not be checked"),

@@ -12,13 +12,14 @@ use super::Failure;
 use super::clusters::Clusters;
 use crate::config::{self, Config, Loaded, LogFormat};
 use crate::metrics::Board;
-use crate::telemetry::{Logging, Telemetry};
+use crate::telemetry::{LogQueue, Logging, Telemetry};
 use crate::web::{Policy, Server};
 
 /// Reads the settings, at the start and again for each reload.
 type Loader = Arc<dyn Fn() -> Result<(Loaded, Policy), config::Error> + Send + Sync>;
 
 pub(super) fn run(loader: Loader) -> Result<(), Failure> {
+    let _log = LogQueue::start().map_err(Failure::while_doing("cannot start"))?;
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .thread_name("web")
@@ -42,7 +43,15 @@ pub(super) fn run(loader: Loader) -> Result<(), Failure> {
     });
     // There is no state to save, and so no reason to wait for a lookup or a read that hangs.
     runtime.shutdown_background();
-    result
+    result.inspect_err(|_| exit_if_stuck())
+}
+
+/// The caller prints the error. On a full pipe that blocks, and by then nothing listens for SIGTERM.
+fn exit_if_stuck() {
+    std::thread::spawn(|| {
+        std::thread::sleep(Duration::from_secs(5));
+        std::process::exit(1);
+    });
 }
 
 async fn serve(loader: Loader, hangups: Signal) -> Result<(), Failure> {

@@ -30,6 +30,7 @@ pub const FAMILIES: &[Family] = &[
     BUILD_INFO,
     RELOAD_SUCCESSFUL,
     RELOAD_TIMESTAMP,
+    LOG_DROPPED,
     POLLS,
     PANICS,
     ERRORS,
@@ -62,6 +63,13 @@ pub(super) const RELOAD_TIMESTAMP: Family = Family {
     kind: "gauge",
     labels: &[],
     help: "When the configuration in force was loaded.",
+};
+
+pub(super) const LOG_DROPPED: Family = Family {
+    name: "plimsoll_log_dropped_lines_total",
+    kind: "counter",
+    labels: &[],
+    help: "Lines of Plimsoll's own log that were lost, because standard error was closed or not being read.",
 };
 
 pub(super) const POLLS: Family = Family {

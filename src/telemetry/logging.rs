@@ -12,6 +12,8 @@ use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::{Layer, Registry, fmt, reload};
 
+use super::log_queue::Output;
+
 type Filtered = tracing_subscriber::layer::Layered<reload::Layer<Targets, Registry>, Registry>;
 
 /// The installed logger, whose level can change while it runs.
@@ -50,8 +52,8 @@ fn targets(level: Level) -> Targets {
         .with_default(level.min(Level::WARN))
 }
 
-fn stderr() -> Escaping<io::Stderr> {
-    Escaping(io::stderr())
+fn stderr() -> Escaping<Output> {
+    Escaping(Output)
 }
 
 /// Takes a whole event per write, as `tracing_subscriber` hands them over.

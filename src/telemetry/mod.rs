@@ -4,6 +4,7 @@
 //! snapshots by `metrics`.
 
 mod families;
+mod log_queue;
 mod logging;
 mod probe;
 mod throttle;
@@ -20,6 +21,7 @@ use prometheus::{
 };
 
 pub use families::{FAMILIES, Family};
+pub use log_queue::LogQueue;
 pub use logging::{Logging, printable};
 use probe::ProbeSeries;
 pub use probe::{ProbeTelemetry, Stage};
@@ -64,6 +66,8 @@ impl Telemetry {
         add(&registry, IntGaugeVec::new(families::BUILD_INFO.opts(), families::BUILD_INFO.labels)?)?
             .with_label_values(&[env!("CARGO_PKG_VERSION")])
             .set(1);
+
+        add(&registry, log_queue::DROPPED_LINES.clone())?;
 
         let duration = HistogramOpts::from(families::REQUEST_DURATION.opts()).buckets(REQUEST_SECONDS.into());
         let telemetry = Self {

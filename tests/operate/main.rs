@@ -4,6 +4,7 @@ mod certificates;
 mod client;
 mod commands;
 mod http;
+mod log;
 mod reload;
 mod web_config;
 

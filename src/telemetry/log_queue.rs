@@ -1,0 +1,119 @@
+//! Keeps the daemon from waiting for whoever reads its log.
+//!
+//! A write to a full pipe blocks. So one thread does the writing, and lines that find its queue full are dropped.
+
+use std::collections::VecDeque;
+use std::io::{self, Write};
+use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::Duration;
+
+use prometheus::IntCounter;
+
+use super::families;
+
+/// A few thousand ordinary lines.
+const MAX_QUEUED_BYTES: usize = 512 << 10;
+/// How long the end of the process waits for its last lines.
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
+
+pub(super) static DROPPED_LINES: LazyLock<IntCounter> = LazyLock::new(|| {
+    IntCounter::with_opts(families::LOG_DROPPED.opts()).expect("the family is a constant with a valid name")
+});
+
+/// `None` until a [`LogQueue`] starts.
+static PENDING: Mutex<Option<Pending>> = Mutex::new(None);
+static CHANGED: Condvar = Condvar::new();
+
+#[derive(Default)]
+struct Pending {
+    lines: VecDeque<Vec<u8>>,
+    /// Includes the line that is being written.
+    bytes: usize,
+}
+
+fn pending() -> MutexGuard<'static, Option<Pending>> {
+    PENDING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Once it has started, logging never blocks. Dropping it waits a moment for the lines that are still queued.
+#[must_use]
+pub struct LogQueue(());
+
+impl LogQueue {
+    pub fn start() -> io::Result<Self> {
+        let mut pending = pending();
+        if pending.is_none() {
+            thread::Builder::new().name("log".into()).spawn(write_lines)?;
+            *pending = Some(Pending::default());
+        }
+        Ok(Self(()))
+    }
+}
+
+impl Drop for LogQueue {
+    fn drop(&mut self) {
+        let has_lines = |pending: &mut Option<Pending>| pending.as_ref().is_some_and(|it| it.bytes > 0);
+        drop(CHANGED.wait_timeout_while(pending(), FLUSH_TIMEOUT, has_lines));
+    }
+}
+
+/// Standard error, by way of the queue if there is one. Each write is one line.
+pub(super) struct Output;
+
+impl Write for Output {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        let mut guard = pending();
+        match guard.as_mut() {
+            None => {
+                drop(guard);
+                io::stderr().write_all(line)?;
+            }
+            Some(pending) if pending.bytes + line.len() > MAX_QUEUED_BYTES => DROPPED_LINES.inc(),
+            Some(pending) => {
+                pending.bytes += line.len();
+                pending.lines.push_back(line.to_vec());
+                CHANGED.notify_all();
+            }
+        }
+        Ok(line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn write_lines() {
+    let mut reported = 0;
+    loop {
+        let line = next_line();
+        let written = io::stderr().write_all(&line);
+        let is_drained = pending().as_mut().is_some_and(|pending| {
+            pending.bytes -= line.len();
+            pending.bytes == 0
+        });
+        CHANGED.notify_all();
+
+        let dropped = DROPPED_LINES.get();
+        if written.is_err() {
+            DROPPED_LINES.inc();
+        } else if is_drained && dropped > reported {
+            tracing::warn!(
+                lines = dropped - reported,
+                "log lines were dropped, as standard error was not read"
+            );
+            reported = dropped;
+        }
+    }
+}
+
+fn next_line() -> Vec<u8> {
+    let mut guard = pending();
+    loop {
+        if let Some(line) = guard.as_mut().and_then(|pending| pending.lines.pop_front()) {
+            return line;
+        }
+        guard = CHANGED.wait(guard).unwrap_or_else(PoisonError::into_inner);
+    }
+}

@@ -2,11 +2,12 @@
 
 use std::time::{Duration, SystemTime};
 
-use super::tails::{Log, Tail, tails};
+use super::tails::{Log, Tail, Tails, tails};
 use crate::advise::compression::{Inflow, TopicFacts, inflow_window, records_per_second};
+use crate::advise::units::bytes;
 use crate::cli::Failure;
 use crate::cli::survey::{Survey, led};
-use crate::kafka::Error;
+use crate::kafka::{BatchReader, Error};
 use crate::model::{Found, OffsetKind, Timestamp, TopicMetadata};
 
 pub(super) struct Gathered {
@@ -20,10 +21,12 @@ pub(super) async fn gather(survey: &mut Survey, name: &str, max_bytes: u64) -> R
     let topic = &survey.topic(name)?;
     let mut warnings = Vec::new();
     let (logs, mut failure) = logs(survey, topic).await;
-    let tails = tails(&mut survey.cluster, &logs, max_bytes, &mut failure).await;
+    let Tails { found: tails, has_oversized } =
+        tails(&mut survey.cluster, &logs, max_bytes, &mut failure).await;
 
     let unread = failure
         .map(|error| explain(&error))
+        .or_else(|| has_oversized.then(oversized))
         .or_else(|| (logs.len() < topic.partitions.len()).then(|| "a partition has no leader".to_owned()));
     match (tails.is_empty(), &unread) {
         (true, None) => return Err(Failure::Problem(format!("{name} holds no records to try codecs on"))),
@@ -56,6 +59,14 @@ pub(super) async fn gather(survey: &mut Survey, name: &str, max_bytes: u64) -> R
         }
     }
     Ok(Gathered { facts, tails, warnings })
+}
+
+fn oversized() -> String {
+    format!(
+        "a batch unpacks to more than the limit of {}, or is damaged; lower the producers' batch.size, or split \
+         very large records",
+        bytes(BatchReader::MAX_BATCH_BYTES)
+    )
 }
 
 fn explain(error: &Error) -> String {

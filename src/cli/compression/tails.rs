@@ -23,6 +23,21 @@ pub(super) struct Tail {
     pub batches: Vec<StoredBatch>,
 }
 
+/// What was found in the partitions that were chosen.
+#[derive(Default)]
+pub(super) struct Tails {
+    pub found: Vec<Tail>,
+    /// Whether a partition gave nothing because its batches could not be unpacked.
+    pub has_oversized: bool,
+}
+
+/// Why a partition that could be fetched gives no sample.
+enum Unusable {
+    OnlyMarkers,
+    /// Past the limit on decompression. A damaged batch, which brokers do not accept, looks the same.
+    Oversized,
+}
+
 pub(super) struct Log {
     pub at: PartitionRef,
     /// On the broker's own disk.
@@ -54,31 +69,40 @@ pub(super) async fn tails(
     logs: &[Log],
     max_bytes: u64,
     failure: &mut Option<Error>,
-) -> Vec<Tail> {
+) -> Tails {
     let chosen = shares(logs, max_bytes).into_iter().map(|(log, share)| (log.at.leader, (log, share)));
-    let mut tails = Vec::new();
+    let mut tails = Tails::default();
     let ask = async |link: &mut Link, (log, share): &(&Log, u64)| tail(link, log, *share).await;
-    let take = |_, _, outcome: Result<Option<Tail>, Error>| match outcome {
-        Ok(tail) => tails.extend(tail),
+    let take = |_, _, outcome: Result<Result<Tail, Unusable>, Error>| match outcome {
+        Ok(Ok(tail)) => tails.found.push(tail),
+        Ok(Err(Unusable::OnlyMarkers)) => {}
+        Ok(Err(Unusable::Oversized)) => tails.has_oversized = true,
         Err(error) => *failure = Some(error),
     };
     cluster.scatter(Lane::Reads, chosen, ask, take).await;
     tails
 }
 
-/// About `share` bytes of records, once unpacked. `None` if the log holds only markers.
-async fn tail(link: &mut Link, log: &Log, share: u64) -> Result<Option<Tail>, Error> {
+/// About `share` bytes of records, once unpacked.
+async fn tail(link: &mut Link, log: &Log, share: u64) -> Result<Result<Tail, Unusable>, Error> {
     let mut back = 1i64;
+    let mut why_none = Unusable::OnlyMarkers;
     let (newest, shape) = loop {
         let offset = log.end.saturating_sub(back).max(log.start);
-        let measured = fetch(link, log, offset, GLANCE_BYTES).await?.into_iter().find_map(|batch| {
+        let batches = fetch(link, log, offset, GLANCE_BYTES).await?;
+        let reached = batches.first().map_or(offset, |first| first.base_offset.min(offset));
+        if oversized(&batches).is_some() {
+            why_none = Unusable::Oversized;
+        }
+        let measured = batches.into_iter().find_map(|batch| {
             let BatchContent::Records { shape: Some(shape), .. } = batch.content else { return None };
             Some((batch, shape))
         });
         match measured {
             Some(measured) => break measured,
-            None if offset == log.start => return Ok(None),
-            None => back = back.saturating_mul(2),
+            None if reached <= log.start => return Ok(Err(why_none)),
+            // Past this batch in any case, as unpacking it again would be slow and give the same.
+            None => back = back.saturating_mul(2).max(log.end.saturating_sub(reached).saturating_add(1)),
         }
     };
 
@@ -99,12 +123,10 @@ async fn tail(link: &mut Link, log: &Log, share: u64) -> Result<Option<Tail>, Er
         let bytes = (f64::from(batch.stored_bytes) * (span(first) / span(batch.base_offset))) as u32;
         StoredBatch { is_marker: !has_records(&batch), offsets: first..=batch.last_offset, bytes }
     }));
-    Ok((!batches.is_empty()).then_some(Tail {
-        partition: log.at.partition,
-        codec: shape.codec,
-        share,
-        batches,
-    }))
+    if batches.is_empty() {
+        return Ok(Err(why_none));
+    }
+    Ok(Ok(Tail { partition: log.at.partition, codec: shape.codec, share, batches }))
 }
 
 /// The batches from `offset` on, as far as `max_bytes` reach. One reply ends where its segment does.
@@ -118,6 +140,11 @@ async fn stretch(
     for _ in 0..MOST_SEGMENTS {
         let mut more = fetch(link, log, offset, max_bytes).await?;
         more.retain(|batch| batch.last_offset >= offset && batch.base_offset < log.end);
+        // Its records would use up the partition's share, and leave no room for those after it.
+        if let Some(oversized) = oversized(&more).filter(|_| batches.is_empty()) {
+            offset = oversized.last_offset + 1;
+            continue;
+        }
         let Some(last) = more.last() else { break };
         offset = last.last_offset + 1;
         max_bytes = more.iter().fold(max_bytes, |left, batch| left.saturating_sub(batch.stored_bytes));
@@ -127,6 +154,12 @@ async fn stretch(
         }
     }
     Ok(batches)
+}
+
+/// The first batch with records in a reply, if it could not be unpacked to its end. Later ones are never tried.
+fn oversized(reply: &[Batch]) -> Option<&Batch> {
+    let first = reply.iter().find(|batch| batch.content != BatchContent::NothingToDeliver);
+    first.filter(|batch| !matches!(batch.content, BatchContent::Records { shape: Some(_), .. }))
 }
 
 async fn fetch(link: &mut Link, log: &Log, offset: i64, max_bytes: u32) -> Result<Vec<Batch>, Error> {

@@ -14,8 +14,6 @@ use bytes::Buf;
 use self::records::Selection;
 use crate::model::{Batch, BatchContent, BatchShape, Timestamp};
 
-/// The most that one batch may decompress to. Brokers accept 1 MiB of compressed bytes by default.
-const MAX_BATCH_BYTES: u64 = 32 << 20;
 /// The most that is decompressed of one reply, which bounds the time that it can take.
 const MAX_REPLY_BYTES: u64 = 256 << 20;
 
@@ -43,11 +41,14 @@ pub struct BatchReader {
 
 impl Default for BatchReader {
     fn default() -> Self {
-        Self { batch_limit: MAX_BATCH_BYTES, reply_allowance: MAX_REPLY_BYTES }
+        Self { batch_limit: Self::MAX_BATCH_BYTES, reply_allowance: MAX_REPLY_BYTES }
     }
 }
 
 impl BatchReader {
+    /// The most that one batch may decompress to. Brokers accept 1 MiB of compressed bytes by default.
+    pub const MAX_BATCH_BYTES: u64 = 32 << 20;
+
     /// The whole batches in one partition's `bytes`. `wanted` ascends. Once the reply's allowance is spent
     /// the rest is left out, as if the broker had cut it off.
     pub fn read(&mut self, mut bytes: &[u8], aborted: Vec<AbortedTransaction>, wanted: &[i64]) -> Vec<Batch> {

@@ -63,6 +63,23 @@ fn records_and_batches_larger_than_the_limit_are_refused_or_read_in_part() {
 }
 
 #[test]
+fn a_batch_that_unpacks_past_the_limit_is_named_and_costs_only_its_partition() {
+    // zstd is read as a stream, and librdkafka's snappy only in one piece.
+    for codec in ["zstd", "snappy"] {
+        let topic = &format!("huge-{codec}");
+        kafka().create_topic_with(topic, 2, 1, &[("max.message.bytes", "50000000")]);
+        let huge = Records::to(topic).partition(0).values(|_| vec![0; 40_000_000]).codec(codec);
+        kafka().produce(1, huge.setting("message.max.bytes", "50000000"));
+        compression(&[topic]).exits(1).complains("the limit of 32 MiB");
+
+        kafka().produce(10, events(topic).partition(1));
+        compression(&[topic]).exits(0).shows("10 records").complains("the limit of 32 MiB");
+        kafka().produce(10, events(topic).partition(0));
+        assert_eq!(report(topic, &[])["sample"]["records"], 20);
+    }
+}
+
+#[test]
 fn aborted_and_open_transactions_and_markers_count_as_the_disk_counts_them() {
     kafka().create_topic("in-transactions", 1);
     let begin = || kafka().begin_transaction(20, events("in-transactions").batch(20));

@@ -1,11 +1,11 @@
 //! What a command line comes to, and which ones are refused. No broker is needed.
 
 use plimsoll::cli::kafka_exporter::translate;
-use plimsoll::config::security::{AwsIam, TokenSource};
+use plimsoll::config::security::{AwsIam, ClientProperties, TokenSource};
 use plimsoll::config::{LogFormat, NameSet, Sasl};
 use tracing::Level;
 
-use crate::lab::{Authority, file};
+use crate::lab::{Authority, file, security};
 use crate::run::{cluster, refusal, settings};
 
 #[test]
@@ -205,4 +205,13 @@ fn a_password_that_was_typed_wrongly_is_not_repeated() {
         let refusal = refusal(arguments);
         assert!(!refusal.contains("hunter"), "{arguments:?}: {refusal}");
     }
+}
+
+#[test]
+fn the_migration_guides_properties_for_kafka_lag_exporter_give_its_login() {
+    let guide = std::fs::read_to_string(harness::repository().join("docs/migration.md")).unwrap();
+    let example = guide.split("```").find_map(|block| block.strip_prefix("properties\n")).unwrap();
+    let login = serde_json::json!({"tls": true,
+        "sasl": {"mechanism": "SCRAM-SHA-512", "username": "monitor", "password": "secret"}});
+    assert_eq!(ClientProperties::parse(example.as_bytes()).unwrap().security, security(login));
 }

@@ -11,7 +11,7 @@ use crate::model::TopicPartitions;
 const NEWEST_VERSION: i16 = 3;
 
 /// A member's partitions, or `None` if the bytes are not an assignment.
-pub(super) fn partitions(mut bytes: Bytes) -> Option<Vec<TopicPartitions>> {
+pub fn partitions(mut bytes: Bytes) -> Option<Vec<TopicPartitions>> {
     if bytes.is_empty() {
         return Some(Vec::new());
     }
@@ -26,7 +26,7 @@ pub(super) fn partitions(mut bytes: Bytes) -> Option<Vec<TopicPartitions>> {
 }
 
 /// The generation that a member had when it last joined, which Java clients tell from Kafka 3.4.
-pub(super) fn generation(mut subscription: Bytes) -> Option<i32> {
+pub fn generation(mut subscription: Bytes) -> Option<i32> {
     let version = version(&mut subscription).filter(|version| *version >= 2)?;
     known(ConsumerProtocolSubscriptionData::read(&mut subscription, version).ok()?.generation_id)
 }

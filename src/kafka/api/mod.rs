@@ -1,7 +1,7 @@
 //! A file per request family. Each fills a request for whichever version the broker speaks, and turns the
 //! reply into the model's observations.
 
-mod assignment;
+pub mod assignment;
 mod codes;
 mod commits;
 mod configs;

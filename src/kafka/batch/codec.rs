@@ -11,6 +11,10 @@ use crate::model::Codec;
 const XERIAL_MAGIC: &[u8] = b"\x82SNAPPY\0";
 const XERIAL_HEADER_BYTES: usize = 16;
 
+/// In message format 0, clients compute the last byte of an LZ4 header, its checksum, wrongly (KIP-57).
+const FORMAT_0_LZ4_HEADER: &[u8] = b"\x04\x22\x4d\x18\x60\x40\x1a";
+const LZ4_HEADER: &[u8] = b"\x04\x22\x4d\x18\x60\x40\x82";
+
 /// What any codec is taken to have decoded ahead of its reader, so that stopping early is not free.
 const READ_AHEAD_BYTES: u64 = 64 << 10;
 /// A compressed byte is charged at most this many bytes of read-ahead, so that small batches stay cheap.
@@ -48,7 +52,13 @@ fn decoder<'a>(codec: Codec, body: &'a [u8], limit: u64) -> io::Result<Box<dyn B
         Codec::None => Box::new(body),
         Codec::Gzip => Box::new(BufReader::new(flate2::bufread::MultiGzDecoder::new(body))),
         Codec::Snappy => Box::new(Snappy::new(body, limit)),
-        Codec::Lz4 => Box::new(BufReader::new(lz4_flex::frame::FrameDecoder::new(body))),
+        Codec::Lz4 => {
+            let (header, rest) = match body.strip_prefix(FORMAT_0_LZ4_HEADER) {
+                Some(rest) => (LZ4_HEADER, rest),
+                None => (&[][..], body),
+            };
+            Box::new(BufReader::new(lz4_flex::frame::FrameDecoder::new(Read::chain(header, rest))))
+        }
         Codec::Zstd => Box::new(BufReader::new(zstd::Decoder::with_buffer(body)?)),
     })
 }

@@ -349,3 +349,14 @@ fn the_old_formats_are_read_plain_and_compressed() {
         assert_eq!(found(&read(&legacy_run(*packing, 0x08), &[51])[0]), [(50, 900), (51, 900)]);
     }
 }
+
+#[test]
+fn lz4_in_format_0_is_read_despite_its_wrong_header_checksum() {
+    let written_by_kafka = include_bytes!("../../../tests/fuzz/samples/batches/v0-lz4");
+    let batches = BatchReader::default().read(written_by_kafka, Vec::new(), &[]);
+    let [Batch { base_offset: 100, last_offset: 105, content: BatchContent::Records { .. }, .. }] =
+        batches[..]
+    else {
+        panic!("{batches:?}");
+    };
+}

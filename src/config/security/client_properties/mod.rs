@@ -43,20 +43,29 @@ impl ClientProperties {
             );
         }
         let (has_tls, has_sasl) = protocol(&mut properties)?;
-        let servers = properties.text(&["bootstrap.servers", "metadata.broker.list"]).unwrap_or_default();
-        let servers = servers.split(',').filter(|text| !text.trim().is_empty());
         Ok(Self {
             security: Security {
                 tls: has_tls.then(|| tls::read(&mut properties)).transpose()?,
                 sasl: has_sasl.then(|| sasl::read(&mut properties)).transpose()?,
             },
-            bootstrap_servers: servers
-                .map(str::parse)
-                .collect::<Result<_, _>>()
-                .map_err(|error| format!("bootstrap.servers: {error}"))?,
+            bootstrap_servers: bootstrap_servers(&mut properties)?,
             client_id: properties.text(&["client.id"]),
         })
     }
+}
+
+fn bootstrap_servers(properties: &mut Options) -> Result<Vec<Address>, String> {
+    let list = properties.text(&["bootstrap.servers", "metadata.broker.list"]).unwrap_or_default();
+    // The error never quotes the address: a stray backslash joins the next line to it, which may hold a password.
+    let parse = |(text, number): (&str, usize)| {
+        text.parse().map_err(|_| {
+            format!(
+                "bootstrap.servers: address {number} must read HOST:PORT, with no quotes; put commas between \
+                 addresses, and nothing after the last"
+            )
+        })
+    };
+    list.split(',').filter(|text| !text.trim().is_empty()).zip(1..).map(parse).collect()
 }
 
 /// Whether there is TLS, and whether there is SASL.
@@ -243,6 +252,7 @@ mod tests {
                 "delegation",
             ),
             ("security.protocol=SASL_SSL\nsasl.mechanism=PLAIN\n".into(), "separate JAAS file"),
+            ("bootstrap.servers=a:1,b:2 \\\nsasl.password=hunter2".into(), "address 2 must read HOST:PORT"),
             ("config.providers=env\nssl.key.password=${env:PW}".into(), "config.providers"),
         ] {
             let message = ClientProperties::parse(file.as_bytes()).unwrap_err();

@@ -47,7 +47,9 @@ impl Options {
 
 pub(super) fn unsupported(name: &str) -> String {
     // With a quote or a line break in the wrong place, a part of a password can stand where a name should.
-    let is_name = name.len() <= 64 && name.chars().all(|c| c.is_ascii_alphabetic() || "._".contains(c));
+    let fits =
+        |c: char| c.is_ascii_alphabetic() || "._-".contains(c) || c.is_ascii_digit() && name.contains('.');
+    let is_name = name.len() <= 64 && name.chars().all(fits);
     let name = if is_name { name } else { "an option with a malformed name" };
     format!(
         "{name} is not supported, and ignoring it could change the login; remove it, or log in another way"

@@ -98,9 +98,9 @@ fn librdkafkas_file_and_text_are_trusted_together() {
     both_log_in(&listener("TLS"), &properties(&both));
 }
 
-fn doctor(address: &str, lines: &str) -> Command {
+fn plimsoll(args: &[&str], address: &str, lines: &str) -> Command {
     let mut command = Command::new(BINARY);
-    command.args(["doctor", "--bootstrap-server", address, "--command-config"]);
+    command.args(args).args(["--bootstrap-server", address, "--command-config"]);
     command.arg(file(format!("security.protocol=SSL\n{lines}"))).env("AWS_EC2_METADATA_DISABLED", "true");
     command
 }
@@ -108,7 +108,7 @@ fn doctor(address: &str, lines: &str) -> Command {
 #[test]
 fn probe_as_the_location_means_the_systems_authorities() {
     LAB.kafka.create_topic("system-trust", 1);
-    let mut command = doctor(&listener("TLS"), "ssl.ca.location=probe");
+    let mut command = plimsoll(&["doctor"], &listener("TLS"), "ssl.ca.location=probe");
     let report = output_of(command.env("SSL_CERT_FILE", LAB.authority.file()));
     assert!(report.contains("agrees on the start and the end"), "{report}");
 }
@@ -124,6 +124,23 @@ fn an_intermediate_authority_is_enough_for_both_clients_and_vouches_for_nothing_
     neither_trusts(&listener("CHAIN"), &trusting(&LAB.authority.intermediate().file()), "not trusted");
 }
 
+#[test]
+fn doctor_compression_and_the_probe_work_with_only_the_intermediate_authority() {
+    LAB.kafka.create_topic("intermediate", 1);
+    LAB.kafka.produce(10, harness::Records::to("intermediate"));
+    let lines = format!("ssl.truststore.location={}", LAB.intermediate.file().display());
+    let run = |args| output_of(&mut plimsoll(args, &listener("CHAIN"), &lines));
+    assert!(run(&["doctor"]).contains("agrees on the start and the end"));
+    assert!(run(&["compression", "intermediate"]).contains("10 records"));
+
+    let config = json!({"tls": {"ca_file": LAB.intermediate.file()}}).to_string();
+    let exporter =
+        Exporter::builder(BINARY).bootstrap(&listener("CHAIN")).config(&config).args(["--probe"]).start();
+    exporter.wait_for("a round trip", |page| {
+        page.sum("plimsoll_probe_round_trip_duration_seconds_count", &[]) > 0.0
+    });
+}
+
 /// Java and our own client accept a broker's own certificate in place of an authority. librdkafka cannot.
 #[test]
 fn a_certificate_that_only_librdkafka_distrusts_is_not_blamed_on_the_broker() {
@@ -133,8 +150,11 @@ fn a_certificate_that_only_librdkafka_distrusts_is_not_blamed_on_the_broker() {
     let cause = "librdkafka does not trust the broker's certificate";
 
     let lines = format!("ssl.truststore.location={}", pinned.display());
-    let report = output_of(&mut doctor(&listener("CHAIN"), &lines));
-    assert!(report.split_whitespace().collect::<Vec<_>>().join(" ").contains(cause), "{report}");
+    let report = output_of(&mut plimsoll(&["doctor"], &listener("CHAIN"), &lines));
+    let names_the_cause = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ").contains(cause);
+    assert!(names_the_cause(&report), "{report}");
+    let failed = plimsoll(&["compression", "pinned"], &listener("CHAIN"), &lines).output().unwrap();
+    assert!(names_the_cause(&String::from_utf8_lossy(&failed.stderr)), "{failed:?}");
 
     let config = json!({"tls": {"ca_file": pinned}}).to_string();
     let exporter =

@@ -141,6 +141,12 @@ mod tests {
     }
 
     #[test]
+    fn the_rest_of_a_password_with_a_stray_quote_is_not_shown_as_a_name() {
+        let message = login(&format!(r#"{OAUTH} clientSecret="open"sesame="now";"#)).unwrap_err();
+        assert!(message.contains("a quote inside a value") && !message.contains("sesame"), "{message}");
+    }
+
+    #[test]
     fn an_option_that_cannot_change_the_login_is_accepted() {
         let kafkas_plain = PLAIN.replace("=M ", "=org.apache.kafka.common.security.plain.PlainLoginModule ");
         for (start, addition) in [

@@ -34,22 +34,18 @@ impl Options {
         found.map(|(name, value)| (name[prefix.len()..].to_owned(), value)).collect()
     }
 
-    /// Fails for an unread option that starts with `prefix`, unless it starts with one of `harmless`.
-    pub(super) fn refuse_unread(&self, prefix: &str, harmless: &[&str]) -> Result<(), String> {
-        let matters =
-            |name: &str| name.starts_with(prefix) && !harmless.iter().any(|start| name.starts_with(start));
-        match self.0.iter().find(|(name, value)| !value.is_empty() && matters(name)) {
-            Some((name, _)) => Err(unsupported(name)),
-            None => Ok(()),
-        }
+    /// The first unread option that starts with `prefix`, and with none of `harmless`.
+    pub(super) fn unread(&self, prefix: &str, harmless: &[&str]) -> Option<&str> {
+        let names = self.0.iter().filter(|(_, value)| !value.is_empty()).map(|(name, _)| name.as_str());
+        names
+            .filter(|name| name.starts_with(prefix))
+            .find(|name| !harmless.iter().any(|it| name.starts_with(it)))
     }
 }
 
 pub(super) fn unsupported(name: &str) -> String {
-    // With a quote or a line break in the wrong place, a part of a password can stand where a name should.
-    let fits =
-        |c: char| c.is_ascii_alphabetic() || "._-".contains(c) || c.is_ascii_digit() && name.contains('.');
-    let is_name = name.len() <= 64 && name.chars().all(fits);
+    // Where a separator is missing, the value becomes a part of the name.
+    let is_name = name.len() <= 64 && name.chars().all(|c| c.is_ascii_alphabetic() || "._-".contains(c));
     let name = if is_name { name } else { "an option with a malformed name" };
     format!(
         "{name} is not supported, and ignoring it could change the login; remove it, or log in another way"

@@ -75,10 +75,10 @@ const HARMLESS_OAUTH_PROPERTIES: [&str; 7] = [
 ];
 
 pub(super) fn read(properties: &mut Options) -> Result<Sasl, String> {
-    let entry = properties.text(&["sasl.jaas.config"]).map(|text| jaas::parse(&text)).transpose()?;
-    let jaas::Entry { class, options } = entry.unwrap_or_default();
+    let entry = properties.text(&["sasl.jaas.config"]);
+    let jaas::Entry { class, options } = entry.as_deref().map(jaas::parse).transpose()?.unwrap_or_default();
     let uses_msk_handler = login_classes(properties)?.iter().any(|class| class.contains(MSK_PACKAGE));
-    let mut login = Login { properties, class, module: Options(options) };
+    let mut login = Login { properties, entry: entry.unwrap_or_default(), class, module: Options(options) };
     let mechanism = match login.properties.text(&["sasl.mechanism", "sasl.mechanisms"]) {
         Some(name) => Mechanism::parse(&name)?,
         None if login.password().is_ok() => {
@@ -121,15 +121,27 @@ fn login_classes(properties: &mut Options) -> Result<Vec<String>, String> {
 
 struct Login<'a> {
     properties: &'a mut Options,
-    /// The login module's class, and its options.
+    /// The text of `sasl.jaas.config`, and the class and the options in it.
+    entry: String,
     class: String,
     module: Options,
 }
 
 impl Login<'_> {
     fn refuse_unread_options(&self, harmless: &[&str]) -> Result<(), String> {
-        let checked = self.module.refuse_unread("", &[harmless, &HARMLESS_EVERYWHERE].concat());
-        checked.map_err(|problem| format!("in sasl.jaas.config, {problem}"))
+        let Some(name) = self.module.unread("", &[harmless, &HARMLESS_EVERYWHERE].concat()) else {
+            return Ok(());
+        };
+        // A quote inside a password ends it early, and the rest can then read as the next option's name.
+        let follows_quote = ['"', '\''].iter().any(|quote| self.entry.contains(&format!("{quote}{name}")));
+        if follows_quote && !["oauth.", "ssl.", "aws"].iter().any(|family| name.starts_with(family)) {
+            return Err(
+                "sasl.jaas.config has an unknown option right after a quote; put a space before it, or \
+                        write a quote inside a value as \\\\\""
+                    .into(),
+            );
+        }
+        Err(format!("in sasl.jaas.config, {}", unsupported(name)))
     }
 
     fn password(&mut self) -> Result<Password, String> {
@@ -232,7 +244,9 @@ impl Login<'_> {
                 "org.apache.kafka.common.security.oauthbearer.ClientCredentialsJwtRetriever",
             ],
         );
-        properties.refuse_unread("sasl.oauthbearer.", &HARMLESS_OAUTH_PROPERTIES)?;
+        if let Some(name) = properties.unread("sasl.oauthbearer.", &HARMLESS_OAUTH_PROPERTIES) {
+            return Err(unsupported(name));
+        }
         self.refuse_unread_options(&HARMLESS_FOR_OAUTH)?;
 
         let client_id = id

@@ -40,7 +40,7 @@ fn refuse_other_sources(properties: &mut Options) -> Result<(), String> {
     if properties.text(&[factory]).is_some_and(|class| !class.contains("org.apache.kafka.")) {
         return Err(unsupported(factory));
     }
-    properties.refuse_unread("ssl.engine.location", &[])
+    properties.unread("ssl.engine.location", &[]).map_or(Ok(()), |name| Err(unsupported(name)))
 }
 
 fn authorities(properties: &mut Options) -> Vec<Secret> {

@@ -24,6 +24,15 @@ fn kafka() -> &'static Kafka {
     Kafka::shared(Version::LATEST)
 }
 
+/// While the offsets topic is being created, every cut is refused. So one test must not do that under another.
+fn with_offsets_topic(kafka: Kafka) -> Kafka {
+    // These fall on its three partitions.
+    for group in ["a", "b", "c"] {
+        kafka.coordinator(group);
+    }
+    kafka
+}
+
 /// Any program, with an environment in which the binary is patient and depends on nothing of the caller's.
 fn isolated(program: &str, bootstrap: &str) -> Command {
     let mut command = Command::new(program);

@@ -1,13 +1,41 @@
 //! When one real broker takes over from another, either can give an outdated answer and no error.
 
+use std::fs;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::process::Command;
 
 use harness::proxy::Proxy;
-use harness::{Client, Kafka, Records, free_port, wait_until};
+use harness::{Client, Kafka, Records, free_port, scratch_dir, wait_for, wait_until};
 
-use crate::exporter;
+use crate::{BINARY, exporter};
 
 const TOPIC: &str = "takeover";
+
+/// Both commands must refuse a cut that reaches unread records every time, and soon with this advice alone.
+fn assert_cut_is_refused(bootstrap: &str, advice: &str) {
+    let file = scratch_dir("profiles").join("cut.yaml");
+    fs::write(
+        &file,
+        format!("profiles: {{ p: {{ topics: [{TOPIC}], config: {{ retention.bytes: 100 }} }} }}"),
+    )
+    .unwrap();
+    let apply = ["topics", "apply", file.to_str().unwrap(), "--yes"];
+    let plan = ["plan", "disk", "--topic", TOPIC, "--retention-bytes=100B", "--rate=1", "--record-size=1B"];
+    for args in [&apply[..], &plan] {
+        wait_for(&format!("{args:?} to say {advice:?}"), || {
+            let mut command = Command::new(BINARY);
+            let output = command
+                .args(args)
+                .args(["--bootstrap-server", bootstrap, "--request-timeout=2s"])
+                .output()
+                .unwrap();
+            let words = Vec::from_iter(str::from_utf8(&output.stdout).unwrap().split_whitespace()).join(" ");
+            assert_eq!(output.status.code(), Some(1), "{output:?}");
+            let adds_doubt = words.matches("try again").count() > advice.matches("try again").count();
+            if words.contains(advice) && !adds_doubt { Ok(()) } else { Err(format!("{output:?}")) }
+        });
+    }
+}
 
 /// A new coordinator answers from its own high watermark, which trails that of the broker that died. For a moment
 /// it knows nothing of the last commit. Here that moment lasts, because it is left as the only replica of two.
@@ -37,6 +65,10 @@ fn a_group_that_its_new_coordinator_has_yet_to_learn_of_is_not_deleted() {
     assert_eq!(kafka.committed(&group, TOPIC, 0), None, "the scene needs a coordinator that is behind");
     let page = exporter.after_polls(4);
     assert_eq!(page.get("plimsoll_group_unknown_partitions", &labels), Some(1.0), "{page}");
+    assert_cut_is_refused(
+        &kafka.address(1),
+        "try again once every partition of __consumer_offsets has a leader",
+    );
 
     kafka.start_broker(2);
     exporter.wait_for_value("plimsoll_group_lag_records", &labels, 30.0);
@@ -69,6 +101,9 @@ fn a_broker_that_is_cut_off_from_the_controller_does_not_freeze_the_lag() {
     let outdated = Client::connect(&kafka.address(2)).unwrap().metadata(&[TOPIC]).unwrap();
     assert_eq!(outdated.brokers.len(), 2, "the scene needs a broker that has heard nothing");
     exporter.wait_for_value("plimsoll_broker_up", &[("broker", "2")], 0.0);
+    assert_cut_is_refused(&kafka.address(2), "try again, with broker 2 left out of the bootstrap addresses");
+    // The offsets partitions lack a replica, but their coordinator has caught up, so nothing is in doubt.
+    assert_cut_is_refused(&kafka.address(1), "let the groups catch up");
     // Frozen, it cannot take the producer's records, nor mislead it.
     kafka.freeze_broker(2);
     write();

@@ -4,11 +4,15 @@
 
 use super::Values;
 use super::value::words;
+use crate::advise::plan::cut::Change;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Threat {
     /// A limit is cut, or starts to apply. The oldest records go, so it can be worked out which.
     Retention,
+    /// The limits stay, but what is past them goes sooner: segments are closed earlier, or are no longer
+    /// kept until they have been uploaded.
+    EarlierDeletion,
     /// Compaction starts, or spares less than it did. Any record may go.
     Compaction,
     /// Tiered storage is switched off, which deletes what it holds.
@@ -39,8 +43,28 @@ impl Threat {
             || (will("delete") && LIMITS.into_iter().any(is_cut))
         {
             Some(Self::Retention)
+        } else if will("delete") && LIMITS.into_iter().any(may_bind) && deletes_sooner(present, changed) {
+            Some(Self::EarlierDeletion)
         } else {
             None
+        }
+    }
+
+    /// What to hold the groups' positions against.
+    pub fn change(self, present: &Values, changed: &Values) -> Change {
+        let limit = |key: &str| changed.get(key)?.parse().ok();
+        match self {
+            Self::Retention | Self::EarlierDeletion => Change {
+                retention_ms: limit("retention.ms"),
+                retention_bytes: limit("retention.bytes"),
+                cleanup_policy: changed.get("cleanup.policy").cloned(),
+                deletes_sooner: deletes_sooner(present, changed),
+                deletes_topic: false,
+            },
+            // Nothing says which records would go, so all that are unread count.
+            Self::Compaction | Self::RemoteStorage | Self::Deletion => {
+                Change { deletes_topic: true, ..Change::default() }
+            }
         }
     }
 
@@ -48,11 +72,22 @@ impl Threat {
     pub fn cause(self) -> &'static str {
         match self {
             Self::Retention => "the new retention",
+            Self::EarlierDeletion => "enforcing the retention sooner",
             Self::Compaction => "compaction",
             Self::RemoteStorage => "switching tiered storage off",
             Self::Deletion => "recreating the topic",
         }
     }
+}
+
+/// A record outlives the limits while it shares a segment with one that is within them, or waits for its
+/// upload. `local.retention.*` is not here: it deletes only what is already in remote storage.
+fn deletes_sooner(present: &Values, changed: &Values) -> bool {
+    const SEGMENT_LIMITS: [&str; 3] = ["segment.bytes", "segment.index.bytes", "segment.ms"];
+    let jitter = |settings: &Values| settings.get("segment.jitter.ms").and_then(|value| value.parse().ok());
+    SEGMENT_LIMITS.into_iter().any(|key| limit(changed, key) < limit(present, key))
+        || jitter(changed).unwrap_or(0u64) > jitter(present).unwrap_or(0)
+        || changed.get("remote.log.copy.disable").is_some_and(|value| value == "true")
 }
 
 /// A negative value is no limit.

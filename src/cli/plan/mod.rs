@@ -7,7 +7,7 @@ mod message_size;
 mod partitions;
 mod sheet;
 
-pub(super) use self::cut::Inquiry;
+pub(super) use self::cut::{Inquiry, find_stale_broker};
 use crate::advise::plan::partitions::MOST_PARTITIONS;
 use crate::advise::plan::{Absurd, quantity};
 use crate::cli::Failure;

@@ -178,4 +178,9 @@ fn a_controller_that_would_carry_out_a_validation_is_not_asked_for_one() {
     apply_to(&kafka.bootstrap(), &profile("early", "config: { segment.ms: 1h }"), &[]).exits(0);
     apply_to(&kafka.bootstrap(), &profile("early", "config: { flush.ms: 1s }"), &["--yes"]).exits(0);
     assert_eq!(overrides_on(&mut kafka.client(), "early"), "flush.ms=1000");
+
+    // Its coordinators are asked whether they have caught up with one request for each group.
+    let kafka = with_offsets_topic(kafka);
+    kafka.commit("early", "early", 0, 0);
+    apply_to(&kafka.bootstrap(), &profile("early", "config: { retention.ms: 1h }"), &[]).exits(0);
 }

@@ -3,8 +3,10 @@
 mod changes;
 mod failures;
 mod file;
+mod limits;
 mod losses;
 mod plans;
+mod readers;
 mod rights;
 
 use std::collections::BTreeMap;
@@ -16,14 +18,14 @@ use kafka_protocol::messages::DescribeConfigsRequest;
 use kafka_protocol::messages::describe_configs_request::DescribeConfigsResource;
 use kafka_protocol::messages::describe_configs_response::DescribeConfigsResourceResult;
 
-use crate::{Outcome, plimsoll};
+use crate::{Outcome, plimsoll, with_offsets_topic};
 
 const TOPIC_RESOURCE: i8 = 2;
 const SET_ON_THE_TOPIC: i8 = 1;
 
 static TRIO: LazyLock<Kafka> = LazyLock::new(|| {
     let passwords = r#"user_owner="secret" user_blind="secret""#;
-    Kafka::builder()
+    let kafka = Kafka::builder()
         .brokers(3)
         .listener("USERS", "SASL_PLAINTEXT")
         .property("listener.name.users.sasl.enabled.mechanisms", "PLAIN")
@@ -37,7 +39,8 @@ static TRIO: LazyLock<Kafka> = LazyLock::new(|| {
         .property("auto.create.topics.enable", true)
         // Also as it ships. These tests delete topics, and a broker halts if files vanish while it writes them.
         .property("log.segment.delete.delay.ms", 60_000)
-        .start()
+        .start();
+    with_offsets_topic(kafka)
 });
 
 fn shipped() -> String {

@@ -1,12 +1,10 @@
-//! The judgement of a retention change, against a log that deletes by Kafka's rules.
+//! The judgement of a retention change, case by case. `deletion/` tries it on random ones.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use plimsoll::advise::plan::cut::{Change, Cut, Evidence, Log, Loss, Reader, Remedy, Tail, Tightening};
 use plimsoll::model::TopicConfig;
-
-const LARGEST_RECORD: u64 = 5000;
 
 fn cut(log: Option<Log>, commit: Option<i64>, limits: &Tightening) -> Cut {
     let reader =
@@ -20,75 +18,6 @@ fn cut(log: Option<Log>, commit: Option<i64>, limits: &Tightening) -> Cut {
 
 fn loss(log: Option<Log>, commit: Option<i64>, limits: &Tightening) -> Loss {
     cut(log, commit, limits).groups.remove(0).loss
-}
-
-/// Records are (age in seconds, bytes). Returns the first offset that the broker keeps.
-fn delete(records: &[(u64, u64)], per_segment: usize, limits: &Tightening) -> i64 {
-    let bytes = |records: &[(u64, u64)]| records.iter().map(|(_, bytes)| bytes).sum::<u64>();
-    let mut start = 0;
-    for segment in records.chunks(per_segment) {
-        let old = limits.retention.is_some_and(|time| segment.iter().all(|(age, _)| *age > time.as_secs()));
-        let over =
-            limits.retention_bytes.is_some_and(|limit| bytes(&records[start + segment.len()..]) >= limit);
-        if !old && !over {
-            break;
-        }
-        start += segment.len();
-    }
-    start as i64
-}
-
-#[test]
-fn no_group_that_loses_records_is_called_safe_and_no_bound_is_exceeded() {
-    let mut random = fastrand::Rng::with_seed(9);
-    let (mut safe, mut bounded) = (0, 0);
-    for _ in 0..20_000 {
-        let end = random.i64(1..40);
-        let records = Vec::from_iter((0..end).map(|offset| {
-            let age = if random.u8(..10) == 0 { random.u64(..100) } else { 2 * (end - offset) as u64 };
-            (age, if random.u8(..5) == 0 { LARGEST_RECORD } else { random.u64(1..50) })
-        }));
-        let mut limits = Tightening {
-            retention: random.bool().then(|| Duration::from_secs(random.u64(..100))),
-            retention_bytes: random.bool().then(|| random.u64(..30_000)),
-            ..Tightening::default()
-        };
-        limits.retention_beside_size = limits.retention_bytes.and(limits.retention);
-        let is_young =
-            |offset: &i64| limits.retention.is_some_and(|time| records[*offset as usize].0 <= time.as_secs());
-        let young = |time: Duration| records.iter().position(|(age, _)| *age <= time.as_secs());
-        let from = random.i64(0..=end);
-        let batches = (from..end).rev().map(|offset| (offset, records[offset as usize].1)).collect();
-        let log = Log {
-            start: 0,
-            end,
-            first_young: limits.retention.map(|time| young(time).map_or(end, |offset| offset as i64)),
-            seen_young: (0..end).filter(is_young).collect(),
-            size_bytes: Some(records.iter().map(|(_, bytes)| bytes).sum()),
-            max_batch_bytes: Some(LARGEST_RECORD),
-            tail: random.bool().then_some(Tail { from, batches }),
-            ..Log::default()
-        };
-        let commit = random.i64(0..=end);
-        let truly = (delete(&records, random.usize(1..6), &limits) - commit).max(0) as u64;
-        match loss(Some(log.clone()), Some(commit), &limits) {
-            Loss::Nothing => {
-                safe += 1;
-                let unread = records[commit as usize..].iter().map(|(_, bytes)| bytes).sum::<u64>();
-                assert!(
-                    limits.retention_bytes.is_none_or(|limit| unread <= limit),
-                    "{commit} {limits:?} {log:?}"
-                );
-                assert_eq!(truly, 0, "{commit} {limits:?} {log:?}");
-            }
-            Loss::Records { records, estimated: false } => {
-                bounded += 1;
-                assert!(truly <= records, "{truly} {commit} {limits:?} {log:?}");
-            }
-            Loss::Records { .. } | Loss::Unknown(_) => {}
-        }
-    }
-    assert!(safe > 5000 && bounded > 1000, "{safe} safe, {bounded} bounded");
 }
 
 #[test]
@@ -155,8 +84,17 @@ fn only_a_limit_that_is_stricter_and_in_force_counts() {
     let size = Change { retention_bytes: Some(0), ..Change::default() };
     assert_eq!(
         size.tightening(&deleting),
-        Tightening { retention_bytes: Some(0), retention_beside_size: Some(week), ..Tightening::default() }
+        Tightening {
+            retention_bytes: Some(0),
+            other_retention: Some(week),
+            compacts: true,
+            ..Tightening::default()
+        }
     );
+
+    let sized = TopicConfig { retention_bytes: Some(5), ..deleting.clone() };
+    assert_eq!(time(1000).tightening(&sized).size_limit(), Some(5));
+    assert!(time(-1).tightening(&sized).is_none());
 
     let dormant = TopicConfig { retention: Some(week), ..compacted() };
     assert!(time(1000).tightening(&dormant).is_none());

@@ -1,20 +1,14 @@
 //! `plan disk --topic --retention`, held against what a broker then really deletes.
 
 use std::fs;
-use std::sync::LazyLock;
 
 use harness::proxy::{ApiKey, Fault, Proxy};
 use harness::{Kafka, Records, now_ms, wait_until};
 use kafka_protocol::messages::{DescribeLogDirsRequest, ListOffsetsRequest};
 use serde_json::Value;
 
-use super::{number, plan};
+use super::{HOUR_MS, QUIET, number, plan};
 use crate::{MINUTE_MS, kafka};
-
-const HOUR_MS: i64 = 60 * MINUTE_MS;
-
-/// No group here has members, so none that is rebalancing can cloud another test's verdict.
-static QUIET: LazyLock<Kafka> = LazyLock::new(|| Kafka::builder().start());
 
 /// The `change` of the report. A given rate spares the wait for one.
 fn change(bootstrap: &str, line: &str, status: i32) -> Value {

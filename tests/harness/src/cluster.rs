@@ -326,6 +326,13 @@ impl Kafka {
         &self.broker(broker).log_dirs
     }
 
+    /// Changes a line of a broker's `server.properties`, for its next start.
+    pub fn set_property(&self, broker: i32, key: &str, value: impl ToString) {
+        let config = &self.broker(broker).config;
+        let lines = fs::read_to_string(config).unwrap();
+        fs::write(config, format!("{lines}{key}={}\n", value.to_string())).unwrap();
+    }
+
     /// Starts a broker that is down, and waits until it serves.
     pub fn start_broker(&self, broker: i32) {
         self.launch(broker);

@@ -1,9 +1,20 @@
-//! How far into one partition's log the stricter limits would reach.
+//! How far into one partition's log the limits would reach.
 //!
 //! A broker deletes whole segments, oldest first, and does not tell where they end. So every answer
 //! supposes the worst: that a segment ends at the last record that may go.
+//!
+//! A segment goes if it is past either limit, so deletion stops only at a record that is within both.
+//! Take five records of 1 MB, a time limit of 7 days, and a group at offset 3:
+//!
+//! ```text
+//! offset   0    1     2     3     4
+//! age      1 h  10 d  10 d  10 d  10 d
+//! ```
+//!
+//! The time limit alone deletes nothing, as it stops at offset 0. A size limit of 3 MB alone deletes
+//! offsets 0 and 1, which the group has read. Together they delete all five.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::{Remedy, Tightening};
@@ -16,14 +27,16 @@ const SHORT_TAIL: u64 = 32;
 pub struct Log {
     pub start: i64,
     pub end: i64,
-    /// The first offset whose record is young enough to stay, or the end if there is none. Deletion by
-    /// time stops there, whatever the timestamps after it.
+    /// The first offset whose record is young enough to stay, or the end if none was found. Deletion by
+    /// time stops there, whatever the timestamps after it, for as long as nothing else removes that record.
     pub first_young: Option<i64>,
-    /// Other offsets whose batch was read and is young enough to stay.
-    pub seen_young: BTreeSet<i64>,
+    /// For each offset whose batch was read and has a timestamp, whether it is young enough to stay.
+    pub is_young: BTreeMap<i64, bool>,
+    /// Of a tiered log, the first offset on the leader's disk.
+    pub local_start: Option<i64>,
     /// The largest replica. `None` also where part of the log is in tiered storage.
     pub size_bytes: Option<u64>,
-    /// No batch is larger than this.
+    /// No batch is larger than this, unless `max.message.bytes` was lowered after it was written.
     pub max_batch_bytes: Option<u64>,
     pub tail: Option<Tail>,
     /// Some records, by offset, with the time until each passes the new time limit.
@@ -98,16 +111,62 @@ impl Log {
 
     /// Whether the records from `position` on are sure to fit under a size limit, without weighing them.
     pub fn surely_fits(&self, position: i64, limit: u64) -> bool {
-        let records = self.records_from(position);
-        records == 0
-            || self.size_bytes.is_some_and(|size| size <= limit)
-            || self.max_batch_bytes.is_some_and(|batch| records.saturating_mul(batch) <= limit)
+        self.records_from(position) == 0 || self.size_bytes.is_some_and(|size| size <= limit)
     }
 
-    /// Whether a size limit may delete the record at which deletion by time stops. Old records after it
-    /// would then go too, as happens behind one that is stamped in the future.
-    pub fn may_lose_first_young(&self, limit: u64) -> bool {
-        self.by_size(self.first_young.unwrap_or(self.start), limit) != Reach::AtMost(0)
+    /// Whether they would fit if each were a batch of the largest size allowed.
+    pub fn fits_at_max_batch_size(&self, position: i64, limit: u64) -> bool {
+        self.max_batch_bytes.is_some_and(|batch| self.records_from(position).saturating_mul(batch) <= limit)
+    }
+
+    /// The offsets whose batches must be read for their age, to judge a group at `position`.
+    pub fn offsets_to_date(&self, position: i64, limits: &Tightening) -> impl Iterator<Item = i64> + use<> {
+        let matters = self.first_young_may_go(limits) && position < self.end;
+        let own = Some(position).filter(|_| self.first_young != Some(position));
+        own.into_iter().chain(self.local_start_after(position)).filter(move |_| matters)
+    }
+
+    /// Whether the log holds nothing that the limits would delete, however soon they were enforced.
+    pub(super) fn has_nothing_to_delete(&self, limits: &Tightening) -> bool {
+        self.start == self.end || (self.first_young == Some(self.start) && !self.first_young_may_go(limits))
+    }
+
+    /// Whether something other than its age can remove the record at which deletion by time stops.
+    fn first_young_may_go(&self, limits: &Tightening) -> bool {
+        limits.time_limit().is_some()
+            && (limits.size_limit().is_some() || limits.compacts || self.local_start.is_some())
+    }
+
+    fn local_start_after(&self, position: i64) -> Option<i64> {
+        self.local_start.filter(|local| position < *local && *local < self.end)
+    }
+
+    /// Whether the limits together may delete more from `position` on than the stricter ones do singly.
+    fn reaches_farther_together(&self, position: i64, limits: &Tightening) -> bool {
+        if !self.first_young_may_go(limits) {
+            return false;
+        }
+        let fits = |at| limits.size_limit().is_none_or(|limit| self.by_size(at, limit) == Reach::AtMost(0));
+        // Compaction can drop any record. Once a tiered topic's uploads are stopped, deleting a local
+        // segment moves the start of the log past all the remote ones.
+        let stays = |at| fits(at) && !limits.compacts && self.local_start.is_none();
+        let remote_part_stays =
+            self.local_start_after(position).is_none_or(|local| self.is_young.get(&local) == Some(&true));
+        let cuts_time = limits.retention.is_some();
+        let own_is_young = self.is_young.get(&position).copied();
+        if own_is_young == Some(true) || self.first_young == Some(position) {
+            return !(fits(position) && remote_part_stays);
+        }
+        match self.first_young {
+            // The time limit's own count is all that goes, if deletion does stop there.
+            Some(young) if cuts_time && position < young => young < self.end && !stays(young),
+            // An earlier record is all that keeps these old ones, and a few more writes can end that.
+            // The search misses such a record if it lies before the log's start or has no timestamp.
+            Some(young) if own_is_young == Some(false) && (young < position || young >= self.end) => true,
+            Some(young) if young < position && stays(young) => false,
+            // A size limit that deletes nothing leaves today's time limit where it is.
+            _ => cuts_time || !fits(self.start),
+        }
     }
 
     pub(super) fn reach(&self, position: i64, limits: &Tightening) -> Reach {
@@ -121,18 +180,28 @@ impl Log {
             (Some(_), None) => Reach::Unknown("the age of its unread records cannot be read"),
         };
         let by_size = limits.retention_bytes.map_or(Reach::AtMost(0), |limit| self.by_size(position, limit));
-        let unblocked = limits.retention_beside_size.is_some()
-            && limits.retention_bytes.is_some_and(|limit| self.may_lose_first_young(limit));
-        let by_both = match unblocked && !(by_size == Reach::AtMost(0) && self.seen_young.contains(&position))
-        {
-            true => Reach::Unknown("its next record is not seen to be within the time limit"),
+        let together = match self.reaches_farther_together(position, limits) {
+            true => Reach::Unknown(self.why_together(position, limits)),
             false => Reach::AtMost(0),
         };
         let by_compaction = match limits.starts_compacting {
             true => Reach::Unknown("compaction removes any unread record whose key is written again"),
             false => Reach::AtMost(0),
         };
-        by_time.farther(by_size).farther(by_both).farther(by_compaction)
+        by_time.farther(by_size).farther(together).farther(by_compaction)
+    }
+
+    fn why_together(&self, position: i64, limits: &Tightening) -> &'static str {
+        let is_old = |offset| self.is_young.get(&offset) == Some(&false);
+        if is_old(position) {
+            "its next record is past the time limit, and an earlier record that keeps it can be deleted first"
+        } else if self.local_start_after(position).is_some_and(is_old) {
+            "the oldest record on disk is past the time limit, and can take the remote ones before it along"
+        } else if limits.size_limit().is_some_and(|limit| self.by_size(position, limit) != Reach::AtMost(0)) {
+            "its unread records are not seen to fit the size limit, which applies beside the time limit"
+        } else {
+            "its next record is not seen to be within the time limit"
+        }
     }
 
     fn by_size(&self, position: i64, limit: u64) -> Reach {
@@ -145,6 +214,9 @@ impl Log {
                 None if tail.from <= position => return Reach::AtMost(0),
                 None => {}
             }
+        }
+        if self.fits_at_max_batch_size(position, limit) {
+            return Reach::AtMost(0);
         }
         // Records differ in size, so their mean can show a loss but never rule one out.
         let kept = self.mean_record_bytes().map(|mean| (limit as f64 / mean) as u64);

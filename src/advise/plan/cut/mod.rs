@@ -104,7 +104,21 @@ pub enum Loss {
 }
 
 impl Cut {
+    /// For a change that lets the broker delete nothing more than today.
+    pub fn harmless() -> Self {
+        Self { records: Some(0), ..Self::default() }
+    }
+
+    /// For when not even today's settings can be trusted.
+    pub fn in_doubt(Doubt { why, remedy }: Doubt) -> Self {
+        Self { tightens: true, blind_spots: vec![why], remedies: [remedy].into(), ..Self::default() }
+    }
+
     pub fn new(evidence: Evidence, limits: &Tightening) -> Self {
+        let is_clear = |log: &Option<Log>| log.as_ref().is_some_and(|log| log.has_nothing_to_delete(limits));
+        if limits.only_sooner && evidence.logs.values().all(is_clear) {
+            return Self::harmless();
+        }
         let mut remedies = BTreeSet::from_iter(evidence.blind_spots.iter().map(|own| own.remedy.clone()));
         let groups =
             evidence.readers.iter().map(|reader| group_loss(reader, &evidence, limits, &mut remedies));

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::advise::units::name;
-use crate::model::{Name, Right};
+use crate::model::{BrokerId, Name, Right};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Remedy {
@@ -14,6 +14,9 @@ pub enum Remedy {
     /// No broker described its directories, which is how the right to list every group is shown.
     ProveClusterRight,
     Retry,
+    WaitForCoordinators,
+    /// This broker may be cut off from the controller.
+    AvoidBroker(BrokerId),
     /// This group is rebalancing, and need have nothing to do with the topic.
     Settle(Name),
 }
@@ -44,6 +47,12 @@ impl fmt::Display for Remedy {
             }
             Self::ProveClusterRight => out.write_str("try again if these brokers offer DescribeLogDirs"),
             Self::Retry => out.write_str("try again once the cluster answers in full"),
+            Self::WaitForCoordinators => out.write_str(
+                "try again once every partition of __consumer_offsets has a leader and enough replicas in sync",
+            ),
+            Self::AvoidBroker(broker) => {
+                write!(out, "try again, with broker {broker} left out of the bootstrap addresses")
+            }
             Self::Settle(group) => {
                 write!(out, "wait until group {} has finished rebalancing, or stop its members", name(group))
             }

@@ -9,7 +9,6 @@ use crate::kafka::{Error, Lane, Link};
 use crate::model::{BrokerId, GroupDescription, GroupKind, GroupState, ListedGroup, Name};
 
 const GROUPS_PER_REQUEST: usize = 400;
-const OFFSETS_TOPIC: &str = "__consumer_offsets";
 
 /// Groups of one kind on one coordinator.
 type Batch = (GroupKind, Vec<ListedGroup>);
@@ -40,12 +39,7 @@ impl Scan {
 }
 
 pub(in crate::cli::plan) async fn scan(survey: &mut Survey, topics: &BTreeSet<Name>) -> Scan {
-    let (groups, mut blind_spots) = survey.groups().await;
-    let offsets_topic = survey.metadata.topics.iter().filter(|own| *own.name == *OFFSETS_TOPIC);
-    if offsets_topic.flat_map(|own| &own.partitions).any(|partition| partition.leader.is_none()) {
-        blind_spots.push(format!("part of {OFFSETS_TOPIC} has no leader, so its groups cannot be seen"));
-    }
-
+    let (groups, blind_spots) = survey.groups().await;
     let mut listed = BTreeMap::<(BrokerId, GroupKind), Vec<ListedGroup>>::new();
     groups.into_iter().for_each(|(broker, own)| listed.entry((broker, own.kind)).or_default().push(own));
     let batches = listed.iter().flat_map(|(&(broker, kind), groups)| {

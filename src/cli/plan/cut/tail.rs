@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::advise::plan::cut::{Log, Reader, Remedy, Tail};
+use crate::advise::plan::cut::{Log, Reader, Remedy, Tail, Tightening};
 use crate::cli::survey::{Survey, led};
 use crate::kafka::api;
 use crate::model::{
@@ -52,47 +52,56 @@ pub(super) async fn weigh(
     limit: u64,
     mut budget: u64,
 ) {
-    for at in led(topic) {
-        let Some(Some(log)) = logs.get_mut(&at.partition) else { continue };
-        let mean = log.mean_record_bytes().unwrap_or(ASSUMED_RECORD_BYTES);
-        let cost = |position| ((log.records_from(position) as f64 * mean) as u64).min(limit);
-        let doubtful = positions(log, at.partition, readers)
-            .into_iter()
-            .filter(|position| !log.surely_fits(*position, limit));
-        let Some(lowest) = doubtful.filter(|position| cost(*position) <= budget).min() else { continue };
+    // `max.message.bytes` may have been higher once, so what is left of the budget goes to the groups
+    // whose records seem to fit by that setting alone.
+    for trusts_max_batch in [true, false] {
+        for at in led(topic) {
+            let Some(Some(log)) = logs.get_mut(&at.partition) else { continue };
+            let mean = log.mean_record_bytes().unwrap_or(ASSUMED_RECORD_BYTES);
+            let cost = |position| ((log.records_from(position) as f64 * mean) as u64).min(limit);
+            let fits = |position| {
+                log.surely_fits(position, limit)
+                    || (trusts_max_batch && log.fits_at_max_batch_size(position, limit))
+            };
+            let mut positions = positions(log, at.partition, readers).into_iter();
+            let Some(lowest) = positions.find(|own| !fits(*own) && cost(*own) <= budget) else { continue };
 
-        // Backwards, since nothing before the newest `limit` bytes needs weighing.
-        let stride = ((f64::from(FETCH_BYTES) / mean) as i64).max(1);
-        let mut tail = Tail { from: log.end, batches: Vec::new() };
-        while tail.from > lowest && tail.bytes() <= limit {
-            let from = tail.from.saturating_sub(stride).max(lowest);
-            let Some(batches) = between(survey, &at, log, from, tail.from, &mut budget).await else { break };
-            tail.from = batches.first().map_or(from, |first| first.base_offset.min(from));
-            tail.batches.extend(batches.iter().rev().map(|own| (own.last_offset, own.stored_bytes.into())));
+            // Backwards, since nothing before the newest `limit` bytes needs weighing.
+            let stride = ((f64::from(FETCH_BYTES) / mean) as i64).max(1);
+            let mut tail = log.tail.take().unwrap_or(Tail { from: log.end, batches: Vec::new() });
+            while tail.from > lowest && tail.bytes() <= limit {
+                let from = tail.from.saturating_sub(stride).max(lowest);
+                let Some(batches) = between(survey, &at, log, from, tail.from, &mut budget).await else {
+                    break;
+                };
+                tail.from = batches.first().map_or(from, |first| first.base_offset.min(from));
+                tail.batches
+                    .extend(batches.iter().rev().map(|own| (own.last_offset, own.stored_bytes.into())));
+            }
+            log.tail = Some(tail);
         }
-        log.tail = Some(tail);
     }
 }
 
-/// Reads the next batch of each group, where `limit` may let deletion by time go on past the first young record.
+/// Reads the next batch of each group, where the first young record may not be enough to keep it.
 pub(super) async fn date(
     survey: &mut Survey,
     topic: &TopicMetadata,
     logs: &mut BTreeMap<i32, Option<Log>>,
     readers: &[Reader],
-    limit: u64,
-    cutoff: Timestamp,
+    limits: &Tightening,
+    young_since: Timestamp,
     mut budget: u64,
 ) {
     for at in led(topic) {
         let Some(Some(log)) = logs.get_mut(&at.partition) else { continue };
-        if !log.may_lose_first_young(limit) {
-            continue;
-        }
-        for position in positions(log, at.partition, readers) {
-            let batches = fetch(survey, &at, log, position, 1, &mut budget).await.unwrap_or_default();
-            if batches.first().is_some_and(|batch| batch.max_timestamp >= Some(cutoff)) {
-                log.seen_young.insert(position);
+        let positions = positions(log, at.partition, readers).into_iter();
+        for offset in
+            BTreeSet::from_iter(positions.flat_map(|position| log.offsets_to_date(position, limits)))
+        {
+            let batches = fetch(survey, &at, log, offset, 1, &mut budget).await.unwrap_or_default();
+            if let Some(newest) = batches.first().and_then(|batch| batch.max_timestamp) {
+                log.is_young.insert(offset, newest >= young_since);
             }
         }
     }

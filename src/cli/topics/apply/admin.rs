@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
+use crate::advise::plan::cut::Doubt;
 use crate::advise::profile::{Existing, Step};
 use crate::cli::Failure;
+use crate::cli::plan::find_stale_broker;
 use crate::cli::session::{Session, unreachable};
 use crate::kafka::api::topic_changes::{self, Mode, Rejection};
 use crate::kafka::api::{self, Refusal, TopicLayout};
@@ -51,6 +53,10 @@ impl Admin {
         self.link = None;
         loop {
             self.cluster.refresh().await.map_err(unreachable)?;
+            // Against outdated settings, a cut can pass for a raise, which is not checked.
+            if let Some(Doubt { why, remedy }) = find_stale_broker(&mut self.cluster).await {
+                return Ok(vec![Sighting::Unreadable(format!("{why}; {remedy}")); topics.len()]);
+            }
             let broker = self.cluster.any_broker();
             let Some((_, sightings)) = self.ask(broker, topics).await.pop() else {
                 return Err(unreachable("no broker is known"));

@@ -5,10 +5,12 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::{Instant, sleep};
 
 use super::admin::{Admin, PAUSE, Sighting};
+use super::losses::LossCheck;
 use super::prepare::Job;
 use super::report::Outcome;
 use crate::advise::profile::{Step, Values, value};
 use crate::cli::Failure;
+use crate::cli::session::Session;
 use crate::cli::terminal::Progress;
 use crate::kafka::api::topic_changes::{Mode, Rejection};
 
@@ -46,27 +48,41 @@ impl Interruption {
     }
 }
 
-pub(super) async fn all(admin: &mut Admin, jobs: &mut [Job]) -> Result<Outcome, Failure> {
-    let mut interruption = Interruption::listen().map_err(Failure::while_doing("cannot handle signals"))?;
-    let progress = Progress::spinner("Changing topics");
+pub(super) fn all(
+    session: &Session,
+    admin: &mut Admin,
+    check: &mut LossCheck,
+    jobs: &mut [Job],
+) -> Result<Outcome, Failure> {
+    let listening = session.block_on(async { Interruption::listen() });
+    let mut interruption = listening.map_err(Failure::while_doing("cannot handle signals"))?;
     let mut changing = Vec::from_iter(jobs.iter_mut().filter(|job| !job.plan.steps.is_empty()));
-    for job in &mut changing {
-        if interruption.comes().now_or_never().is_some() {
+    for (done, job) in changing.iter_mut().enumerate() {
+        check.repeat_if_outdated(job);
+        if job.is_refused() && done == 0 {
+            return Ok(Outcome::Refused);
+        } else if job.is_refused() {
+            job.fates.push(Fate::Failed("it was refused when the groups were looked at again".into()));
             return Ok(Outcome::Incomplete);
         }
-        progress.say(&format!("Changing {}", job.name));
-        take_steps(admin, job).await;
+        if session.block_on(async { interruption.comes().now_or_never().is_some() }) {
+            return Ok(Outcome::Incomplete);
+        }
+        let _progress = Progress::spinner(&format!("Changing {}", job.name));
+        session.block_on(take_steps(admin, job));
         if !job.is_done() {
             return Ok(Outcome::Incomplete);
         }
     }
 
-    progress.say("Waiting until every broker shows the changes");
+    let _progress = Progress::spinner("Waiting until every broker shows the changes");
     changing.iter_mut().for_each(|job| job.unseen = Some("the wait was interrupted".into()));
-    tokio::select! {
-        () = await_brokers(admin, changing) => {}
-        () = interruption.comes() => {}
-    }
+    session.block_on(async {
+        tokio::select! {
+            () = await_brokers(admin, changing) => {}
+            () = interruption.comes() => {}
+        }
+    });
     Ok(if jobs.iter().all(|job| job.unseen.is_none()) { Outcome::Applied } else { Outcome::Incomplete })
 }
 

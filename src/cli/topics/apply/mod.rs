@@ -4,6 +4,7 @@
 mod admin;
 mod confirm;
 mod execute;
+mod losses;
 mod prepare;
 mod report;
 
@@ -78,19 +79,20 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
     let topics = chosen_topics(args, sources)?;
     let session = Session::open(sources)?;
     let mut admin = Admin::new(&session, &topics[0].name, args.wait)?;
-    let mut jobs = prepare(args, &session, &mut admin, &topics)?;
+    let (mut jobs, mut check) = prepare(args, &session, &mut admin, &topics)?;
 
     let mut outcome = judge(&jobs);
     if args.yes && outcome == Outcome::Planned && confirm::deletions(&jobs, &args.confirm, &session)? {
         // A person may have taken any time over the answer.
-        let confirmed = std::mem::replace(&mut jobs, prepare(args, &session, &mut admin, &topics)?);
+        let confirmed = jobs;
+        (jobs, check) = prepare(args, &session, &mut admin, &topics)?;
         for (job, _) in jobs.iter_mut().zip(&confirmed).filter(|(job, earlier)| !job.is_like(earlier)) {
             job.plan.refusals.push("it changed while the names were being confirmed; run this again".into());
         }
         outcome = judge(&jobs);
     }
     if args.yes && outcome == Outcome::Planned {
-        outcome = session.block_on(execute::all(&mut admin, &mut jobs))?;
+        outcome = execute::all(&session, &mut admin, &mut check, &mut jobs)?;
     }
 
     let cluster = &session.config.name;

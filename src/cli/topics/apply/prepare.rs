@@ -1,13 +1,11 @@
-//! All that happens before anything is changed: the plan, the brokers' verdict on it, and who would lose
-//! records.
+//! All that happens before anything is changed: the plan, the brokers' verdict on it, and the check for losses.
 
 use super::Args;
 use super::admin::{Admin, Sighting};
 use super::execute::Fate;
-use crate::advise::plan::cut::{Change, Remedy};
-use crate::advise::profile::{Plan, Step, Threat, Wanted};
+use super::losses::LossCheck;
+use crate::advise::profile::{Plan, Step, Wanted};
 use crate::cli::Failure;
-use crate::cli::plan::Inquiry;
 use crate::cli::session::Session;
 use crate::cli::terminal::Progress;
 use crate::config::profiles::{ProfiledTopic, with_suffix};
@@ -53,13 +51,13 @@ impl Job {
     }
 }
 
-/// One job for each topic, in order.
-pub(super) fn prepare(
+/// One job for each topic, in order, and the check that they passed through.
+pub(super) fn prepare<'a>(
     args: &Args,
-    session: &Session,
+    session: &'a Session,
     admin: &mut Admin,
     topics: &[ProfiledTopic],
-) -> Result<Vec<Job>, Failure> {
+) -> Result<(Vec<Job>, LossCheck<'a>), Failure> {
     let progress = Progress::spinner(&format!("Asking {}", session.config.name));
     let names = Vec::from_iter(topics.iter().map(|topic| Name::from(topic.name.as_str())));
     let sightings = session.block_on(admin.survey(&names))?;
@@ -71,12 +69,8 @@ pub(super) fn prepare(
     }
     drop(progress);
     // Last, so that the groups' offsets are as fresh as they can be.
-    let threatened = jobs.iter().filter(|job| job.plan.threat.is_some());
-    let mut inquiry = Inquiry::new(session, threatened.map(|job| job.name.clone()));
-    for job in &mut jobs {
-        weigh_losses(&mut inquiry, job, args.allow_unread_loss);
-    }
-    Ok(jobs)
+    let check = LossCheck::run(session, &mut jobs, args.allow_unread_loss);
+    Ok((jobs, check))
 }
 
 fn job(topic: &ProfiledTopic, sighting: Sighting, recreate: bool) -> Job {
@@ -119,39 +113,4 @@ async fn validate(admin: &mut Admin, job: &mut Job) {
         }
     }
     job.plan.refusals.extend(refusals);
-}
-
-fn weigh_losses(inquiry: &mut Inquiry, job: &mut Job, allowed: bool) {
-    let Some(threat) = job.plan.threat else { return };
-    let change = match (threat, job.plan.steps.first()) {
-        (Threat::Retention, Some(Step::Configure(changed))) => {
-            let limit = |key: &str| changed.get(key)?.parse().ok();
-            Change {
-                retention_ms: limit("retention.ms"),
-                retention_bytes: limit("retention.bytes"),
-                cleanup_policy: changed.get("cleanup.policy").cloned(),
-                ..Change::default()
-            }
-        }
-        // Nothing says which records would go, so all that are unread count.
-        _ => Change { deletes_topic: true, ..Change::default() },
-    };
-    let advice;
-    (job.losses, advice) = match inquiry.cut(&job.name, &change) {
-        Ok(cut) => {
-            job.plan.warnings.extend(cut.close_calls());
-            (cut.objections(), cut.advice())
-        }
-        Err(failure) => {
-            (vec![format!("cannot tell who would lose records: {failure}")], Remedy::Retry.to_string())
-        }
-    };
-    let cause = threat.cause();
-    if !job.losses.is_empty() && !allowed {
-        job.plan
-            .refusals
-            .push(format!("{cause} may delete unread records; {advice}, or add --allow-unread-loss"));
-    } else if threat != Threat::Deletion {
-        job.plan.warnings.push(format!("{cause} may delete records, which no later change brings back"));
-    }
 }

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod cut_logic;
+mod deletion;
 mod live;
 mod message_size;
 mod offline;

@@ -30,6 +30,9 @@ request_timeout: 5s
 ## Which share of the groups and topics this process watches, from 0; see docs/scaling.md.
 shard: 0/1
 
+## Put on every alert about the cluster, its disks, its groups and its topics.
+# labels: { env: prod }
+
 groups:
   ## Regular expressions that must match the whole name. Exclusion wins; no `include` means all.
   include: []
@@ -49,8 +52,14 @@ groups:
   #   - pattern: flink-.*
   #     objective: 25m
   #     trend_window: 30m
-  #   - pattern: console-consumer-.*
+  #   ## `page` is true, ticket or false. Without it, Plimsoll decides; see docs/paging.md.
+  #   - pattern: sandbox-.*
   #     page: false
+  #   - pattern: reports-.*
+  #     page: ticket
+  #   ## A label can take a part of the name.
+  #   - pattern: '(?<team>[a-z]+)\..*'
+  #     labels: { team: $team }
 
 topics:
   include: []

@@ -7,6 +7,7 @@ pub mod audit;
 pub mod compression;
 pub mod finding;
 pub mod order;
+pub mod paging;
 pub mod plan;
 pub mod profile;
 pub mod units;

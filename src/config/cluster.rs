@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 
 use super::compat::Compat;
-use super::rules::{GroupRule, Subjects, TopicRule};
+use super::rules::{self, ClusterLabels, GroupRule, Subjects, TopicRule};
 use super::tree::{self, Table};
 use super::values::{Addresses, Identifier, Interval, Parsed, Size, Window};
 use super::{Address, ClusterConfig, Error, ProbeConfig, Sasl, Security, Tls};
@@ -24,6 +24,8 @@ pub(super) struct ClusterKeys {
     poll_interval: Option<Parsed<Interval>>,
     trend_window: Option<Parsed<Window>>,
     lag_objective: Option<Parsed<Window>>,
+    #[serde(default)]
+    labels: ClusterLabels,
     #[serde(default)]
     groups: Subjects<GroupRule>,
     #[serde(default)]
@@ -204,6 +206,7 @@ pub(super) fn resolve(
             topics,
             group_rules,
             topic_rules,
+            labels: keys.labels.0,
             reads: keys.reads.over(defaults.model.reads),
             capacities: keys.capacities.into_iter().map(|capacity| capacity.0).collect(),
             sidecar_of: keys.broker_id.map(|id| id.0),
@@ -254,6 +257,8 @@ pub(super) fn warnings(cluster: &ClusterConfig) -> Vec<String> {
         warnings
             .push(format!("cluster {name}: `compat.labels` go only on the series of --compat, which is off"));
     }
+    warnings
+        .extend(rules::unknown_captures(settings).iter().map(|warning| format!("cluster {name}: {warning}")));
     for rule in &settings.group_rules {
         if let model::Selector::Name(group) = &rule.selector
             && !settings.groups.admits(group)

@@ -83,8 +83,10 @@ fn without_excerpt(message: &str) -> String {
 
 fn annotate_table(table: &mut Table, parent: &str, folder: &Path) {
     let holds_secrets = parent.split('.').any(|key| key == "sasl" || key == "tls");
-    let holds_free_text =
-        parent.ends_with(".labels") || parent.ends_with(".extensions") || parent == "basic_auth_users";
+    let holds_free_text = parent == "labels"
+        || parent.ends_with(".labels")
+        || parent.ends_with(".extensions")
+        || parent == "basic_auth_users";
     for (key, value) in table {
         // A missing space or a stray comma turns a secret into a key, or into the end of one.
         let shown: String = key.chars().take_while(|c| !":=".contains(*c)).take(64).collect();

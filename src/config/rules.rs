@@ -1,17 +1,21 @@
 //! The `groups` and `topics` keys: which to watch, and what is expected of each.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::Deserialize;
+use serde::de::{self, Deserializer, Visitor};
 
+use super::tree;
 use super::values::{LabelName, Parsed, Pattern, Window};
-use crate::model::{self, Filter, Labels, Selector};
+use crate::model::{self, Filter, Labels, PageSetting, Selector};
 
 /// Labels that our series carry, that the alerts set or group by, or that they drop as being the scrape target's.
 #[rustfmt::skip]
 const RESERVED_LABELS: &[&str] = &[
     "kafka_cluster", "group", "group_type", "topic", "partition", "broker", "dir", "state", "status", "reason",
     "collector", "worst_partition", "client_id", "client_host", "alertname", "alertstate", "severity",
+    "exporter_scope",
     "job", "instance", "namespace", "pod", "container", "endpoint", "node", "le", "quantile",
 ];
 
@@ -48,7 +52,7 @@ pub(super) struct GroupKeys {
     pattern: Option<Pattern>,
     objective: Option<Parsed<Window>>,
     trend_window: Option<Parsed<Window>>,
-    page: Option<bool>,
+    page: Option<Page>,
     #[serde(default)]
     labels: BTreeMap<RuleLabel, String>,
 }
@@ -61,9 +65,40 @@ impl TryFrom<GroupKeys> for GroupRule {
             selector: selector(keys.name, keys.pattern)?,
             objective: keys.objective.map(|Parsed(span)| span.0),
             trend_window: keys.trend_window.map(|Parsed(span)| span.0),
-            page: keys.page,
+            page: keys.page.map(|page| page.0),
             labels: labels(keys.labels),
         }))
+    }
+}
+
+/// A boolean, in any spelling that other switches take, or `ticket`.
+struct Page(PageSetting);
+
+impl<'de> Deserialize<'de> for Page {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(PageVisitor)
+    }
+}
+
+struct PageVisitor;
+
+impl Visitor<'_> for PageVisitor {
+    type Value = Page;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("true, false or ticket")
+    }
+
+    fn visit_bool<E: de::Error>(self, pages: bool) -> Result<Page, E> {
+        Ok(Page(if pages { PageSetting::Always } else { PageSetting::Never }))
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Page, E> {
+        match tree::boolean(text) {
+            Some(pages) => self.visit_bool(pages),
+            None if text.trim().eq_ignore_ascii_case("ticket") => Ok(Page(PageSetting::Ticket)),
+            None => Err(E::custom("expected true, false or ticket")),
+        }
     }
 }
 
@@ -107,6 +142,43 @@ fn selector(name: Option<String>, pattern: Option<Pattern>) -> Result<Selector, 
 
 fn labels(labels: BTreeMap<RuleLabel, String>) -> Labels {
     labels.into_iter().map(|(name, value)| (name.0, value)).collect()
+}
+
+/// A cluster's own labels.
+#[derive(Default, Deserialize)]
+#[serde(try_from = "BTreeMap<RuleLabel, String>")]
+pub(super) struct ClusterLabels(pub Labels);
+
+impl TryFrom<BTreeMap<RuleLabel, String>> for ClusterLabels {
+    type Error = &'static str;
+
+    fn try_from(given: BTreeMap<RuleLabel, String>) -> Result<Self, Self::Error> {
+        let labels = labels(given);
+        if labels.contains_key("service") {
+            return Err(
+                "a cluster's alerts drop `service`, as the scrape's label; choose another, such as `app_service`",
+            );
+        }
+        Ok(Self(labels))
+    }
+}
+
+/// Warnings about `$name` in a label's value, where the rule's pattern has no such capture.
+pub(super) fn unknown_captures(settings: &model::Settings) -> Vec<String> {
+    let of_groups = settings.group_rules.iter().map(|rule| (&rule.selector, &rule.labels));
+    let of_topics = settings.topic_rules.iter().map(|rule| (&rule.selector, &rule.labels));
+    let mut warnings = Vec::new();
+    for (selector, labels) in of_groups.chain(of_topics) {
+        for (label, value) in labels {
+            warnings.extend(selector.unknown_captures(value).map(|reference| {
+                format!(
+                    "the label `{label}` keeps {reference} as text, because its rule has no such capture; \
+                     write one in `pattern` as (?<NAME>...), and refer to it as ${{NAME}}"
+                )
+            }));
+        }
+    }
+    warnings
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Deserialize)]

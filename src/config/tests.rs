@@ -109,7 +109,8 @@ fn what_the_example_comments_out_is_valid_too() {
     let checkout = &production.model.group_rules[0];
     assert_eq!(checkout.selector, Selector::Name("checkout".into()));
     assert_eq!((checkout.objective, &*checkout.labels["team"]), (Some(Duration::from_secs(30)), "payments"));
-    assert_eq!(production.model.group_rules[3].page, Some(false));
+    assert_eq!(production.model.group_rules[3].page, Some(crate::model::PageSetting::Never));
+    assert_eq!(production.model.group_rules[4].page, Some(crate::model::PageSetting::Ticket));
     let first = Capacity { broker: Some(1), dir: Some("/var/lib/kafka/data".into()), bytes: 2 << 40 };
     assert_eq!(production.model.capacities[0], first);
     assert_eq!(loaded.config.clusters["staging"].security.protocol(), "SSL");
@@ -267,7 +268,12 @@ fn each_mistake_is_placed_and_named() {
             "groups: { rules: [{ objective: 1m }] }",
             "groups.rules[0]: a rule needs either `name` or `pattern`",
         ),
-        ("groups: { rules: [{ name: a, page: maybe }] }", "groups.rules[0].page: expected true or false"),
+        (
+            "groups: { rules: [{ name: a, page: maybe }] }",
+            "groups.rules[0].page: expected true, false or ticket",
+        ),
+        ("labels: { service: kafka }", "labels: a cluster's alerts drop `service`"),
+        ("labels: { broker: one }", "labels.broker: the metrics or the alerts use"),
         (
             "groups: { rules: [{ name: a, labels: { severity: x } }] }",
             "labels.severity: the metrics or the alerts use",

@@ -59,6 +59,14 @@ pub(super) fn sorted(table: &Table) -> Vec<(&String, &Value)> {
     entries
 }
 
+pub(super) fn boolean(text: &str) -> Option<bool> {
+    match text.trim().to_ascii_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" => Some(true),
+        "false" | "no" | "off" | "0" => Some(false),
+        _ => None,
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Node<'a>(&'a Value);
 
@@ -118,15 +126,12 @@ impl<'de> de::Deserializer<'de> for Node<'_> {
     integers!(deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64);
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        match (&self.0.kind, self.word().as_deref()) {
-            (ValueKind::Boolean(true), _) | (_, Some("true" | "yes" | "on" | "1")) => {
-                visitor.visit_bool(true)
-            }
-            (ValueKind::Boolean(false), _) | (_, Some("false" | "no" | "off" | "0")) => {
-                visitor.visit_bool(false)
-            }
-            _ => Err(self.mismatch("true or false")),
-        }
+        let value = match &self.0.kind {
+            ValueKind::Boolean(value) => Some(*value),
+            ValueKind::String(text) => boolean(text),
+            _ => None,
+        };
+        visitor.visit_bool(value.ok_or_else(|| self.mismatch("true or false"))?)
     }
 
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {

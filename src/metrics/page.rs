@@ -95,6 +95,12 @@ fn write_cluster(writer: &mut Writer<'_>, metric: &Metric, snapshot: &Snapshot, 
                 read(group, &mut Samples::new(writer, metric, Some(Label::Text("group", &group.name))));
             }
         }
+        Source::GroupOfCluster(read) => {
+            for group in &snapshot.groups {
+                let label = Label::Text("group", &group.name);
+                read(snapshot, group, &mut Samples::new(writer, metric, Some(label)));
+            }
+        }
         Source::GroupTopic(read) => {
             for group in &snapshot.groups {
                 writer.within(Label::Text("group", &group.name), |writer| {
@@ -203,8 +209,17 @@ impl<'a, 'w> Samples<'a, 'w> {
 
     /// An info series that also carries the user's labels, whose names the configuration has checked.
     pub(super) fn configured<const N: usize>(&mut self, values: [&str; N], labels: &Labels) {
+        self.configured_figure(values, labels, true);
+    }
+
+    pub(super) fn configured_figure<const N: usize>(
+        &mut self,
+        values: [&str; N],
+        labels: &Labels,
+        figure: impl Figure,
+    ) {
         let configured = labels.iter().map(|(name, value)| Label::Text(name, value));
-        self.add(self.own_labels(values).chain(configured), true);
+        self.add(self.own_labels(values).chain(configured), figure);
     }
 
     fn own_labels<'v, const N: usize>(

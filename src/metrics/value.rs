@@ -12,6 +12,7 @@ pub(super) enum Value {
     /// This and the next are for other exporters' metrics, which use them in place of no series.
     Signed(i64),
     NotANumber,
+    Infinite,
 }
 
 impl Value {
@@ -23,6 +24,7 @@ impl Value {
             Self::Real(number) => write_real(out, number),
             Self::Signed(number) => write_integer(out, number),
             Self::NotANumber => out.extend_from_slice(b"NaN"),
+            Self::Infinite => out.extend_from_slice(b"+Inf"),
         }
     }
 }
@@ -35,6 +37,12 @@ pub(super) trait Figure {
 impl<T: Figure> Figure for Option<T> {
     fn value(self) -> Option<Value> {
         self?.value()
+    }
+}
+
+impl Figure for Value {
+    fn value(self) -> Option<Value> {
+        Some(self)
     }
 }
 

@@ -217,6 +217,7 @@ mod tests {
                     Value::Real(number) => number,
                     Value::Signed(number) => number as f64,
                     Value::NotANumber => f64::NAN,
+                    Value::Infinite => f64::INFINITY,
                 });
                 let number = &*number.to_string();
                 let labels =

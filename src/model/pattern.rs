@@ -1,8 +1,17 @@
 //! Choosing groups and topics by name.
 
-use regex::Regex;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 
 use super::Name;
+
+static CAPTURE_REFERENCE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\$(?:\{[0-9A-Za-z_]+\}|[0-9A-Za-z_]+)").expect("the pattern is valid"));
+
+fn capture_name(reference: &str) -> &str {
+    reference.trim_matches(['$', '{', '}'])
+}
 
 /// A regular expression that must match the whole name.
 #[derive(Clone, Debug)]
@@ -15,8 +24,32 @@ impl Pattern {
         Regex::new(&format!("^(?s:{pattern})$")).map(Self)
     }
 
+    pub(super) fn as_str(&self) -> &str {
+        self.0.as_str()
+    }
+
     pub fn matches(&self, name: &str) -> bool {
         self.0.is_match(name)
+    }
+
+    /// Whether `$name` or `${name}` in a label's value stands for a capture. A number counts as a name.
+    fn has_capture(&self, name: &str) -> bool {
+        self.0.capture_names().flatten().any(|known| known == name)
+            || name.parse().is_ok_and(|number| (1..self.0.captures_len()).contains(&number))
+    }
+
+    /// Puts what the pattern captures of `name` into `template`. Any other `$` stays as it is.
+    fn expand(&self, name: &str, template: &str) -> String {
+        let Some(captures) = self.0.captures(name) else { return template.to_owned() };
+        let expanded = CAPTURE_REFERENCE.replace_all(template, |reference: &Captures| {
+            let mut value = String::new();
+            match self.has_capture(capture_name(&reference[0])) {
+                true => captures.expand(&reference[0], &mut value),
+                false => value.push_str(&reference[0]),
+            }
+            value
+        });
+        expanded.into_owned()
     }
 }
 
@@ -54,6 +87,23 @@ impl Selector {
             Self::Name(own) => **own == *name,
             Self::Pattern(pattern) => pattern.matches(name),
         }
+    }
+
+    /// The value of a label for `name`. `None` if it is made of captures that caught nothing.
+    pub(super) fn label_value(&self, name: &str, template: &str) -> Option<String> {
+        match self {
+            Self::Pattern(pattern) if template.contains('$') => {
+                Some(pattern.expand(name, template)).filter(|value| !value.is_empty())
+            }
+            _ => Some(template.to_owned()),
+        }
+    }
+
+    /// The references in a label's value that look like captures, but are none of this selector's.
+    pub fn unknown_captures<'a>(&self, template: &'a str) -> impl Iterator<Item = &'a str> {
+        CAPTURE_REFERENCE.find_iter(template).map(|found| found.as_str()).filter(move |reference| {
+            !matches!(self, Self::Pattern(pattern) if pattern.has_capture(capture_name(reference)))
+        })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{BrokerId, Filter, Name, Selector, Shard};
+use super::{BrokerId, Filter, Name, Pattern, Selector, Shard};
 
 /// The default name of the end-to-end probe's topic, and a part of any other name for it.
 pub const PROBE_TOPIC: &str = "plimsoll-probe";
@@ -28,6 +28,8 @@ pub struct Settings {
     /// For each setting and each label, the first matching rule that has it decides.
     pub group_rules: Vec<GroupRule>,
     pub topic_rules: Vec<TopicRule>,
+    /// The cluster's own labels. Its groups and topics have them too, unless a rule gives another value.
+    pub labels: Labels,
     pub reads: ReadSettings,
     /// For brokers that report no capacity. The first entry that matches decides.
     pub capacities: Vec<Capacity>,
@@ -49,6 +51,7 @@ impl Default for Settings {
             topics: Filter::default(),
             group_rules: Vec::new(),
             topic_rules: Vec::new(),
+            labels: Labels::new(),
             reads: ReadSettings::default(),
             capacities: Vec::new(),
             sidecar_of: None,
@@ -70,14 +73,40 @@ impl Settings {
             objective: objective.unwrap_or(self.lag_objective),
             objective_configured: objective.is_some(),
             trend_window: rules().find_map(|rule| rule.trend_window).unwrap_or(self.trend_window),
-            pages: rules().find_map(|rule| rule.page).unwrap_or(true),
+            page: rules().find_map(|rule| rule.page),
             named: rules().any(|rule| matches!(rule.selector, Selector::Name(_))),
-            labels: merge(rules().map(|rule| &rule.labels)),
+            labels: self.labels_of(group, rules().map(|rule| (&rule.selector, &rule.labels))),
         }
     }
 
     pub(super) fn topic_labels(&self, topic: &str) -> Labels {
-        merge(self.topic_rules.iter().filter(|rule| rule.selector.matches(topic)).map(|rule| &rule.labels))
+        let rules = self.topic_rules.iter().filter(|rule| rule.selector.matches(topic));
+        self.labels_of(topic, rules.map(|rule| (&rule.selector, &rule.labels)))
+    }
+
+    /// Of the rules that match `name`, the first to have a label decides it, so they are applied last to first.
+    fn labels_of<'a>(
+        &self,
+        name: &str,
+        rules: impl DoubleEndedIterator<Item = (&'a Selector, &'a Labels)>,
+    ) -> Labels {
+        let mut labels = self.labels.clone();
+        for (selector, templates) in rules.rev() {
+            for (label, template) in templates {
+                labels.extend(selector.label_value(name, template).map(|value| (label.clone(), value)));
+            }
+        }
+        labels
+    }
+
+    /// Names the groups that this exporter is responsible for. Exporters with the same scope stand in for each
+    /// other, so one of them can say that a group is gone. Exclusions are left out: excluding a group ends its page.
+    pub(super) fn scope(&self) -> String {
+        let included: Vec<&str> = self.groups.include.iter().map(Pattern::as_str).collect();
+        match crc32c::crc32c(included.join("\n").as_bytes()) {
+            0 => self.shard.to_string(),
+            checksum => format!("{}/{checksum:08x}", self.shard),
+        }
     }
 
     pub(super) fn named_groups(&self) -> impl Iterator<Item = &Name> {
@@ -88,8 +117,12 @@ impl Settings {
     }
 }
 
-fn merge<'a>(sets: impl DoubleEndedIterator<Item = &'a Labels>) -> Labels {
-    sets.rev().flatten().map(|(name, value)| (name.clone(), value.clone())).collect()
+/// What a rule's `page` says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PageSetting {
+    Always,
+    Ticket,
+    Never,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -97,7 +130,7 @@ pub struct GroupRule {
     pub selector: Selector,
     pub objective: Option<Duration>,
     pub trend_window: Option<Duration>,
-    pub page: Option<bool>,
+    pub page: Option<PageSetting>,
     pub labels: Labels,
 }
 
@@ -113,7 +146,8 @@ pub struct GroupPolicy {
     pub objective: Duration,
     pub objective_configured: bool,
     pub trend_window: Duration,
-    pub pages: bool,
+    /// `None` leaves it to what the group is seen to be.
+    pub page: Option<PageSetting>,
     pub named: bool,
     pub labels: Labels,
 }
@@ -147,7 +181,6 @@ pub struct Capacity {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Pattern;
 
     #[test]
     fn the_first_rule_that_has_a_setting_decides_it() {
@@ -162,13 +195,31 @@ mod tests {
         let all = Selector::Pattern(Pattern::new(".*").unwrap());
         let group_rules = vec![
             rule(Selector::Name("billing".into()), Some(hour), None, &[("team", "money")]),
-            rule(all, Some(hour * 2), Some(false), &[("team", "platform"), ("tier", "2")]),
+            rule(all, Some(hour * 2), Some(PageSetting::Never), &[("team", "platform"), ("tier", "2")]),
         ];
         let settings = Settings { group_rules, ..Settings::default() };
 
         let billing = settings.group_policy("billing");
-        assert_eq!((billing.objective, billing.pages, billing.named), (hour, false, true));
+        assert_eq!((billing.objective, billing.page, billing.named), (hour, Some(PageSetting::Never), true));
         assert_eq!((&*billing.labels["team"], &*billing.labels["tier"]), ("money", "2"));
         assert!(!settings.group_policy("other").named);
+    }
+
+    #[test]
+    fn a_label_comes_from_a_capture_or_else_from_the_cluster() {
+        let labels =
+            |pairs: &[(&str, &str)]| pairs.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+        let rule = TopicRule {
+            selector: Selector::Pattern(Pattern::new(r"(?:(?<team>\w+)\.)?(\w+)").unwrap()),
+            labels: labels(&[("team", "$team"), ("channel", "${2}_alerts"), ("cost", "$5 or $$")]),
+        };
+        let cluster = labels(&[("team", "platform"), ("env", "prod")]);
+        let settings = Settings { topic_rules: vec![rule], labels: cluster, ..Settings::default() };
+
+        let expected = |team| {
+            labels(&[("team", team), ("channel", "orders_alerts"), ("cost", "$5 or $$"), ("env", "prod")])
+        };
+        assert_eq!(settings.topic_labels("shop.orders"), expected("shop"));
+        assert_eq!(settings.topic_labels("orders"), expected("platform"));
     }
 }

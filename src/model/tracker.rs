@@ -303,6 +303,8 @@ impl Tracker {
         });
         let mut snapshot = Snapshot {
             cluster: self.cluster.clone(),
+            labels: context.settings.labels.clone(),
+            scope: context.settings.scope(),
             taken_at: clock_offset.to_wall(now),
             clock_offset,
             poll_interval: context.settings.poll_interval,
@@ -339,6 +341,8 @@ impl Tracker {
             }
             snapshot.groups = groups;
         }
+        let offline_partitions = snapshot.overview.as_ref().map(|overview| overview.offline_partitions);
+        snapshot.groups_complete = self.groups.track_completeness(offline_partitions, &context);
         snapshot
     }
 

@@ -9,7 +9,9 @@ use regex::Regex;
 use super::query::{Query, Refusal};
 use crate::advise::view::group_named;
 use crate::advise::{order, units};
-use crate::model::{Fullness, Group, GroupPartition, GroupTopic, Labels, LogDir, Snapshot, Status, Topic};
+use crate::model::{
+    Fullness, Group, GroupPartition, GroupTopic, IfStopped, Labels, LogDir, Snapshot, Status, Topic,
+};
 
 /// A longer name could overflow the request line once it is escaped, so it is linked by its digest.
 const LONGEST_LINKED_NAME: usize = 1024;
@@ -62,8 +64,10 @@ pub(super) fn groups<'a>(
     default: &'static str,
 ) -> Result<Listing<Row<'a, Group>>, Refusal> {
     let (search, status) = (query.search()?, query.choice("status", &STATUSES.map(Status::as_str))?);
+    let if_stopped = query.choice("if_stopped", &IfStopped::ALL.map(IfStopped::as_str))?;
     let rows = rows(clusters, |snapshot| &snapshot.groups).filter(|(_, group)| {
         status.is_none_or(|status| group.status.as_str() == status)
+            && if_stopped.is_none_or(|outcome| group.paging.role.if_stopped().as_str() == outcome)
             && is_found(search.as_ref(), &group.name, &group.policy.labels)
     });
     let keys: [(_, Key<Row<Group>>); _] = [

@@ -27,7 +27,7 @@ pub fn unknown_group(name: &str) -> Group {
         objective: Duration::from_secs(300),
         objective_configured: false,
         trend_window: Duration::from_secs(300),
-        pages: true,
+        page: None,
         named: false,
         labels: Labels::new(),
     };
@@ -51,6 +51,7 @@ pub fn unknown_group(name: &str) -> Group {
         rebalances_total: 0,
         rewinds_total: 0,
         lost_records_total: 0,
+        paging: Paging { role: Role::Service, ..Paging::default() },
         topics: Vec::new(),
     }
 }
@@ -77,10 +78,14 @@ pub fn topic(name: &str, partitions: usize) -> Topic {
 /// A cluster in which everything has happened at once, so that every metric has a series.
 pub fn eventful() -> Snapshot {
     let missing = unknown_group("gone");
-    let policy = GroupPolicy { named: true, pages: false, ..GroupPolicy::clone(&missing.policy) };
+    let policy =
+        GroupPolicy { named: true, page: Some(PageSetting::Never), ..GroupPolicy::clone(&missing.policy) };
     let missing = Group { missing: true, policy: policy.into(), ..missing };
     Snapshot {
         shard: "0/2".parse().unwrap(),
+        labels: team("platform"),
+        scope: "0/2".into(),
+        groups_complete: true,
         collectors: collectors(),
         overview: Some(Overview {
             cluster_id: Some("q1Sh-9_ISia_zwGINzRvyQ".to_owned()),
@@ -165,7 +170,7 @@ fn troubled_group() -> Group {
             objective: millis(30_000),
             objective_configured: true,
             trend_window: millis(300_000),
-            pages: true,
+            page: None,
             named: true,
             labels: team("payments"),
         }),
@@ -190,6 +195,16 @@ fn troubled_group() -> Group {
         rebalances_total: 6,
         rewinds_total: 7,
         lost_records_total: 8,
+        paging: Paging {
+            role: Role::Configured,
+            idle_allowance: Some(Duration::MAX),
+            problems: vec![GroupProblem {
+                value: 590.0,
+                ..GroupProblem::new(ProblemReason::Growing, ProblemState::Page)
+            }],
+            holds_pages: true,
+            off_by_one: Some(OffByOne::Possible),
+        },
         topics: vec![orders],
     }
 }

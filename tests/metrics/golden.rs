@@ -107,8 +107,8 @@ fn a_sidecar_shows_its_health_and_its_own_brokers_disks_and_nothing_else() {
 
     let others = names(&text).into_iter().map(|name| name.trim_start_matches("plimsoll_"));
     let others = others.filter(|name| !name.starts_with("log_dir_") && !name.starts_with("collector_"));
-    let expected =
-        "broker_up exporter_info last_poll_timestamp_seconds missing_right_info poll_interval_seconds up";
+    let expected = "broker_up cluster_labels_info exporter_info last_poll_timestamp_seconds \
+        missing_right_info poll_interval_seconds up";
     assert_eq!(others.collect::<Vec<_>>().join(" "), expected);
     assert!(!text.contains("broker=\"2\"") && !text.contains("broker=\"3\""), "{text}");
 

@@ -111,13 +111,27 @@ fn every_status_has_its_words_and_is_critical_only_once_it_is_late() {
 }
 
 #[test]
-fn the_config_quietens_a_nightly_job_and_a_muted_group() {
+fn a_stopped_group_is_no_graver_than_the_alert_that_it_would_get() {
     let stopped = reader("billing", 1, Status::Stopped, 840);
     let policy = GroupPolicy::clone(&stopped.policy);
-    let nightly = GroupPolicy { objective: MINUTE * 1500, objective_configured: true, ..policy.clone() };
-    let severities = [nightly, GroupPolicy { pages: false, ..policy }]
-        .map(|policy| group_severity(&Group { policy: policy.into(), ..stopped.clone() }));
-    assert_eq!(severities, [Some(Info), Some(Warning)]);
+    let nightly = GroupPolicy { objective: MINUTE * 1500, objective_configured: true, ..policy };
+    assert_eq!(group_severity(&Group { policy: nightly.into(), ..stopped.clone() }), Some(Info));
+
+    for (role, severity, words) in [
+        (Role::Service, Critical, "has no members"),
+        (Role::Unproven, Warning, "has no members"),
+        (Role::TicketOnly, Warning, "has no members"),
+        (Role::Muted, Info, "has no members"),
+        (Role::Replaced { by: "billing-v2".into() }, Info, "billing-v2 has taken over"),
+        (Role::Throwaway { is_missed: false }, Info, "generated name"),
+        (Role::Periodic { period: MINUTE * 10 }, Info, "runs every 10 min, and is between runs"),
+        (Role::Periodic { period: MINUTE * 6 }, Critical, "has no members"),
+    ] {
+        let finding =
+            group_finding(&Group { paging: Paging { role, ..Paging::default() }, ..stopped.clone() })
+                .unwrap();
+        assert!(finding.severity == severity && finding.summary.contains(words), "{finding:?}");
+    }
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use foldhash::HashSet;
 
-use super::{Finding, Severity, Subject};
+use super::{Finding, Severity, Subject, paging};
 use crate::advise::units::{self, duration, plural};
 use crate::model::{Group, GroupKind, GroupTopic, Status};
 
@@ -34,7 +34,7 @@ pub fn group_severity(group: &Group) -> Option<Severity> {
         Status::Stopped if policy.objective_configured => Severity::Info,
         _ => Severity::Warning,
     };
-    Some(if policy.pages { severity } else { severity.min(Severity::Warning) })
+    Some(severity.min(paging::highest_severity(group)))
 }
 
 /// `None` if all is well with the group.
@@ -53,6 +53,9 @@ pub fn group_finding(group: &Group) -> Option<Finding> {
 
 /// The kind of finding, what follows the group's name in the summary, and the action.
 fn describe(group: &Group) -> (&'static str, String, String) {
+    if let Some((state, action)) = paging::reworded(group) {
+        return (group.status.as_str(), state, action.into());
+    }
     let behind = behind(group);
     let (state, action) = match group.status {
         Status::Abandoned => (
@@ -199,7 +202,7 @@ fn short_of_capacity(group: &Group, state: String) -> (String, &'static str) {
 }
 
 fn is_late(group: &Group) -> bool {
-    group.wait > Some(group.policy.objective)
+    group.wait > Some(group.paging.role.wait_limit(group.policy.objective))
 }
 
 /// A topic with short retention always has a small margin, so half of the records' life must be gone too.

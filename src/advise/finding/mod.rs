@@ -7,6 +7,7 @@ mod blind;
 mod cluster;
 mod disk;
 mod group;
+mod paging;
 
 use serde::Serialize;
 

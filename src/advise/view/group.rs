@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::{seconds, topic_named};
 use crate::advise::finding::{Finding, group_finding};
+use crate::advise::paging::PagingView;
 use crate::model::{Group, GroupPartition, GroupTopic, Labels, Snapshot};
 
 #[derive(Debug, Serialize)]
@@ -28,6 +29,7 @@ pub struct GroupView<'a> {
     pub catch_up_seconds: Option<f64>,
     pub retention_margin_seconds: Option<f64>,
     pub finding: Option<Finding>,
+    pub paging: PagingView,
 }
 
 impl<'a> GroupView<'a> {
@@ -54,6 +56,7 @@ impl<'a> GroupView<'a> {
             catch_up_seconds: seconds(group.catch_up),
             retention_margin_seconds: seconds(group.retention_margin),
             finding: group_finding(group),
+            paging: PagingView::new(group),
         }
     }
 }

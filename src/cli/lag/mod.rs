@@ -41,6 +41,9 @@ pub(super) struct Args {
     /// List the partitions of every group
     #[arg(long)]
     partitions: bool,
+    /// List which groups would page if they stopped, which would not, and why
+    #[arg(long, conflicts_with_all = ["partitions", "max_age"])]
+    paging: bool,
     /// Keep polling, which adds rates and a status
     #[arg(long, short)]
     watch: bool,
@@ -147,8 +150,12 @@ fn shown<'a>(args: &Args, snapshot: &'a Snapshot) -> Vec<&'a Group> {
 }
 
 fn print(args: &Args, snapshot: &Snapshot, groups: &[&Group]) -> Result<Reader, Failure> {
-    let layout =
-        Layout { one_group: args.group.is_some(), partitions: args.partitions, watching: args.watch };
+    let layout = Layout {
+        one_group: args.group.is_some(),
+        partitions: args.partitions,
+        paging: args.paging,
+        watching: args.watch,
+    };
     let reader = args.output.print(
         || json::Report::new(snapshot, groups),
         |screen| text::draw(screen, snapshot, groups, layout),

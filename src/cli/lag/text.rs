@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 use super::json::partitions;
 use super::margin_needs_a_rate;
 use crate::advise::finding::{Severity, group_finding, group_severity};
+use crate::advise::paging;
 use crate::advise::units::{self, count, duration, plural, rate};
 use crate::cli::terminal::{Cell, Screen, Table, Tone, quote};
 use crate::model::{Age, Group, Snapshot, Status};
@@ -17,6 +18,7 @@ const MOST_FINDINGS: usize = 5;
 pub(super) struct Layout {
     pub one_group: bool,
     pub partitions: bool,
+    pub paging: bool,
     /// Rates and a status need more than one poll.
     pub watching: bool,
 }
@@ -38,6 +40,9 @@ pub(super) fn draw(
     if groups.is_empty() {
         let what = if layout.one_group { "The group cannot" } else { "No groups can" };
         return screen.line(format!("{what} be seen. If that is unexpected, run plimsoll doctor."));
+    }
+    if layout.paging {
+        return screen.table(&paging_table(groups));
     }
     let by_partition = layout.one_group || layout.partitions;
     // A terminal has no room for every group, and the worst must not scroll out of sight.
@@ -83,6 +88,18 @@ fn group_table(snapshot: &Snapshot, groups: &[&Group], layout: Layout) -> Table 
             cells.push(Cell::from(group.status.as_str()).toned(tone));
         }
         table.row(cells);
+    }
+    table
+}
+
+/// Those that page come first.
+fn paging_table(groups: &[&Group]) -> Table {
+    let mut groups = groups.to_vec();
+    groups.sort_by_key(|group| (group.paging.role.if_stopped() as u8, &group.name));
+    let mut table = Table::new(["GROUP", "IF IT STOPS", "WHY"]);
+    for group in groups {
+        let outcome = paging::outcome(group.paging.role.if_stopped());
+        table.row([units::name(&group.name).into(), outcome.into(), Cell::from(paging::reason(group))]);
     }
     table
 }
@@ -146,14 +163,13 @@ fn explain_one(screen: &mut Screen, group: &Group, layout: Layout) -> io::Result
                 .push(format!("{name}: no commit on {partitions}, holding {backlog}, which lag leaves out."));
         }
     }
+    notes.push(paging::sentence(group));
     let untrended = !layout.watching && group.status == Status::Unknown;
     if untrended {
         notes.push(format!("For rates and a status: plimsoll lag --watch {}", argument(group)));
     }
     let finding = group_finding(group).filter(|finding| !untrended || finding.severity > Severity::Info);
-    if finding.is_some() || !notes.is_empty() {
-        screen.blank()?;
-    }
+    screen.blank()?;
     finding.iter().try_for_each(|finding| screen.finding(finding))?;
     notes.iter().try_for_each(|note| screen.line(note))
 }

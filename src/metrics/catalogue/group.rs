@@ -3,7 +3,7 @@
 use super::Source::{Group, GroupPartition, GroupTopic};
 use super::{ABOVE_ZERO, Metric, counter, gauge};
 use crate::config::Detail;
-use crate::model::Status;
+use crate::model::{PageSetting, Status};
 
 const WHEN_TRUE: &str = "when true";
 const WITH_HISTORY: &str = "once there is history";
@@ -151,7 +151,9 @@ pub(super) const METRICS: &[Metric] = &[
     gauge(
         "plimsoll_group_muted",
         "1 if the configuration says that the group must not page.",
-        Group(|group, out| out.above_zero(!group.policy.pages)),
+        Group(|group, out| {
+            out.above_zero(matches!(group.policy.page, Some(PageSetting::Ticket | PageSetting::Never)))
+        }),
     )
     .only(WHEN_TRUE),
     gauge(

@@ -6,6 +6,7 @@
 mod cluster;
 mod disk;
 mod group;
+mod paging;
 mod topic;
 
 use super::limit::Kept;
@@ -13,7 +14,8 @@ use super::page::Samples;
 use crate::config::Detail;
 use crate::{model, telemetry};
 
-const TABLES: [&[Metric]; 4] = [cluster::METRICS, group::METRICS, topic::METRICS, disk::METRICS];
+const TABLES: [&[Metric]; 5] =
+    [cluster::METRICS, group::METRICS, paging::METRICS, topic::METRICS, disk::METRICS];
 
 /// The metrics that exist at a level of detail, in the order of the page.
 pub(super) fn metrics(detail: Detail) -> impl Iterator<Item = &'static Metric> {
@@ -47,6 +49,7 @@ pub(super) enum Source {
     UnknownDisk(fn(model::DiskUnknown, &mut Samples<'_, '_>)),
     LogDir(Read<model::LogDir>),
     Group(Read<model::Group>),
+    GroupOfCluster(fn(&model::Snapshot, &model::Group, &mut Samples<'_, '_>)),
     GroupTopic(Read<model::GroupTopic>),
     /// At most one series for each partition, here and in `Partition`: the limit counts on it.
     GroupPartition(fn(&model::Group, &model::GroupPartition, &mut Samples<'_, '_>)),
@@ -66,7 +69,7 @@ impl Source {
             Self::Collector(_) => &["kafka_cluster", "collector"],
             Self::Broker(_) | Self::UnknownDisk(_) => &["kafka_cluster", "broker"],
             Self::LogDir(_) => &["kafka_cluster", "broker", "dir"],
-            Self::Group(_) => &["kafka_cluster", "group"],
+            Self::Group(_) | Self::GroupOfCluster(_) => &["kafka_cluster", "group"],
             Self::GroupTopic(_) => &["kafka_cluster", "group", "topic"],
             Self::GroupPartition(_) => &["kafka_cluster", "group", "topic", "partition"],
             Self::Topic(_) => &["kafka_cluster", "topic"],

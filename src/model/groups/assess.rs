@@ -170,6 +170,7 @@ pub(super) fn assess(
         rebalances_total: group.roster.rebalances_total,
         rewinds_total: group.commits.rewinds_total,
         lost_records_total: group.commits.lost_records_total,
+        paging: Default::default(),
         topics: assessed,
     }
 }

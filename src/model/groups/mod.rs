@@ -7,6 +7,7 @@ mod coordinators;
 mod leaving;
 mod lows;
 mod margin;
+mod paging;
 mod roster;
 mod standing;
 mod status;
@@ -19,6 +20,7 @@ use std::time::Duration;
 
 use self::commits::Commits;
 pub(super) use self::coordinators::Coordinators;
+use self::paging::{OtherShards, PagingHistory};
 use self::roster::Roster;
 use self::trend::Trend;
 use self::witness::Witness;
@@ -28,9 +30,17 @@ use super::{
     GroupState, Listing, Name, Poll, Settings, Timestamp,
 };
 
+/// A coordinator that has just taken over can leave groups out of its listing for a while.
+const COMPLETE_AFTER: Duration = Duration::from_secs(300);
+
 #[derive(Default)]
 pub(super) struct Groups {
     histories: BTreeMap<Name, GroupHistory>,
+    other_shards: OtherShards,
+    /// The last poll in which every broker listed its groups. A group first listed after that is new.
+    all_listed: Option<Poll>,
+    /// Since when every poll has shown every group.
+    complete_since: Option<Timestamp>,
 }
 
 struct GroupHistory {
@@ -48,11 +58,14 @@ struct GroupHistory {
     commits: Commits,
     witness: Witness,
     trend: Trend,
+    paging: PagingHistory,
 }
 
 impl Groups {
     pub fn reconfigure(&mut self, settings: &Settings) {
         self.histories.retain(|name, _| settings.watches_group(name));
+        // A wider filter brings groups that are not new.
+        self.all_listed = None;
         for (name, group) in &mut self.histories {
             group.policy = Arc::new(settings.group_policy(name));
         }
@@ -62,7 +75,7 @@ impl Groups {
         let settings = context.settings;
         for name in settings.named_groups().filter(|name| settings.watches_group(name)) {
             let group =
-                self.histories.entry(name.clone()).or_insert_with(|| GroupHistory::new(name, context));
+                self.histories.entry(name.clone()).or_insert_with(|| GroupHistory::new(name, false, context));
             (group.seen_at, group.deleted) = (context.now, false);
         }
         self.histories.retain(|_, group| context.now.since(group.seen_at) < FORGET_AFTER);
@@ -89,10 +102,18 @@ impl Groups {
         context: &Context,
     ) {
         let answered: Vec<BrokerId> = listings.iter().map(|listing| listing.broker).collect();
+        let is_new = self.all_listed.is_some();
+        if coordinators.brokers.iter().all(|broker| answered.contains(broker)) && !answered.is_empty() {
+            self.all_listed = Some(context.poll);
+        }
         for Listing { broker, groups } in listings {
-            for listed in groups.into_iter().filter(|listed| context.settings.watches_group(&listed.name)) {
+            for listed in groups.into_iter().filter(|listed| context.settings.groups.admits(&listed.name)) {
+                if !context.settings.shard.owns(&listed.name) {
+                    self.other_shards.observe(listed, is_new, context.now);
+                    continue;
+                }
                 let entry = self.histories.entry(listed.name);
-                let group = entry.or_insert_with_key(|name| GroupHistory::new(name, context));
+                let group = entry.or_insert_with_key(|name| GroupHistory::new(name, is_new, context));
                 (group.kind, group.listed) = (listed.kind, Some((broker, context.poll)));
                 (group.seen_at, group.deleted, group.unlisted) = (context.now, false, false);
                 if listed.state == Some(GroupState::Empty) {
@@ -108,7 +129,7 @@ impl Groups {
             let Some(broker) = coordinators.coordinator_without_group(name, last, &answered) else {
                 // No broker has ever listed it: only the config named it, and no longer does.
                 if last.is_none() && !coordinators.found.contains_key(name) {
-                    group.delete();
+                    group.delete(name);
                 }
                 continue;
             };
@@ -117,7 +138,7 @@ impl Groups {
             let has_waited =
                 group.unlisted && !group.commits.is_fresh(context.poll) && !group.witness.is_new();
             if group.commits.is_empty() && (has_waited || group.commits.read().is_none()) {
-                group.delete();
+                group.delete(name);
                 continue;
             }
             (group.listed, group.unlisted) = (Some((broker, context.poll)), true);
@@ -177,7 +198,7 @@ impl Groups {
         }
         group.commits.observe(commits.topics, topics, context);
         if group.unlisted && group.commits.is_empty() {
-            group.delete();
+            group.delete(&commits.group);
         } else if group.unlisted && !is_new {
             // A new one may have loaded the group only after it gave its list.
             group.roster.observe_empty(context);
@@ -264,17 +285,30 @@ impl Groups {
         let backlogs = assess::Backlogs::new(topics, context.poll);
         let mut groups = Vec::with_capacity(self.histories.len());
         let mut without_partition = 0_u32;
+        let mut paging = Vec::with_capacity(self.histories.len());
         for (name, group) in self.histories.iter_mut().filter(|(_, group)| !group.deleted) {
-            groups.push(assess::assess(name, group, topics, &backlogs, context));
+            let assessed = assess::assess(name, group, topics, &backlogs, context);
+            group.paging.observe(&assessed, &group.commits, context);
+            groups.push(assessed);
             without_partition =
                 without_partition.saturating_add(group.commits.without_partition(context.poll));
+            paging.push(&mut group.paging);
         }
+        paging::judge(&mut groups, &mut paging, &mut self.other_shards, context);
         (groups, without_partition)
+    }
+
+    /// Whether a group that is not in this poll's snapshot is known not to exist. Call it once in each poll.
+    /// An offline partition may be one that holds groups, which then no broker lists.
+    pub fn track_completeness(&mut self, offline_partitions: Option<u32>, context: &Context) -> bool {
+        let is_complete = self.all_listed == Some(context.poll) && offline_partitions == Some(0);
+        self.complete_since = is_complete.then(|| self.complete_since.unwrap_or(context.now));
+        self.complete_since.is_some_and(|since| context.now.since(since) >= COMPLETE_AFTER)
     }
 }
 
 impl GroupHistory {
-    fn new(name: &str, context: &Context) -> Self {
+    fn new(name: &str, is_new: bool, context: &Context) -> Self {
         Self {
             kind: GroupKind::Classic,
             policy: Arc::new(context.settings.group_policy(name)),
@@ -286,6 +320,7 @@ impl GroupHistory {
             commits: Commits::default(),
             witness: Witness::default(),
             trend: Trend::default(),
+            paging: PagingHistory::new(name, is_new),
         }
     }
 
@@ -293,10 +328,11 @@ impl GroupHistory {
         self.listed.filter(|(_, listed)| *listed == poll).map(|(broker, _)| broker)
     }
 
-    fn delete(&mut self) {
+    fn delete(&mut self, name: &str) {
         (self.deleted, self.unlisted, self.listed) = (true, false, None);
         self.roster.clear();
         self.commits.clear();
         (self.witness, self.trend) = (Witness::default(), Trend::default());
+        self.paging = PagingHistory::new(name, true);
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::model::{GroupKind, GroupPolicy, GroupState, Member, Name};
+use crate::model::{GroupKind, GroupPolicy, GroupState, Member, Name, Paging};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Group {
@@ -32,6 +32,7 @@ pub struct Group {
     pub rebalances_total: u64,
     pub rewinds_total: u64,
     pub lost_records_total: u64,
+    pub paging: Paging,
     /// Sorted by name.
     pub topics: Vec<GroupTopic>,
 }

@@ -3,19 +3,22 @@
 
 mod disk;
 mod group;
+mod paging;
 mod topic;
 
 use std::time::Duration;
 
 pub use disk::{DiskUnknown, Disks, Fullness, LogDir, LogDirTopic};
 pub use group::{Age, Flow, Group, GroupPartition, GroupTopic, Membership, Status, WorstPartition};
+pub use paging::{GroupProblem, IfStopped, OffByOne, Paging, ProblemReason, ProblemState, Role};
 pub use topic::{BatchSummary, Partition, RetentionStuck, Topic, TopicStorage};
 
-use super::{BrokerId, ClockOffset, CollectorHealth, Name, Shard, Timestamp};
+use super::{BrokerId, ClockOffset, CollectorHealth, Labels, Name, Shard, Timestamp};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Snapshot {
     pub cluster: Name,
+    pub labels: Labels,
     /// By the wall clock, as is each collector's last success.
     pub taken_at: Timestamp,
     pub clock_offset: ClockOffset,
@@ -34,6 +37,10 @@ pub struct Snapshot {
     pub topics: Vec<Topic>,
     /// Sorted by name.
     pub groups: Vec<Group>,
+    /// Names the groups that this exporter is responsible for, by its shard and its filter.
+    pub scope: String,
+    /// Whether a group of that scope which is not in `groups` is known not to exist.
+    pub groups_complete: bool,
     pub disks: Disks,
     /// Other shards' topics that `groups` read, sorted by name.
     pub topics_of_others: Vec<Topic>,

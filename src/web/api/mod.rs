@@ -26,7 +26,7 @@ type Endpoint = fn(&[&Snapshot], &Query) -> Result<Response, Refusal>;
 const ENDPOINTS: [(&str, Endpoint, &[&str]); 7] = [
     ("clusters", clusters, &[]),
     ("findings", findings, &[]),
-    ("groups", groups, &["search", "status", "sort", "order"]),
+    ("groups", groups, &["search", "status", "if_stopped", "sort", "order"]),
     ("group", group, &["group", "group_sha256", "sort", "order"]),
     ("group/topics", group_topics, &["group", "group_sha256"]),
     ("topics", topics, &["search", "sort", "order"]),

@@ -5,6 +5,7 @@ use super::plot::Plot;
 use super::table::{Cell, Column, ROWS_PER_PAGE, Table};
 use super::{Request, Screen};
 use crate::advise::finding::{group_finding, group_severity};
+use crate::advise::paging;
 use crate::advise::units::{bytes, count, duration, plural, rate};
 use crate::advise::view::GroupPartitionView;
 use crate::model::{Group, GroupTopic, Labels, Snapshot};
@@ -55,7 +56,8 @@ pub(super) fn all(request: &Request) -> Result<Screen, Refusal> {
     let search = Search { filters: status_filters(request), ..Search::new("Name or label", request.query) };
     let table = Table::paged("Groups", &COLUMNS, &listing, request.query, row(request))?;
     let title = plural(listing.rows.len() as u64, "group");
-    Ok(Screen { view: "groups", title, blocks: vec![Block::Search(search), Block::Table(table)] })
+    let paging = Block::Link(Tab::new("Which groups page", super::paging::link(request), false));
+    Ok(Screen { view: "groups", title, blocks: vec![Block::Search(search), Block::Table(table), paging] })
 }
 
 fn status_filters(request: &Request) -> Vec<Tab> {
@@ -87,6 +89,7 @@ pub(super) fn one(request: &Request) -> Result<Screen, Refusal> {
     let mut blocks = Vec::new();
     blocks.extend(group_finding(group).map(|finding| Block::Cards(vec![Card::new(&finding, String::new())])));
     blocks.push(facts(group, snapshot));
+    blocks.push(Block::note(&paging::sentence(group)));
     blocks.extend(Plot::of_wait(&request.history.waits(snapshot, group), group).map(Block::Plot));
     blocks.extend(topics(group, snapshot));
     let partitions = listing::partitions(group, request.query, "age")?;

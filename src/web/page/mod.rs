@@ -8,6 +8,7 @@ mod blocks;
 mod disks;
 mod groups;
 mod overview;
+mod paging;
 mod plot;
 mod table;
 mod topics;
@@ -34,8 +35,10 @@ const STYLE: &str = include_str!("templates/style.css");
 const VIEWS: [(&str, &str); 4] =
     [("overview", "Overview"), ("groups", "Groups"), ("topics", "Topics"), ("disks", "Disks")];
 /// Links carry these on, and drop whatever else a chat or mail program has added.
-const PARAMETERS: [&str; 12] = [
+const PARAMETERS: [&str; 14] = [
     "audit",
+    "paging",
+    "if_stopped",
     "cluster",
     "view",
     "group",
@@ -139,6 +142,7 @@ fn choose_screen(request: &Request) -> Result<Screen, Refusal> {
         _ if has("group") || has("group_sha256") => groups::one(request),
         _ if has("dir") => disks::one(request),
         _ if has("audit") => audit::screen(request),
+        _ if has("paging") => paging::screen(request),
         Some("groups") => groups::all(request),
         Some("topics") => topics::all(request),
         Some("disks") => disks::all(request),

@@ -69,7 +69,7 @@ fn group() -> Group {
         objective: HOUR,
         objective_configured: false,
         trend_window: HOUR,
-        pages: true,
+        page: None,
         named: false,
         labels: Labels::new(),
     };

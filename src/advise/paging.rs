@@ -1,0 +1,84 @@
+//! Says in words whether a group would page if it stopped, and why.
+
+use serde::Serialize;
+
+use super::units::{self, duration};
+use crate::model::{Group, IfStopped, ProblemState, Role};
+
+/// The same verdict for the status page, the API and the commands.
+#[derive(Debug, Serialize)]
+pub struct PagingView {
+    pub role: &'static str,
+    pub if_stopped: &'static str,
+    pub reason: String,
+    pub problems: Vec<ProblemView>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ProblemView {
+    pub reason: &'static str,
+    pub state: &'static str,
+}
+
+impl PagingView {
+    pub fn new(group: &Group) -> Self {
+        let role = &group.paging.role;
+        let problems = group.paging.problems.iter().filter(|problem| problem.state != ProblemState::Hold);
+        Self {
+            role: role.as_str(),
+            if_stopped: role.if_stopped().as_str(),
+            reason: reason(group),
+            problems: problems
+                .map(|problem| ProblemView { reason: problem.reason.as_str(), state: problem.state.as_str() })
+                .collect(),
+        }
+    }
+}
+
+/// What happens if the group stops with a backlog.
+pub fn outcome(if_stopped: IfStopped) -> &'static str {
+    match if_stopped {
+        IfStopped::Page => "page",
+        IfStopped::PageLater => "page, once proven",
+        IfStopped::Ticket => "ticket",
+        IfStopped::Nothing => "nothing",
+    }
+}
+
+/// The outcome and its reason, for a screen about one group.
+pub fn sentence(group: &Group) -> String {
+    format!("If it stops with a backlog: {}. {}", outcome(group.paging.role.if_stopped()), reason(group))
+}
+
+pub fn reason(group: &Group) -> String {
+    match &group.paging.role {
+        Role::Muted => "Its rule says page: false.".into(),
+        Role::TicketOnly => "Its rule says page: ticket.".into(),
+        Role::Configured if group.policy.page.is_some() => "Its rule says page: true.".into(),
+        Role::Configured => "A rule names it.".into(),
+        Role::Console => "Only a console tool has used it.".into(),
+        Role::Throwaway { is_missed: true } => {
+            "Its name is generated, but it has run for long and no group like it is running.".into()
+        }
+        Role::Throwaway { is_missed: false } => {
+            "Its name is generated, so it is not expected to last.".into()
+        }
+        Role::Replaced { by } => format!("{} has taken over its topics.", units::name(by)),
+        Role::MaybeReplaced { by } => format!("{} began after it, and may have taken over.", units::name(by)),
+        Role::Retired => "It has been gone for over a day, and had nothing to read when it went.".into(),
+        role @ Role::Periodic { period } => format!(
+            "It runs every {}, so it pages once it is {} behind.",
+            duration(*period),
+            duration(role.wait_limit(group.policy.objective))
+        ),
+        Role::Service => "It has been seen to run as a service.".into(),
+        Role::New { service_in } => format!(
+            "It is running, and counts as a service once the daemon has seen it run for {} more.",
+            duration(*service_in)
+        ),
+        Role::Unproven => {
+            "It has not been seen to run for long. It still pages if Prometheus remembers it as a service."
+                .into()
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! Whether a group may wake someone, and which of its problems call for that now.
+
+use std::time::Duration;
+
+use crate::model::Name;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Paging {
+    pub role: Role,
+    /// What its history alone says of the group: 0 for a service, twice the period for a job, and
+    /// `Duration::MAX` for a group that nobody needs. Prometheus remembers it while Plimsoll restarts.
+    pub idle_allowance: Option<Duration>,
+    pub problems: Vec<GroupProblem>,
+    /// Whether the figures are too new or too incomplete to show that the group has recovered.
+    pub holds_pages: bool,
+    pub off_by_one: Option<OffByOne>,
+}
+
+/// What a group is to the people who run it. The configuration decides the first three.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Role {
+    Muted,
+    TicketOnly,
+    Configured,
+    /// Only command-line tools have joined it.
+    Console,
+    /// Its name is generated. `is_missed` if it has run for long, and no group like it would carry on.
+    Throwaway {
+        is_missed: bool,
+    },
+    Replaced {
+        by: Name,
+    },
+    /// A similar group began after it, but the two may be separate services.
+    MaybeReplaced {
+        by: Name,
+    },
+    /// A service that has been gone for over a day, and had nothing to read then.
+    Retired,
+    Periodic {
+        period: Duration,
+    },
+    Service,
+    /// It is running, and counts as a service if it goes on for this much longer.
+    New {
+        service_in: Duration,
+    },
+    /// It is not running, and was never seen to run for long.
+    #[default]
+    Unproven,
+}
+
+impl Role {
+    pub fn as_str(&self) -> &'static str {
+        match self {
+            Self::Muted => "muted",
+            Self::TicketOnly => "ticket_only",
+            Self::Configured => "configured",
+            Self::Console => "console",
+            Self::Throwaway { .. } => "throwaway",
+            Self::Replaced { .. } => "replaced",
+            Self::MaybeReplaced { .. } => "maybe_replaced",
+            Self::Retired => "retired",
+            Self::Periodic { .. } => "periodic",
+            Self::Service => "service",
+            Self::New { .. } => "new",
+            Self::Unproven => "unproven",
+        }
+    }
+
+    /// The wait beyond which a group with this objective pages.
+    pub fn wait_limit(&self, objective: Duration) -> Duration {
+        match self {
+            Self::Periodic { period } => objective.max(*period * 2),
+            _ => objective,
+        }
+    }
+
+    pub fn if_stopped(&self) -> IfStopped {
+        match self {
+            Self::Configured | Self::Periodic { .. } | Self::Service => IfStopped::Page,
+            Self::New { .. } => IfStopped::PageLater,
+            Self::TicketOnly | Self::MaybeReplaced { .. } | Self::Retired | Self::Unproven => {
+                IfStopped::Ticket
+            }
+            Self::Throwaway { is_missed: true } => IfStopped::Ticket,
+            Self::Muted | Self::Console | Self::Throwaway { .. } | Self::Replaced { .. } => {
+                IfStopped::Nothing
+            }
+        }
+    }
+}
+
+/// What happens when a group stops and leaves a backlog.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IfStopped {
+    Page,
+    /// A ticket for now, and a page once it counts as a service.
+    PageLater,
+    Ticket,
+    Nothing,
+}
+
+impl IfStopped {
+    pub const ALL: [Self; 4] = [Self::Page, Self::PageLater, Self::Ticket, Self::Nothing];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Page => "page",
+            Self::PageLater => "page_later",
+            Self::Ticket => "ticket",
+            Self::Nothing => "nothing",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct GroupProblem {
+    pub reason: ProblemReason,
+    pub state: ProblemState,
+    /// What the rules compare with a threshold: the wait for `Growing` and the retention margin for
+    /// `Expiring`, in seconds, and the number of rebalances for `Rebalancing`. Otherwise 1.
+    pub value: f64,
+    /// Set for `TopicUnowned`.
+    pub topic: Option<Name>,
+}
+
+impl GroupProblem {
+    pub fn new(reason: ProblemReason, state: ProblemState) -> Self {
+        Self { reason, state, value: 1.0, topic: None }
+    }
+}
+
+/// There is one for each alert about groups.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ProblemReason {
+    Late,
+    Growing,
+    Expiring,
+    Losing,
+    Stopped,
+    Rebalancing,
+    NotCommitting,
+    TopicUnowned,
+    Missing,
+    Abandoned,
+}
+
+impl ProblemReason {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Late => "late",
+            Self::Growing => "growing",
+            Self::Expiring => "expiring",
+            Self::Losing => "losing",
+            Self::Stopped => "stopped",
+            Self::Rebalancing => "rebalancing",
+            Self::NotCommitting => "not_committing",
+            Self::TopicUnowned => "topic_unowned",
+            Self::Missing => "missing",
+            Self::Abandoned => "abandoned",
+        }
+    }
+}
+
+/// What a problem calls for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ProblemState {
+    Page,
+    Ticket,
+    /// A page, if Prometheus remembers the group as a service or a job from before Plimsoll started.
+    Undecided,
+    /// It starts nothing, but an alert that is already open stays open.
+    Hold,
+    Info,
+}
+
+impl ProblemState {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Page => "page",
+            Self::Ticket => "ticket",
+            Self::Undecided => "undecided",
+            Self::Hold => "hold",
+            Self::Info => "info",
+        }
+    }
+}
+
+/// The group is late only by the last record of some partitions. That is how a client looks if it commits
+/// the offset of the last record that it has read, where Kafka expects the offset after it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OffByOne {
+    /// One record that blocks the consumer would look the same.
+    Possible,
+    Likely,
+}
+
+impl OffByOne {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Possible => "possible",
+            Self::Likely => "likely",
+        }
+    }
+}

@@ -41,15 +41,18 @@ inhibit_rules:
     target_matchers: [alertname=~"KafkaDiskFillingUp|KafkaDiskOvercommitted", severity="warning"]
     equal: [namespace, kafka_cluster, broker, dir]
 
-  # Likewise for one group.
+  # Likewise for one group. These alerts can also be warnings, and a warning must not silence a page.
   - source_matchers: [alertname="KafkaRecordsLost"]
     target_matchers: [alertname=~"KafkaRecordsExpiring|KafkaGroupLate|KafkaLagGrowing"]
-    equal: [namespace, kafka_cluster, group]
+    equal: [namespace, kafka_cluster, group, severity]
   - source_matchers: [alertname="KafkaRecordsExpiring"]
     target_matchers: [alertname=~"KafkaGroupLate|KafkaLagGrowing"]
-    equal: [namespace, kafka_cluster, group]
+    equal: [namespace, kafka_cluster, group, severity]
   - source_matchers: [alertname="KafkaGroupLate"]
-    target_matchers: [alertname=~"KafkaLagGrowing|KafkaGroupRebalancingOften"]
+    target_matchers: [alertname="KafkaLagGrowing"]
+    equal: [namespace, kafka_cluster, group, severity]
+  - source_matchers: [alertname="KafkaGroupLate"]
+    target_matchers: [alertname=~"KafkaGroupRebalancingOften|KafkaGroupStopped"]
     equal: [namespace, kafka_cluster, group]
 
   # Causes silence their effects.

@@ -2,96 +2,104 @@
 groups:
   - name: plimsoll-cluster
     rules:
-      - record: kafka_cluster:plimsoll_unavailable_partitions:max
-        labels:
-          alertname: KafkaPartitionsOffline
-        expr: max by (namespace, kafka_cluster) (plimsoll_offline_partitions)
-      - record: kafka_cluster:plimsoll_unavailable_partitions:max
-        labels:
-          alertname: KafkaUnderMinIsr
-        expr: max by (namespace, kafka_cluster) (plimsoll_under_min_isr_partitions)
-
-      # The hold: a page that has fired stays open until a reading of zero ends it.
-      # The value is when its subject was last reported, and 0 once it has ended.
-      - record: kafka_cluster:plimsoll_page:open
+      # 1 starts a page and 0 ends it. Without data there is neither, so the page stays as it was.
+      - record: kafka_cluster:plimsoll_offline:latch
         expr: |
-          last_over_time(kafka_cluster:plimsoll_page:held[6h]) > 0
-          or time() * max without (alertstate) (
-            ALERTS{alertstate="firing", kafka_cluster!="", alertname=~"KafkaPartitionsOffline|KafkaUnderMinIsr"}
+          group by (namespace, kafka_cluster) (
+            plimsoll_offline_partitions > 0 and plimsoll_offline_partitions offset 1m > 0
+            and min_over_time(plimsoll_offline_partitions[1m]) > 0
           )
-      - record: kafka_cluster:plimsoll_page:held
+          or max by (namespace, kafka_cluster) (max_over_time(plimsoll_offline_partitions[90s])) == 0
+          or 0 * max by (namespace, kafka_cluster) (kafka_cluster:plimsoll_renamed:timestamp)
+      - record: kafka_cluster:plimsoll_under_min_isr:latch
         expr: |
-          (
-            time() + 0 * kafka_cluster:plimsoll_page:open
-              and on (namespace, kafka_cluster, alertname) kafka_cluster:plimsoll_unavailable_partitions:max
-            or kafka_cluster:plimsoll_page:open > time() - 3 * 86400
+          group by (namespace, kafka_cluster) (
+            plimsoll_under_min_isr_partitions > 0 and plimsoll_under_min_isr_partitions offset 2m > 0
+            and min_over_time(plimsoll_under_min_isr_partitions[2m]) > 0
           )
-          unless on (namespace, kafka_cluster, alertname) kafka_cluster:plimsoll_unavailable_partitions:max == 0
-          or 0 * kafka_cluster:plimsoll_page:open
+          or max by (namespace, kafka_cluster) (max_over_time(plimsoll_under_min_isr_partitions[90s])) == 0
+          or 0 * max by (namespace, kafka_cluster) (kafka_cluster:plimsoll_renamed:timestamp)
 
+      # In each alert, the first operand adds the labels that the config gives the cluster, if there are any.
       - alert: KafkaPartitionsOffline
         expr: |
-          kafka_cluster:plimsoll_unavailable_partitions:max{alertname="KafkaPartitionsOffline"} > 0
-          or on (namespace, kafka_cluster) kafka_cluster:plimsoll_page:held{alertname="KafkaPartitionsOffline"} > 0
-        for: 1m
+          subject:plimsoll_cluster_labels:info{broker="", collector=""}
+            and on (namespace, kafka_cluster) last_over_time(kafka_cluster:plimsoll_offline:latch[6h]) == 1
+          or on (namespace, kafka_cluster) last_over_time(kafka_cluster:plimsoll_offline:latch[6h]) == 1
         labels:
           severity: critical
         annotations:
-          summary: Kafka partitions have no leader.
-          description: >-
+          summary: >-
             {{ with printf "max(plimsoll_offline_partitions{namespace=%q,kafka_cluster=%q})" $labels.namespace $labels.kafka_cluster | query -}}
-            Partitions of {{ $labels.kafka_cluster }} that can be neither written nor read: {{ . | first | value }}.
+            {{ if . | first | value }}{{ . | first | value }} partitions of {{ $labels.kafka_cluster }} have no leader, and can be neither written nor read.
+            {{- else }}All partitions of {{ $labels.kafka_cluster }} have a leader again.{{ end }}
             {{- else -}}
-            Partitions of {{ $labels.kafka_cluster }} had no leader at the last reading, and there is no reading now.
+            Partitions of {{ $labels.kafka_cluster }} had no leader at the last reading.
             {{- end }}
+          description: >-
+            {{ if printf "max(plimsoll_offline_partitions{namespace=%q,kafka_cluster=%q}) == 0" $labels.namespace $labels.kafka_cluster | query -}}
+            This alert ends by itself.
+            {{- else -}}
             {{ range printf "topk(5, max by (broker) (plimsoll_broker_up{namespace=%q,kafka_cluster=%q}) == 0)" $labels.namespace $labels.kafka_cluster | query | sortByLabel "broker" -}}
             Broker {{ .Labels.broker }} does not answer. {{ end -}}
-            Bring back the brokers or disks that hold them.
+            Bring back the brokers or disks that hold these partitions.
+            {{- end }}
           runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkapartitionsoffline
 
       - alert: KafkaUnderMinIsr
         expr: |
-          kafka_cluster:plimsoll_unavailable_partitions:max{alertname="KafkaUnderMinIsr"} > 0
-          or on (namespace, kafka_cluster) kafka_cluster:plimsoll_page:held{alertname="KafkaUnderMinIsr"} > 0
-        for: 2m
+          subject:plimsoll_cluster_labels:info{broker="", collector=""}
+            and on (namespace, kafka_cluster) last_over_time(kafka_cluster:plimsoll_under_min_isr:latch[6h]) == 1
+          or on (namespace, kafka_cluster) last_over_time(kafka_cluster:plimsoll_under_min_isr:latch[6h]) == 1
         labels:
           severity: critical
         annotations:
-          summary: Kafka partitions have too few in-sync replicas to accept writes.
-          description: >-
+          summary: >-
             {{ with printf "max(plimsoll_under_min_isr_partitions{namespace=%q,kafka_cluster=%q})" $labels.namespace $labels.kafka_cluster | query -}}
-            Partitions of {{ $labels.kafka_cluster }} that refuse producers with acks=all: {{ . | first | value }}.
+            {{ if . | first | value }}{{ . | first | value }} partitions of {{ $labels.kafka_cluster }} are under min.insync.replicas, and refuse producers with acks=all.
+            {{- else }}All partitions of {{ $labels.kafka_cluster }} have enough replicas in sync again.{{ end }}
             {{- else -}}
-            Partitions of {{ $labels.kafka_cluster }} were under min.insync.replicas at the last reading, and there is no reading now.
+            Partitions of {{ $labels.kafka_cluster }} were under min.insync.replicas at the last reading.
             {{- end }}
+          description: >-
+            {{ if printf "max(plimsoll_under_min_isr_partitions{namespace=%q,kafka_cluster=%q}) == 0" $labels.namespace $labels.kafka_cluster | query -}}
+            This alert ends by itself.
+            {{- else -}}
             {{ range printf "topk(5, max by (broker) (plimsoll_broker_up{namespace=%q,kafka_cluster=%q}) == 0)" $labels.namespace $labels.kafka_cluster | query | sortByLabel "broker" -}}
             Broker {{ .Labels.broker }} does not answer. {{ end -}}
             Stop any rolling restart and bring back the missing brokers.
+            {{- end }}
           runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkaunderminisr
 
       - alert: KafkaBrokerDown
-        expr: max by (namespace, kafka_cluster, broker) (plimsoll_broker_up) == 0
+        expr: |
+          (
+            subject:plimsoll_cluster_labels:info{dir=""}
+            or on (namespace, kafka_cluster, broker) group by (namespace, kafka_cluster, broker) (plimsoll_broker_up)
+          )
+          and on (namespace, kafka_cluster, broker) max by (namespace, kafka_cluster, broker) (plimsoll_broker_up) == 0
         for: 5m
         keep_firing_for: 10m
         labels:
           severity: warning
         annotations:
-          summary: A Kafka broker does not answer.
-          description: >-
-            Broker {{ $labels.broker }} of {{ $labels.kafka_cluster }} does not answer.
-            Check whether its disk is full before restarting it.
+          summary: "Broker {{ $labels.broker }} of {{ $labels.kafka_cluster }} did not answer for over 5 min."
+          description: Check whether its disk is full before you restart it.
           runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkabrokerdown
 
       # The exporter already leaves out replicas that a reassignment is adding.
       - alert: KafkaUnderReplicated
-        expr: max by (namespace, kafka_cluster) (plimsoll_under_replicated_partitions) > 0
+        expr: |
+          (
+            subject:plimsoll_cluster_labels:info{broker="", collector=""}
+            or on (namespace, kafka_cluster) group by (namespace, kafka_cluster) (plimsoll_under_replicated_partitions)
+          )
+          * on (namespace, kafka_cluster) group_left () max by (namespace, kafka_cluster) (plimsoll_under_replicated_partitions) > 0
         for: 10m
         keep_firing_for: 10m
         labels:
           severity: warning
         annotations:
-          summary: Kafka partitions have replicas that are out of sync.
-          description: >-
-            Partitions of {{ $labels.kafka_cluster }} with a replica out of sync: {{ $value }}.
-            One more failure may stop writes to them.
+          summary: "{{ $value }} partitions of {{ $labels.kafka_cluster }} had a replica out of sync for over 10 min."
+          description: One more failure may stop writes to them. Look for a broker that is down or overloaded.
           runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkaunderreplicated

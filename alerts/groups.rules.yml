@@ -1,447 +1,363 @@
-# Consumer groups. docs/alerts.md explains the conventions of these files.
+# Consumer groups. Plimsoll decides what is wrong with a group and whether that may page, and exports it as
+# plimsoll_group_problem. These rules add the thresholds, and a memory that outlasts Plimsoll.
+# docs/alerts.md explains the conventions of these files.
 groups:
-  - name: plimsoll-groups
+  - name: plimsoll-group-pages
     rules:
-      # One series per group, however many exporters report it and however often they restart.
-      - record: group:plimsoll_wait_seconds:max
-        expr: max by (namespace, kafka_cluster, group) (plimsoll_group_wait_seconds)
-      - record: group:plimsoll_objective_seconds:max
+      # Each problem once, however many replicas report it, with the labels that the config gives the group.
+      # `service` is dropped only where it is the scrape's label.
+      - record: group:plimsoll_problem:timestamp
         expr: |
-          max by (namespace, kafka_cluster, group) (plimsoll_group_lag_objective_seconds)
-          or 300 + 0 * group:plimsoll_wait_seconds:max
-      # A group with an objective of its own may grow up to it. Where plimsoll_exporter_info and the
-      # other flags are not scraped, any objective but the default counts as the group's own.
-      - record: group:plimsoll_growth_limit_seconds:max
-        expr: |
-          group:plimsoll_objective_seconds:max and on (namespace, kafka_cluster, group) plimsoll_group_objective_configured
-          or group:plimsoll_objective_seconds:max != 300 unless on (namespace, kafka_cluster) plimsoll_exporter_info
-          or 0 * group:plimsoll_objective_seconds:max + 60 # threshold: lagGrowingSeconds
-
-      # The labels that a new alert gets. PromQL cannot tell configured labels from the scrape's, so this
-      # drops the usual ones and picks one replica; an alert then keeps the labels that it began with.
-      # `service` is a likely name for either, and is the scrape's if the group's other series have it too.
-      - record: group:plimsoll_labels:info
-        expr: |
-          max without (job, instance, pod, container, endpoint, node, group_type, service) (
-            topk by (namespace, kafka_cluster, group) (1, plimsoll_group_info)
-            and on (namespace, kafka_cluster, group, service) plimsoll_group_members
-          )
-          or on (namespace, kafka_cluster, group) max without (job, instance, pod, container, endpoint, node, group_type) (
-            topk by (namespace, kafka_cluster, group) (1, plimsoll_group_info)
-          )
-          or on (namespace, kafka_cluster, group) group by (namespace, kafka_cluster, group) (
-            group:plimsoll_wait_seconds:max or plimsoll_group_members or plimsoll_group_status or plimsoll_group_missing
-          )
-
-      # When a group was last seen in use. The value is carried forward in place of scanning a day of
-      # samples, and the offsets find it again after Prometheus has been down. It lasts a day plus the
-      # objective, so a daily job that fails to start is still in use when it becomes late.
-      - record: group:plimsoll_in_use:timestamp
-        expr: |
-          time() * group by (namespace, kafka_cluster, group) (
-            plimsoll_group_members > 0
-            or rate(plimsoll_group_topic_consumed_records_total[5m]) > 0
-            or plimsoll_group_consumption_records_per_second > 0
-            or plimsoll_group_named
-          )
-          or (
-            group:plimsoll_in_use:timestamp
-            or group:plimsoll_in_use:timestamp offset 15m
-            or group:plimsoll_in_use:timestamp offset 1h
-            or group:plimsoll_in_use:timestamp offset 6h
-          ) > time() - 86400 - (group:plimsoll_objective_seconds:max or 0 * group:plimsoll_in_use:timestamp)
-
-      # Groups that may page, with their labels. Where the flags are not scraped, an objective of its own
-      # is the sign that the config names a group.
-      - record: group:plimsoll_labels:pageable
-        expr: |
-          group:plimsoll_labels:info
-          and on (namespace, kafka_cluster, group) (
-            group:plimsoll_in_use:timestamp
-            or group:plimsoll_objective_seconds:max != 300
-              unless on (namespace, kafka_cluster) plimsoll_exporter_info
-              unless on (namespace, kafka_cluster, group) plimsoll_group_status{status="abandoned"}
-          )
-          unless on (namespace, kafka_cluster, group) plimsoll_group_muted
-
-      # Topics that a live group has left, or whose only consumer has died.
-      - record: group_topic:plimsoll_unowned:group
-        expr: |
-          group by (namespace, kafka_cluster, group, topic) (
-            plimsoll_group_topic_unowned_partitions > 0
-            and on (namespace, kafka_cluster, group) plimsoll_group_members > 0
-          )
-
-      # Between commits the wait climbs, and at each commit it drops, so the trend is in the low points.
-      # Five minutes hold a whole tooth of most saws, and eleven hold one of a ten-minute checkpoint.
-      - record: group:plimsoll_wait_seconds:floor5m
-        expr: min_over_time(group:plimsoll_wait_seconds:max[5m])
-      - record: group:plimsoll_wait_seconds:floor11m
-        expr: min_over_time(group:plimsoll_wait_seconds:max[11m])
-      - record: group:plimsoll_wait_seconds:peak5m
-        expr: max_over_time(group:plimsoll_wait_seconds:max[5m])
-      - record: group:plimsoll_wait_seconds:peak11m
-        expr: max_over_time(group:plimsoll_wait_seconds:max[11m])
-
-      # Sampling can miss the bottom of a tall tooth by up to a minute, so three rises must add up to that.
-      # For a nearly smooth wait, a much slower rise counts.
-      - record: group:plimsoll_wait_seconds:floor_rise5m
-        expr: |
-          group:plimsoll_wait_seconds:floor5m - group:plimsoll_wait_seconds:floor5m offset 5m >= 20
-          or group:plimsoll_wait_seconds:floor5m - group:plimsoll_wait_seconds:floor5m offset 5m >= 5
-            and group:plimsoll_wait_seconds:peak5m - group:plimsoll_wait_seconds:floor5m <= 90
-      - record: group:plimsoll_wait_seconds:floor_rise11m
-        expr: group:plimsoll_wait_seconds:floor11m - group:plimsoll_wait_seconds:floor11m offset 11m >= 20
-
-      # Three rises in a row, which a single step cannot make, and the high points have not levelled off.
-      - record: group:plimsoll_wait_seconds:rising
-        expr: |
-          group:plimsoll_wait_seconds:floor_rise5m
-            and group:plimsoll_wait_seconds:floor_rise5m offset 5m
-            and group:plimsoll_wait_seconds:floor_rise5m offset 10m
-            and group:plimsoll_wait_seconds:peak5m - group:plimsoll_wait_seconds:peak5m offset 5m >= 5
-            # A saw sampled about once a tooth looks like a smooth rise, but never one of more than a minute.
-            and (
-              group:plimsoll_wait_seconds:peak5m - group:plimsoll_wait_seconds:floor11m offset 10m > 60
-              or group:plimsoll_wait_seconds:peak5m - group:plimsoll_wait_seconds:floor11m offset 21m > 60
-              or group:plimsoll_wait_seconds:peak5m - group:plimsoll_wait_seconds:floor11m offset 32m > 60
+          time() + 0 * topk by (namespace, kafka_cluster, group, topic, reason, state) (
+            1,
+            max without (job, instance, pod, container, endpoint, node, service) (
+              0 * plimsoll_group_problem and on (job, instance, service) plimsoll_up
             )
-          or
-          group:plimsoll_wait_seconds:floor_rise11m
-            and group:plimsoll_wait_seconds:floor_rise11m offset 11m
-            and group:plimsoll_wait_seconds:floor_rise11m offset 22m
-            and group:plimsoll_wait_seconds:peak11m - group:plimsoll_wait_seconds:peak11m offset 11m >= 10
-
-      # Past the objective and not falling, in one of three ways: at its highest for eleven minutes; still
-      # climbing since it crossed the objective; or above it for a quarter of an hour with peaks no lower.
-      - record: group:plimsoll_wait_seconds:late
-        expr: |
-          group:plimsoll_wait_seconds:max > group:plimsoll_objective_seconds:max
-          and (
-            group:plimsoll_wait_seconds:max >= group:plimsoll_wait_seconds:peak11m - 5
-            or
-            group:plimsoll_wait_seconds:max >= max_over_time(group:plimsoll_wait_seconds:max[2m]) - 5
-              and group:plimsoll_wait_seconds:floor11m <= group:plimsoll_objective_seconds:max
-            or
-            min_over_time(group:plimsoll_wait_seconds:max[15m]) > group:plimsoll_objective_seconds:max
-              and group:plimsoll_wait_seconds:max offset 15m
-              and group:plimsoll_wait_seconds:peak11m >= group:plimsoll_wait_seconds:peak11m offset 11m - 5
-          )
-
-      # On a topic with short retention the margin is always small, so the wait must also have used up half of it.
-      - record: group:plimsoll_retention_margin_seconds:short
-        expr: |
-          min by (namespace, kafka_cluster, group) (plimsoll_group_retention_margin_seconds)
-            < 3600 # threshold: retentionMarginSeconds
-          unless min by (namespace, kafka_cluster, group) (plimsoll_group_retention_margin_seconds)
-            >= group:plimsoll_wait_seconds:max
-
-      # The counter catches a loss that the consumer has already skipped past. Like the wait and the margin,
-      # it leaves out topics that the group has left; the series for each topic do not.
-      - record: group:plimsoll_losing_records:group
-        expr: |
-          group by (namespace, kafka_cluster, group) (
-            (plimsoll_group_topic_lost_records > 0 or plimsoll_group_topic_ahead_records > 0)
-              unless on (namespace, kafka_cluster, group, topic) last_over_time(group_topic:plimsoll_unowned:group[5m])
-            or
-            increase(plimsoll_group_lost_records_total[10m]) > 0
-          )
-
-      # What keeps each page open, although it would no longer start one. Losing records keeps them all
-      # open: retention overtaking a consumer flattens its wait, and that is not recovery.
-      - record: group:plimsoll_page:unrecovered
-        labels:
-          alertname: KafkaLagGrowing
-        expr: |
-          group:plimsoll_wait_seconds:peak5m > group:plimsoll_growth_limit_seconds:max
-            unless group:plimsoll_wait_seconds:peak11m - group:plimsoll_wait_seconds:peak11m offset 11m < 5
-          or group:plimsoll_wait_seconds:rising
-          or group:plimsoll_retention_margin_seconds:short
-      - record: group:plimsoll_page:unrecovered
-        labels:
-          alertname: KafkaGroupLate
-        expr: group:plimsoll_wait_seconds:peak5m > group:plimsoll_objective_seconds:max
-      # A restarted exporter needs a few polls before the absence of a margin means anything.
-      - record: group:plimsoll_page:unrecovered
-        labels:
-          alertname: KafkaRecordsExpiring
-        expr: |
-          last_over_time(group:plimsoll_retention_margin_seconds:short[5m])
-          or group:plimsoll_wait_seconds:max > group:plimsoll_objective_seconds:max
-            unless on (namespace, kafka_cluster, group) plimsoll_group_retention_margin_seconds
-
-      # The hold: a page that has fired stays open until a complete reading shows recovery, or its group is
-      # deleted or muted. The value is when the group was last reported, and 0 once the page has ended.
-      - record: group:plimsoll_page:open
-        expr: |
-          last_over_time(group:plimsoll_page:held[6h]) > 0
-          or time() * max without (alertstate) (
-            ALERTS{
-              alertstate="firing", kafka_cluster!="",
-              alertname=~"KafkaLagGrowing|KafkaGroupLate|KafkaRecordsExpiring|KafkaRecordsLost"
-            }
-          )
-      - record: group:plimsoll_page:recovered
-        expr: |
-          group:plimsoll_page:open
-          and on (namespace, kafka_cluster, group) (plimsoll_group_wait_seconds unless plimsoll_group_unknown_partitions > 0)
-          unless on (namespace, kafka_cluster, group, alertname) group:plimsoll_page:unrecovered
-          unless on (namespace, kafka_cluster, group) group:plimsoll_losing_records:group
-
-      # A missing group is deleted only if an exporter that would report it sees everything. With shards,
-      # that takes more such exporters than were running without reporting the group when it was last seen.
-      - record: group:plimsoll_page:reporters
-        expr: |
-          count by (namespace, kafka_cluster, group) (
-            (plimsoll_group_wait_seconds or plimsoll_group_unknown_partitions > 0)
-            and on (namespace, kafka_cluster, group) group:plimsoll_page:open
-          )
-      - record: group:plimsoll_page:other_exporters
-        expr: |
-          clamp_min(
-            count by (namespace, kafka_cluster) (exporter:plimsoll_cluster_mode:up)
-              - on (namespace, kafka_cluster) group_right () group:plimsoll_page:reporters,
-            0
-          )
-          or last_over_time(group:plimsoll_page:other_exporters[6h])
-            and on (namespace, kafka_cluster, group) group:plimsoll_page:open
-      - record: kafka_cluster:plimsoll_complete_exporters:sum
-        expr: |
-          sum by (namespace, kafka_cluster) (
-            exporter:plimsoll_cluster_mode:up * min by (namespace, kafka_cluster, job, instance) (
-              plimsoll_collector_up{collector!~"ages|log_dirs|configs|reassignments|volumes"}
+            or max without (job, instance, pod, container, endpoint, node) (
+              0 * plimsoll_group_problem unless on (job, instance, service) plimsoll_up
             )
-            unless on (namespace, kafka_cluster) plimsoll_offline_partitions > 0
           )
-          or 0 * max by (namespace, kafka_cluster) (group:plimsoll_page:open)
-      - record: group:plimsoll_page:deleted
-        expr: |
-          group:plimsoll_page:open < time() - 300
-          unless on (namespace, kafka_cluster, group) group:plimsoll_page:reporters
-          and on (namespace, kafka_cluster, group)
-            group:plimsoll_page:other_exporters < on (namespace, kafka_cluster) group_left ()
-              min_over_time(kafka_cluster:plimsoll_complete_exporters:sum[5m])
-
-      - record: group:plimsoll_page:held
-        expr: |
-          (
-            time() + 0 * group:plimsoll_page:open and on (namespace, kafka_cluster, group) group:plimsoll_page:reporters
-            or group:plimsoll_page:open > time() - 3 * 86400
+          and on (namespace, kafka_cluster, group, topic, reason, state) (
+            plimsoll_group_problem{reason!~"growing|expiring|rebalancing"}
+            or plimsoll_group_problem{reason="growing"} > 60 # threshold: lagGrowingSeconds
+            or plimsoll_group_problem{reason="growing"} and on (namespace, kafka_cluster, group) plimsoll_group_objective_configured
+            or plimsoll_group_problem{reason="expiring"} < 3600 # threshold: retentionMarginSeconds
+            or plimsoll_group_problem{reason="rebalancing"} >= 3 # threshold: rebalancesPerTenMinutes
           )
-          unless (group:plimsoll_page:recovered or group:plimsoll_page:deleted)
-          unless on (namespace, kafka_cluster, group) plimsoll_group_muted
-          or 0 * group:plimsoll_page:open
 
-      # A group's name can hold anything, so it goes into a suggested command only if no shell could misread it.
-      # A crash loop is stopped, stalled and rebalancing by turns, and is known by the rebalances during its wait.
-      - alert: KafkaLagGrowing
+      # The problems that page. After a restart, Plimsoll cannot tell a service that has died from a group
+      # that nobody needs. What it knew in the last two days then decides.
+      - record: group:plimsoll_page:start
         expr: |
-          group:plimsoll_page:held{alertname="KafkaLagGrowing"} > 0
-          or on (namespace, kafka_cluster, group) group:plimsoll_labels:pageable
+          max without (state) (
+            group:plimsoll_problem:timestamp{state="page"}
+            or group:plimsoll_problem:timestamp{state="undecided", reason!="stopped"}
+              and on (namespace, kafka_cluster, group) (
+                max by (namespace, kafka_cluster, group) (plimsoll_group_wait_seconds)
+                >= last_over_time(group:plimsoll_idle_allowance_seconds:min[2d])
+              )
+          )
+
+      # 1 starts a page and 0 ends it. Without data there is neither, so the page stays as it was.
+      # A page ends when its group has recovered, or is deleted, or its cluster has a new name.
+      - record: group:plimsoll_page:latch
+        expr: |
+          0 * group:plimsoll_page:start + 1
+          or 0 * last_over_time(group:plimsoll_page:start[6h])
             and on (namespace, kafka_cluster, group) (
-              group:plimsoll_wait_seconds:rising
-              and group:plimsoll_wait_seconds:max > group:plimsoll_growth_limit_seconds:max
+              plimsoll_group_info unless on (namespace, kafka_cluster, group, job, instance) plimsoll_group_pages_held
             )
-        for: 2m
+            unless on (namespace, kafka_cluster, group, reason) group:plimsoll_problem:timestamp{state!="ticket"}
+          or 0 * last_over_time(group:plimsoll_page:start[6h])
+            and on (namespace, kafka_cluster, exporter_scope) plimsoll_groups_complete == 1
+            unless on (namespace, kafka_cluster, group) (plimsoll_group_info or last_over_time(plimsoll_group_problem[90s]))
+          or 0 * last_over_time(group:plimsoll_page:start[6h])
+            and on (namespace, kafka_cluster) kafka_cluster:plimsoll_renamed:timestamp
+
+      # If the scrape's labels change while a page is open, `bottomk` keeps the ones that it began with.
+      # A group's name can hold anything, so it goes into a suggested command only if no shell could misread it.
+      - alert: KafkaGroupLate
+        expr: |
+          max without (reason, exporter_scope) (bottomk by (namespace, kafka_cluster, group) (
+            1,
+            min_over_time(group:plimsoll_page:start{reason="late"}[6h])
+            and last_over_time(group:plimsoll_page:latch{reason="late"}[6h]) == 1
+          ))
         labels:
           severity: critical
-        annotations:
-          summary: A Kafka consumer group keeps falling further behind.
-          description: &lateness >-
+        annotations: &late
+          summary: >-
             {{ $group := printf "{namespace=%q,kafka_cluster=%q,group=%q}" $labels.namespace $labels.kafka_cluster $labels.group -}}
-            Group {{ printf "%q" $labels.group }} of {{ $labels.kafka_cluster }}
-            {{ $waited := 60.0 -}}
-            {{ with printf "round(group:plimsoll_wait_seconds:max%s)" $group | query -}}
-            {{ $waited = printf "clamp(vector(%f), 60, 1800)" (. | first | value) | query | first | value -}}
-            is {{ . | first | value | humanizeDuration }} behind.
+            {{ $labels.group }}
+            {{ with printf "round(max(plimsoll_group_wait_seconds%s))" $group | query -}}
+            {{ if printf "plimsoll_group_wait_seconds%s <= plimsoll_group_lag_objective_seconds%s" $group $group | query }}has caught up, and {{ end -}}
+            is {{ . | first | value | humanizeDuration | reReplaceAll "m \\d+s$" " min" }} behind
+            {{- with printf "plimsoll_group_lag_objective_seconds%s" $group | query }}
+            (limit: {{ . | first | value | humanizeDuration | reReplaceAll "m 0s$" " min" }}){{ end }}.
             {{- else -}}
-            was behind at the last reading, and there is no reading now.
+            was late at the last reading.
             {{- end }}
-            {{ with printf "plimsoll_group_status%s" $group | query }}{{ $status := . | first | label "status" -}}
-            {{ $restarts := printf "max(increase(plimsoll_group_rebalances_total%s[%.0fs])) >= 3" $group $waited | query -}}
-            {{ if and $restarts (eq $status "stopped" "stalled" "rebalancing") -}}
-            It gets no further, and its members keep joining anew: look for a consumer that crashes and restarts.
-            {{ else if eq $status "stopped" }}It is stopped, with no members: start the consumer.
-            {{ else if eq $status "stalled" }}It is stalled on a partition: look for a poison record or a hung member.
-            {{ else if eq $status "blocked" }}It is blocked by an open transaction: fix the producer.
-            {{ else if eq $status "rebalancing" }}It is rebalancing: look for a member that keeps leaving.
-            {{ else if eq $status "growing" "behind" }}It is too slow: check what it waits on before adding consumers.
-            {{ else if eq $status "catching_up" }}It is catching up.
-            {{ else }}Its status is {{ $status }}.
-            {{ end }}{{ end -}}
+          # A crash loop is stopped, stalled and rebalancing by turns, and is known by the rebalances during its wait.
+          description: &cause >-
+            {{ $cluster := printf "{namespace=%q,kafka_cluster=%q}" $labels.namespace $labels.kafka_cluster -}}
+            {{ $group := printf "{namespace=%q,kafka_cluster=%q,group=%q}" $labels.namespace $labels.kafka_cluster $labels.group -}}
+            {{ $status := "" }}{{ with printf "plimsoll_group_status%s" $group | query }}{{ $status = . | first | label "status" }}{{ end -}}
+            {{ $byOne := "" }}{{ with printf "plimsoll_group_off_by_one_info%s" $group | query }}{{ $byOne = . | first | label "certainty" }}{{ end -}}
+            {{ $isActive := printf "plimsoll_group_problem%s and plimsoll_group_problem{reason=~'late|growing|expiring',state!='hold'}" $group | query -}}
+            {{ $waited := 60.0 }}{{ with printf "clamp(plimsoll_group_wait_seconds%s, 60, 1800)" $group | query }}{{ $waited = . | first | value }}{{ end -}}
+            Group {{ printf "%q" $labels.group }} on {{ $labels.kafka_cluster }}
+            {{ if and (not $status) (printf "plimsoll_groups_complete%s == 1 unless on () plimsoll_shards%s" $cluster $cluster | query) -}}
+            is not listed any more. If it was deleted, this alert ends by itself.
+            {{- else if not $status -}}
+            cannot be read now. This alert stays open until it can.
+            {{- else if and (eq $status "ok") (not $isActive) -}}
+            is healthy again. This alert ends by itself within minutes.
+            {{- else -}}
+            {{ if eq $byOne "likely" -}}
+            lags by one record for ever. Its client commits the offset of the last record that it has read, and must commit the next offset.
+            {{ else if and (eq $status "stopped" "stalled" "rebalancing") (printf "max(increase(plimsoll_group_rebalances_total%s[%.0fs])) >= 3" $group $waited | query) -}}
+            makes no progress, and its members keep joining again. Look for a consumer that crashes and restarts.
+            {{ else if eq $status "stopped" -}}
+            has stopped, and has no members. Start its consumer.
+            {{ else if $byOne -}}
+            has only the last record left to read. Either its client commits the offset of the last record read instead of the next offset, or it fails on that record.
+            {{ else if eq $status "stalled" -}}
+            is stuck on a partition. Look in the consumer's log for a poison record, or restart a member that hangs.
+            {{ else if eq $status "blocked" -}}
+            is blocked by an open transaction. Fix the producer, not the consumer.
+            {{ else if eq $status "rebalancing" -}}
+            keeps rebalancing. Look for a member that keeps leaving.
+            {{ else if eq $status "losing_data" -}}
+            is losing records. Raise the topic's retention, then get the consumer going.
+            {{ else if eq $status "catching_up" -}}
+            is catching up. Let it run.
+            {{ else if eq $status "growing" "behind" "ok" -}}
+            is too slow.
+            {{- with printf "max(plimsoll_group_consumption_records_per_second%s)" $group | query }} It reads {{ . | first | value | humanize }} records/s
+            {{- with printf "max(plimsoll_group_inflow_records_per_second%s)" $group | query }} and {{ . | first | value | humanize }} arrive{{ end }}.{{ end }}
+            Check its database and other dependencies before you add consumers.
+            {{ else -}}
+            has no known cause yet. Check that its consumers run.
+            {{ end -}}
             {{ with printf "plimsoll_group_worst_partition_info%s" $group | query }}{{ $worst := (first .).Labels -}}
             Worst partition: {{ $worst.topic }}/{{ $worst.worst_partition }}
             {{- if $worst.client_id }}, owned by {{ printf "%q on %q" $worst.client_id $worst.client_host }}{{ end }}. {{ end -}}
-            {{ with printf "round(min(plimsoll_group_retention_margin_seconds%s))" $group | query -}}
-            Time until retention may delete unread records: {{ . | first | value | humanizeDuration }}. {{ end -}}
+            {{ with printf "round(min(plimsoll_group_retention_margin_seconds%s)) < 6 * 3600" $group | query -}}
+            Retention may delete unread records in {{ . | first | value | humanizeDuration | reReplaceAll "m \\d+s$" " min" }}. {{ end -}}
             Run: plimsoll lag{{ if match "^\\w[\\w.-]*$" $labels.group }} {{ $labels.group }}{{ end }}
-          runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkalaggrowing
+            {{- end }}
+          runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkagrouplate
           status_url: &group_page >-
             http://localhost:10308/?cluster={{ urlquery $labels.kafka_cluster }}&group={{ urlquery $labels.group }}
 
-      - alert: KafkaGroupLate
+      - alert: KafkaLagGrowing
         expr: |
-          group:plimsoll_page:held{alertname="KafkaGroupLate"} > 0
-          or on (namespace, kafka_cluster, group) group:plimsoll_labels:pageable
-            and on (namespace, kafka_cluster, group) group:plimsoll_wait_seconds:late
-        for: 2m
+          max without (reason, exporter_scope) (bottomk by (namespace, kafka_cluster, group) (
+            1,
+            min_over_time(group:plimsoll_page:start{reason="growing"}[6h])
+            and last_over_time(group:plimsoll_page:latch{reason="growing"}[6h]) == 1
+          ))
         labels:
           severity: critical
-        annotations:
-          summary: A Kafka consumer group is later than its objective.
-          description: *lateness
-          runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkagrouplate
+        annotations: &growing
+          summary: >-
+            {{ $group := printf "{namespace=%q,kafka_cluster=%q,group=%q}" $labels.namespace $labels.kafka_cluster $labels.group -}}
+            {{ $labels.group }}
+            {{ with printf "round(max(plimsoll_group_wait_seconds%s))" $group | query -}}
+            {{ if printf "plimsoll_group_problem%s and plimsoll_group_problem{reason='growing',state!='hold'}" $group | query -}}
+            keeps falling behind, and {{ else if le (. | first | value) 60.0 }}has caught up, and {{ else }}fell behind, and {{ end -}}
+            is {{ . | first | value | humanizeDuration | reReplaceAll "m \\d+s$" " min" }} behind now
+            {{- with printf "plimsoll_group_lag_objective_seconds%s" $group | query }}
+            (limit: {{ . | first | value | humanizeDuration | reReplaceAll "m 0s$" " min" }}){{ end }}.
+            {{- else -}}
+            was falling behind at the last reading.
+            {{- end }}
+          description: *cause
+          runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkalaggrowing
           status_url: *group_page
 
-      # A group that replays a topic from its start begins with no margin, and is fine if it pulls away.
       - alert: KafkaRecordsExpiring
         expr: |
-          group:plimsoll_page:held{alertname="KafkaRecordsExpiring"} > 0
-          or on (namespace, kafka_cluster, group) group:plimsoll_labels:pageable
-            and on (namespace, kafka_cluster, group) (
-              group:plimsoll_retention_margin_seconds:short
-              unless group:plimsoll_wait_seconds:max < group:plimsoll_wait_seconds:peak11m - 75
-            )
-        for: 2m
+          max without (reason, exporter_scope) (bottomk by (namespace, kafka_cluster, group) (
+            1,
+            min_over_time(group:plimsoll_page:start{reason="expiring"}[6h])
+            and last_over_time(group:plimsoll_page:latch{reason="expiring"}[6h]) == 1
+          ))
         labels:
           severity: critical
-        annotations:
-          summary: Retention is about to delete records that a Kafka consumer group has not read. Raise it now.
-          description: *lateness
+        annotations: &expiring
+          summary: >-
+            {{ $group := printf "{namespace=%q,kafka_cluster=%q,group=%q}" $labels.namespace $labels.kafka_cluster $labels.group -}}
+            {{ with printf "round(min(plimsoll_group_retention_margin_seconds%s < plimsoll_group_wait_seconds%s)) < 6 * 3600" $group $group | query -}}
+            Retention may delete unread records of {{ $labels.group }} in
+            {{ . | first | value | humanizeDuration | reReplaceAll "m \\d+s$" " min" }}. Raise it now.
+            {{- else -}}
+            {{ if printf "plimsoll_group_retention_margin_seconds%s or plimsoll_group_lag_records%s == 0" $group $group | query -}}
+            The unread records of {{ $labels.group }} are safe from retention again.
+            {{- else -}}
+            Retention was about to delete unread records of {{ $labels.group }} at the last reading.
+            {{- end }}{{ end }}
+          description: *cause
           runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkarecordsexpiring
           status_url: *group_page
 
       - alert: KafkaRecordsLost
         expr: |
-          group:plimsoll_page:held{alertname="KafkaRecordsLost"} > 0
-          or on (namespace, kafka_cluster, group) group:plimsoll_labels:pageable
-            and on (namespace, kafka_cluster, group) group:plimsoll_losing_records:group
-        for: 1m
+          max without (reason, exporter_scope) (bottomk by (namespace, kafka_cluster, group) (
+            1,
+            min_over_time(group:plimsoll_page:start{reason="losing"}[6h])
+            and last_over_time(group:plimsoll_page:latch{reason="losing"}[6h]) == 1
+          ))
         labels:
           severity: critical
-        annotations:
-          summary: A Kafka consumer group has missed records.
+        annotations: &lost
+          summary: >-
+            {{ $group := printf "{namespace=%q,kafka_cluster=%q,group=%q}" $labels.namespace $labels.kafka_cluster $labels.group -}}
+            {{ $labels.group }}
+            {{ with printf "sum(max by (topic) (plimsoll_group_topic_lost_records%s or plimsoll_group_topic_ahead_records%s))" $group $group | query -}}
+            is missing {{ . | first | value | printf "%.0f" }} records.
+            {{- else -}}
+            has missed records earlier, and no loss shows now.
+            {{- end }}
           description: >-
             {{ $group := printf "{namespace=%q,kafka_cluster=%q,group=%q}" $labels.namespace $labels.kafka_cluster $labels.group -}}
-            Group {{ printf "%q" $labels.group }} of {{ $labels.kafka_cluster }} has missed records.
+            Work out what group {{ printf "%q" $labels.group }} on {{ $labels.kafka_cluster }} has missed.
             {{ range printf "topk(3, max by (topic) (plimsoll_group_topic_lost_records%s))" $group | query -}}
-            Deleted unread from {{ .Labels.topic }}: {{ printf "%.0f" .Value }}; raise its retention to stop the loss. {{ end -}}
+            Retention deleted {{ printf "%.0f" .Value }} unread records of {{ .Labels.topic }}; raise it to stop the loss. {{ end -}}
             {{ range printf "topk(3, max by (topic) (plimsoll_group_topic_ahead_records%s))" $group | query -}}
             Its commit on {{ .Labels.topic }} is {{ printf "%.0f" .Value }} past the end; reset it. {{ end -}}
             Run: plimsoll lag{{ if match "^\\w[\\w.-]*$" $labels.group }} {{ $labels.group }}{{ end }}
           runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkarecordslost
           status_url: *group_page
 
-      # Below, the first operand supplies the labels: the alert's own once it has begun, else the group's.
+  - name: plimsoll-group-tickets
+    rules:
+      # The problems that get a ticket, each with the labels that it began with.
+      - record: group:plimsoll_ticket:timestamp
+        expr: |
+          max without (state, exporter_scope) (bottomk by (namespace, kafka_cluster, group, topic, reason) (
+            1, min_over_time(group:plimsoll_problem:timestamp{state="ticket"}[6h])
+          ))
+          and on (namespace, kafka_cluster, group, topic, reason) (
+            group:plimsoll_problem:timestamp{state="ticket"} or group:plimsoll_problem:timestamp{reason="stopped"}
+          )
+
+      # The four pages again, for groups that may only warn.
+      - alert: KafkaGroupLate
+        expr: max without (reason) (group:plimsoll_ticket:timestamp{reason="late"})
+        keep_firing_for: 15m
+        labels:
+          severity: warning
+        annotations: *late
+      - alert: KafkaLagGrowing
+        expr: max without (reason) (group:plimsoll_ticket:timestamp{reason="growing"})
+        keep_firing_for: 15m
+        labels:
+          severity: warning
+        annotations: *growing
+      - alert: KafkaRecordsExpiring
+        expr: max without (reason) (group:plimsoll_ticket:timestamp{reason="expiring"})
+        keep_firing_for: 15m
+        labels:
+          severity: warning
+        annotations: *expiring
+      - alert: KafkaRecordsLost
+        expr: max without (reason) (group:plimsoll_ticket:timestamp{reason="losing"})
+        keep_firing_for: 15m
+        labels:
+          severity: warning
+        annotations: *lost
+
       # `for` outlasts the rebalances of a rolling deployment.
       - alert: KafkaGroupRebalancingOften
-        expr: |
-          (
-            max without (alertstate) (ALERTS{alertname="KafkaGroupRebalancingOften"})
-            or on (namespace, kafka_cluster, group) group:plimsoll_labels:info
-          )
-          and on (namespace, kafka_cluster, group) (
-            increase(plimsoll_group_rebalances_total[10m]) >= 3 # threshold: rebalancesPerTenMinutes
-            or plimsoll_group_status{status="rebalancing"}
-          )
+        expr: max without (reason) (group:plimsoll_ticket:timestamp{reason="rebalancing"})
         for: 20m
         keep_firing_for: 15m
         labels:
           severity: warning
         annotations:
-          summary: A Kafka consumer group keeps rebalancing.
+          summary: "{{ $labels.group }} has kept rebalancing for over 20 min."
           description: >-
-            Group {{ printf "%q" $labels.group }} of {{ $labels.kafka_cluster }} keeps rebalancing, and may repeat
-            uncommitted work each time. Look for a member that crashes or exceeds max.poll.interval.ms.
+            Group {{ printf "%q" $labels.group }} on {{ $labels.kafka_cluster }} may repeat uncommitted work at each
+            rebalance. Look for a member that crashes or exceeds max.poll.interval.ms.
           runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkagrouprebalancingoften
           status_url: *group_page
 
       - alert: KafkaGroupNotCommitting
-        expr: |
-          (
-            max without (alertstate) (ALERTS{alertname="KafkaGroupNotCommitting"})
-            or on (namespace, kafka_cluster, group) group:plimsoll_labels:info
-          )
-          and on (namespace, kafka_cluster, group) (
-            plimsoll_group_status{status="not_committing"}
-            or plimsoll_group_topic_uncommitted_backlog_records > 0
-              and on (namespace, kafka_cluster, group) plimsoll_group_members > 0
-              unless on (namespace, kafka_cluster, group) plimsoll_group_lag_records
-          )
+        expr: max without (reason) (group:plimsoll_ticket:timestamp{reason="not_committing"})
         for: 15m
         keep_firing_for: 15m
         labels:
           severity: warning
         annotations:
-          summary: A Kafka consumer group does not commit, so its lag cannot be seen.
+          summary: "{{ $labels.group }} did not commit for over 15 min, so its lag cannot be seen."
           description: >-
-            Group {{ printf "%q" $labels.group }} of {{ $labels.kafka_cluster }} owns partitions with records but
-            commits no offsets. Nothing will page if it falls behind.
+            Group {{ printf "%q" $labels.group }} on {{ $labels.kafka_cluster }} owns partitions that hold records.
+            Make it commit offsets, or nothing will page when it falls behind.
           runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkagroupnotcommitting
           status_url: *group_page
 
-      # A join can add `topic` to the group's labels for only one topic at a time, so each evaluation
-      # takes on one more.
       - alert: KafkaTopicUnowned
-        expr: |
-          (
-            max without (alertstate) (ALERTS{alertname="KafkaTopicUnowned"})
-            or group:plimsoll_labels:info * on (namespace, kafka_cluster, group) group_left (topic)
-              topk by (namespace, kafka_cluster, group) (
-                1,
-                group_topic:plimsoll_unowned:group
-                unless on (namespace, kafka_cluster, group, topic)
-                  (ALERTS{alertname="KafkaTopicUnowned"} or plimsoll_group_topic_lag_records == 0)
-              )
-          )
-          and on (namespace, kafka_cluster, group, topic) group_topic:plimsoll_unowned:group
+        expr: max without (reason) (group:plimsoll_ticket:timestamp{reason="topic_unowned"})
         for: 15m
         keep_firing_for: 10m
         labels:
           severity: warning
         annotations:
-          summary: A running Kafka consumer group is not reading one of its topics.
+          summary: "{{ $labels.group }} did not read {{ $labels.topic }} for over 15 min."
           description: >-
-            No member of group {{ printf "%q" $labels.group }} of {{ $labels.kafka_cluster }} reads {{ $labels.topic }},
-            which has unread records. Start its consumer or, if the group left it on purpose, delete its offsets there.
+            Group {{ printf "%q" $labels.group }} on {{ $labels.kafka_cluster }} runs, but no member owns partitions of
+            {{ $labels.topic }} that have unread records. Start that consumer or, if the group left the topic on purpose,
+            delete its offsets there.
           runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkatopicunowned
           status_url: *group_page
 
       - alert: KafkaGroupMissing
-        expr: |
-          (
-            max without (alertstate) (ALERTS{alertname="KafkaGroupMissing"})
-            or on (namespace, kafka_cluster, group) group:plimsoll_labels:info
-          )
-          and on (namespace, kafka_cluster, group) plimsoll_group_missing
+        expr: max without (reason) (group:plimsoll_ticket:timestamp{reason="missing"})
         for: 15m
         keep_firing_for: 10m
         labels:
           severity: warning
         annotations:
-          summary: A Kafka consumer group named in Plimsoll's config has no offsets.
+          summary: "{{ $labels.group }} is named in Plimsoll's config, but had no offsets for over 15 min."
           description: >-
-            Group {{ printf "%q" $labels.group }} has no offsets on {{ $labels.kafka_cluster }}. It never ran, its
-            offsets expired, or its name is misspelt.
+            Group {{ printf "%q" $labels.group }} never ran on {{ $labels.kafka_cluster }}, or its offsets expired,
+            or its name is misspelt.
           runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkagroupmissing
           status_url: *group_page
 
       - alert: KafkaGroupAbandoned
         expr: |
-          (
-            max without (alertstate) (ALERTS{alertname="KafkaGroupAbandoned"})
-            or on (namespace, kafka_cluster, group) group:plimsoll_labels:info
-          )
-          and on (namespace, kafka_cluster, group) plimsoll_group_status{status="abandoned"}
-          unless on (namespace, kafka_cluster, group) group:plimsoll_in_use:timestamp
+          max without (reason, state, exporter_scope) (group:plimsoll_problem:timestamp{reason="abandoned"})
+          unless on (namespace, kafka_cluster, group) group:plimsoll_page:start
         for: 15m
         keep_firing_for: 15m
         labels:
           severity: info
         annotations:
-          summary: A Kafka consumer group seems to be out of use.
+          summary: "{{ $labels.group }} seems to be out of use."
           description: >-
-            Group {{ printf "%q" $labels.group }} of {{ $labels.kafka_cluster }} has no members and an old backlog.
+            Group {{ printf "%q" $labels.group }} on {{ $labels.kafka_cluster }} has no members and an old backlog.
             It does not page. Delete it if nobody needs it.
           runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkagroupabandoned
+          status_url: *group_page
+
+  # One sample every five minutes keeps two days of memory cheap to read.
+  - name: plimsoll-group-memory
+    interval: 5m
+    rules:
+      # What Plimsoll last knew: 0 for a service, twice the period for a job, +Inf for a group that nobody needs.
+      - record: group:plimsoll_idle_allowance_seconds:min
+        expr: min by (namespace, kafka_cluster, group) (last_over_time(plimsoll_group_idle_allowance_seconds[330s]))
+
+      # A group that Plimsoll cannot place gets this ticket, unless it is remembered: it then pages, or is not needed.
+      - alert: KafkaGroupStopped
+        expr: |
+          max without (reason) (group:plimsoll_ticket:timestamp{reason="stopped"})
+          or on (namespace, kafka_cluster, group) (
+            max without (reason, state, exporter_scope) (group:plimsoll_problem:timestamp{reason="stopped", state="undecided"})
+            unless on (namespace, kafka_cluster, group) last_over_time(group:plimsoll_idle_allowance_seconds:min[2d])
+          )
+        for: 10m
+        keep_firing_for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ $group := printf "{namespace=%q,kafka_cluster=%q,group=%q}" $labels.namespace $labels.kafka_cluster $labels.group -}}
+            {{ $labels.group }}
+            {{ if printf "plimsoll_group_problem%s and plimsoll_group_problem{reason='stopped'}" $group | query -}}
+            has stopped
+            {{- with printf "round(max(plimsoll_group_wait_seconds%s))" $group | query }}, and is
+            {{ . | first | value | humanizeDuration | reReplaceAll "m \\d+s$" " min" }} behind{{ end }}
+            {{- with printf "plimsoll_group_lag_objective_seconds%s" $group | query }}
+            (limit: {{ . | first | value | humanizeDuration | reReplaceAll "m 0s$" " min" }}){{ end }}.
+            {{- else -}}
+            was stopped earlier, and does not show as stopped now.
+            {{- end }}
+          description: >-
+            Group {{ printf "%q" $labels.group }} on {{ $labels.kafka_cluster }} does not page when it stops. If it should run,
+            start it, and name it in Plimsoll's config. If nobody needs it, delete it.
+            Run: plimsoll lag{{ if match "^\\w[\\w.-]*$" $labels.group }} {{ $labels.group }}{{ end }}
+          runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkagroupstopped
           status_url: *group_page

@@ -2,32 +2,38 @@
 groups:
   - name: plimsoll-probe
     rules:
+      # In each alert, the first operand adds the labels that the config gives the cluster, if there are any.
       # The lowest ratio, because a broker that serves one replica of Plimsoll is not the one at fault.
       # A broker that was removed on purpose has no plimsoll_broker_up.
       - alert: KafkaProbeFailing
         expr: |
-          min by (namespace, kafka_cluster, broker) (
+          (
+            subject:plimsoll_cluster_labels:info{dir="", broker!=""} and on (namespace, kafka_cluster, broker) plimsoll_broker_up
+            or on (namespace, kafka_cluster, broker) group by (namespace, kafka_cluster, broker) (plimsoll_broker_up)
+          )
+          * on (namespace, kafka_cluster, broker) group_left () min by (namespace, kafka_cluster, broker) (
             sum without (stage) (rate(plimsoll_probe_failures_total[5m])) / rate(plimsoll_probe_attempts_total[5m])
           ) > 0.5 # threshold: probeFailures
-          and on (namespace, kafka_cluster, broker) plimsoll_broker_up
         for: 5m
         keep_firing_for: 5m
         labels:
           severity: warning
         annotations:
-          summary: Records cannot be passed through a Kafka broker.
-          description: >-
-            {{ $value | humanizePercentage }} of the probes of broker {{ $labels.broker }} of {{ $labels.kafka_cluster }} fail.
-            Plimsoll's log says at which stage, and why.
+          summary: "{{ $value | humanizePercentage }} of the probes of broker {{ $labels.broker }} of {{ $labels.kafka_cluster }} failed."
+          description: Records could not be written to it and read back. Plimsoll's log says why; at the stage setup, the fault is in Plimsoll's own client.
           runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkaprobefailing
 
       - alert: KafkaProbeRecordsLost
-        expr: max by (namespace, kafka_cluster, broker) (increase(plimsoll_probe_lost_records_total[30m])) > 0
+        expr: |
+          (
+            subject:plimsoll_cluster_labels:info{dir="", broker!=""}
+            or on (namespace, kafka_cluster, broker)
+              group by (namespace, kafka_cluster, broker) (last_over_time(plimsoll_probe_lost_records_total[30m]))
+          )
+          and on (namespace, kafka_cluster, broker) increase(plimsoll_probe_lost_records_total[30m]) > 0
         labels:
           severity: warning
         annotations:
-          summary: A Kafka broker has lost records that it had acknowledged.
-          description: >-
-            Probe records are missing from the log of broker {{ $labels.broker }} of {{ $labels.kafka_cluster }}.
-            Check the topics that have no other replica.
+          summary: "Broker {{ $labels.broker }} of {{ $labels.kafka_cluster }} has lost records that it had acknowledged."
+          description: Probe records are missing from its log. Check the topics that have no other replica.
           runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkaproberecordslost

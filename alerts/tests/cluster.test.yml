@@ -34,9 +34,17 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, kafka_cluster: outage}
             exp_annotations:
-              summary: Kafka partitions have no leader.
-              description: 'Partitions of outage that can be neither written nor read: 3. Broker 2 does not answer. Bring back the brokers or disks that hold them.'
-              runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkapartitionsoffline
+              summary: 3 partitions of outage have no leader, and can be neither written nor read.
+              description: Broker 2 does not answer. Bring back the brokers or disks that hold these partitions.
+              runbook_url: &offline https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkapartitionsoffline
+      - alertname: KafkaPartitionsOffline
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: critical, kafka_cluster: outage}
+            exp_annotations:
+              summary: All partitions of outage have a leader again.
+              description: This alert ends by itself.
+              runbook_url: *offline
 
   - name: names the lost brokers, but none that another exporter reaches
     interval: 1m
@@ -53,9 +61,9 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, kafka_cluster: k}
             exp_annotations:
-              summary: &summary Kafka partitions have too few in-sync replicas to accept writes.
+              summary: &summary 5 partitions of k are under min.insync.replicas, and refuse producers with acks=all.
               description: >-
-                Partitions of k that refuse producers with acks=all: 5. Broker 2 does not answer. Broker 3 does not answer.
+                Broker 2 does not answer. Broker 3 does not answer.
                 Stop any rolling restart and bring back the missing brokers.
               runbook_url: &runbook https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkaunderminisr
       - alertname: KafkaUnderMinIsr
@@ -65,6 +73,5 @@ tests:
             exp_annotations:
               summary: *summary
               description: >-
-                Partitions of k that refuse producers with acks=all: 5.
                 Stop any rolling restart and bring back the missing brokers.
               runbook_url: *runbook

@@ -24,6 +24,18 @@ tests:
           - {labels: '{alertname="KafkaDiskAlmostFull", broker="1", dir="/a"}', value: 1}
       - {expr: *pages, eval_time: 29m, exp_samples: *high}
       - {expr: *pages, eval_time: 31m}
+    alert_rule_test:
+      - alertname: KafkaDiskUsageHigh
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: critical, kafka_cluster: k, broker: "1", dir: /a}
+            exp_annotations:
+              summary: "/a on broker 1 of k has dropped to 76% full (limit: 80%)."
+              description: >-
+                /a on broker 1 of k is 76% full.
+                To make room, add space or cut retention. Check the consumers' retention margin before a cut. Run: plimsoll disk
+              runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkadiskusagehigh
+              status_url: http://localhost:10308/?cluster=k&broker=1&dir=%2Fa
 
   - name: gives one page for a pair and a sidecar, across a restart, and says what to do
     interval: 1m
@@ -55,11 +67,11 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, namespace: "n", kafka_cluster: k, broker: "1", dir: /a}
             exp_annotations:
-              summary: A Kafka log directory is running out of space.
+              summary: "/a on broker 1 of k is 85% full (limit: 80%)."
               description: >-
-                /a on broker 1 of k is 85% full. Time until full: 5h 0m 0s. Largest topic: clicks (2GiB).
+                /a on broker 1 of k is 85% full. Time until full: 5h 0 min. Largest topic: clicks (2GiB).
                 Fastest-growing topic: traces (3MiB/s, uncompressed).
-                Add space, or check the consumers' retention margin and then cut retention. Run: plimsoll disk
+                To make room, add space or cut retention. Check the consumers' retention margin before a cut. Run: plimsoll disk
               runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkadiskusagehigh
               status_url: http://localhost:10308/?cluster=k&broker=1&dir=%2Fa
       - alertname: KafkaDiskUsageHigh
@@ -67,10 +79,10 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, namespace: "n", kafka_cluster: k, broker: "1", dir: /a}
             exp_annotations:
-              summary: A Kafka log directory is running out of space.
+              summary: "/a on broker 1 of k is 85% full (limit: 80%)."
               description: >-
-                /a on broker 1 of k is 85% full. Time until full: 5h 0m 0s. Largest topic: clicks (2GiB).
-                Add space, or check the consumers' retention margin and then cut retention. Run: plimsoll disk
+                /a on broker 1 of k is 85% full. Time until full: 5h 0 min. Largest topic: clicks (2GiB).
+                To make room, add space or cut retention. Check the consumers' retention margin before a cut. Run: plimsoll disk
               runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkadiskusagehigh
               status_url: http://localhost:10308/?cluster=k&broker=1&dir=%2Fa
 
@@ -123,21 +135,26 @@ tests:
       - {series: 'plimsoll_log_dir_full_in_seconds{kafka_cluster="k", broker="1", dir="/crowded"}', values: 9000x14 stale _x21 9000x23}
       - {series: 'plimsoll_log_dir_used_ratio{kafka_cluster="k", broker="1", dir="/fills"}', values: 0.7x14 1x45}
       - {series: 'plimsoll_log_dir_full_in_seconds{kafka_cluster="k", broker="1", dir="/fills"}', values: 900-60x14 stale}
+      # Under half an hour is left, but only for two minutes.
+      - {series: 'plimsoll_log_dir_used_ratio{kafka_cluster="k", broker="1", dir="/spike"}', values: 0.3x60}
+      - {series: 'plimsoll_log_dir_full_in_seconds{kafka_cluster="k", broker="1", dir="/spike"}', values: _x5 900x2 stale}
       # Five times the inflow for half an hour, on a disk that four hours of retention keep at 40%.
       - {series: 'plimsoll_log_dir_used_ratio{kafka_cluster="k", broker="1", dir="/burst"}', values: 0.4+0.0067x30 0.601x29}
       - {series: 'plimsoll_log_dir_full_in_seconds{kafka_cluster="k", broker="1", dir="/burst"}', values: 5400-60x30 3600x2 stale}
       - {series: 'plimsoll_log_dir_steady_state_ratio{kafka_cluster="k", broker="1", dir="/burst"}', values: 2x33 0.4x26}
     promql_expr_test:
       - expr: &filling count by (dir) (ALERTS{alertname="KafkaDiskFillingUp", severity="critical", alertstate="firing"})
-        eval_time: 9m
+        eval_time: 2m
+      - {expr: *filling, eval_time: 3m, exp_samples: [&fills {labels: '{dir="/fills"}', value: 1}]}
+      - {expr: *filling, eval_time: 9m, exp_samples: [*fills]}
       - expr: count by (dir) (count_over_time(ALERTS{alertname="KafkaDiskFillingUp", severity="critical", alertstate="firing"}[20m]) >= 20)
         eval_time: 31m
         exp_samples:
           - {labels: '{dir="/within-an-hour"}', value: 1}
           - &crowded {labels: '{dir="/crowded"}', value: 1}
-          - &fills {labels: '{dir="/fills"}', value: 1}
+          - *fills
       - {expr: *filling, eval_time: 40m, exp_samples: [*crowded, *fills]}
-      - expr: count_over_time(ALERTS{dir="/burst", alertstate="firing"}[2h])
+      - expr: count_over_time(ALERTS{dir=~"/burst|/spike", alertstate="firing"}[2h])
         eval_time: 50m
 
   - name: holds a forecast's page for a quarter of an hour after partitions fall under their minimum

@@ -82,9 +82,36 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, kafka_cluster: k, collector: log_dirs}
             exp_annotations:
-              summary: One of Plimsoll's collectors keeps failing.
+              summary: Plimsoll's log_dirs collector could not read all of k for over 15 min.
               description: >-
-                The log_dirs collector cannot read all of k, so alerts that need its figures may not fire.
-                It lacks Describe on Cluster. Run: plimsoll doctor
+                Alerts that need its figures may not fire. It lacks the ACL Describe on Cluster. Run: plimsoll doctor
               runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#plimsollpartlyblind
       - {alertname: PlimsollPartlyBlind, eval_time: 32m}
+
+  - name: names a scrape label that hides one of Plimsoll's, and a Plimsoll that is older than its rules
+    interval: 1m
+    input_series:
+      - {series: 'plimsoll_group_info{kafka_cluster="clash", job="j", group="production", exported_group="a"}', values: 1x12}
+      - {series: 'plimsoll_group_info{kafka_cluster="clash", job="j", group="production", exported_group="b"}', values: 1x12}
+      # With honor_labels, the groups keep their names.
+      - {series: 'plimsoll_up{kafka_cluster="honoured", job="j", group="production"}', values: 1x12}
+      - {series: 'plimsoll_group_info{kafka_cluster="honoured", job="j", group="a"}', values: 1x12}
+      - {series: 'plimsoll_cluster_info{kafka_cluster="honoured", job="j", cluster_id="x"}', values: 1x12}
+      - {series: 'plimsoll_groups_complete{kafka_cluster="honoured", job="j", exporter_scope="0/1"}', values: 0x12}
+      - {series: 'plimsoll_cluster_info{kafka_cluster="old", job="j", cluster_id="y"}', values: 1x12}
+    alert_rule_test:
+      - alertname: PlimsollMisconfigured
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: critical, reason: label_clash, kafka_cluster: clash, job: j, label: group}
+            exp_annotations:
+              summary: The scrape label group hides Plimsoll's own, so alerts about clash are wrong.
+              description: Remove the label group from the targets of the scrape job j, or give it another name, such as target_group.
+              runbook_url: &runbook https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#plimsollmisconfigured
+          - exp_labels: {severity: critical, reason: no_verdicts, kafka_cluster: old, job: j}
+            exp_annotations:
+              summary: "No consumer group of old can page: series that the rules need are missing."
+              description: >-
+                The scrape job j brings no plimsoll_groups_complete. Upgrade Plimsoll to the release that these rules came with,
+                and make sure that no relabelling drops its series.
+              runbook_url: *runbook

@@ -34,8 +34,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, kafka_cluster: c, broker: "1"}
             exp_annotations:
-              summary: Records cannot be passed through a Kafka broker.
-              description: 100% of the probes of broker 1 of c fail. Plimsoll's log says at which stage, and why.
+              summary: 100% of the probes of broker 1 of c failed.
+              description: Records could not be written to it and read back. Plimsoll's log says why; at the stage setup, the fault is in Plimsoll's own client.
               runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkaprobefailing
 
   - name: reports a loss for half an hour, and not the exporter's restart
@@ -51,6 +51,6 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, kafka_cluster: c, broker: "1"}
             exp_annotations:
-              summary: A Kafka broker has lost records that it had acknowledged.
-              description: Probe records are missing from the log of broker 1 of c. Check the topics that have no other replica.
+              summary: Broker 1 of c has lost records that it had acknowledged.
+              description: Probe records are missing from its log. Check the topics that have no other replica.
               runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkaproberecordslost

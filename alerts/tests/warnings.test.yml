@@ -36,35 +36,26 @@ tests:
     interval: 1m
     input_series:
       # The exporter moves to another zone at 25m, which must not relabel anything.
-      - {series: 'plimsoll_group_info{kafka_cluster="bad", group="flaps", team="a", zone="x"}', values: 1x24 stale}
-      - {series: 'plimsoll_group_info{kafka_cluster="bad", group="flaps", team="a", zone="y"}', values: _x27 1x40}
-      - {series: 'plimsoll_group_rebalances_total{kafka_cluster="bad", group="flaps"}', values: 0+2x24 stale _ 0+2x3 6x36}
-      - {series: 'plimsoll_group_status{kafka_cluster="bad", group="silent", status="not_committing"}', values: 1x19 stale _x6 1x7 stale}
-      - {series: 'plimsoll_group_members{kafka_cluster="bad", group="never-commits"}', values: 1x67}
-      - {series: 'plimsoll_group_topic_uncommitted_backlog_records{kafka_cluster="bad", group="never-commits", topic="t"}', values: 9x34 stale}
-      - {series: 'plimsoll_group_info{kafka_cluster="bad", group="left-two", team="b"}', values: 1x67}
-      - {series: 'plimsoll_group_members{kafka_cluster="bad", group="left-two"}', values: 1x67}
-      - {series: 'plimsoll_group_topic_unowned_partitions{kafka_cluster="bad", group="left-two", topic="t"}', values: 3x34 stale}
-      - {series: 'plimsoll_group_topic_unowned_partitions{kafka_cluster="bad", group="left-two", topic="u"}', values: 3x34 stale}
-      - {series: 'plimsoll_group_missing{kafka_cluster="bad", group="misspelt"}', values: 1x34 stale}
-      - {series: 'plimsoll_group_status{kafka_cluster="bad", group="old", status="abandoned"}', values: 1x34 stale}
+      - {series: 'plimsoll_group_problem{kafka_cluster="bad", group="flaps", reason="rebalancing", state="ticket", team="a", zone="x"}', values: 20x24 stale}
+      - {series: 'plimsoll_group_problem{kafka_cluster="bad", group="flaps", reason="rebalancing", state="ticket", team="a", zone="y"}', values: _x27 6x7 stale}
+      - {series: 'plimsoll_group_problem{kafka_cluster="bad", group="silent", reason="not_committing", state="ticket"}', values: 1x19 stale _x6 1x7 stale}
+      - {series: 'plimsoll_group_problem{kafka_cluster="bad", group="left-two", reason="topic_unowned", state="ticket", topic="t", team="b"}', values: 1x34 stale}
+      - {series: 'plimsoll_group_problem{kafka_cluster="bad", group="left-two", reason="topic_unowned", state="ticket", topic="u", team="b"}', values: 1x34 stale}
+      - {series: 'plimsoll_group_problem{kafka_cluster="bad", group="misspelt", reason="missing", state="ticket"}', values: 1x34 stale}
+      - {series: 'plimsoll_group_problem{kafka_cluster="bad", group="old", reason="abandoned", state="info"}', values: 1x34 stale}
       - {series: 'plimsoll_up{kafka_cluster="fine"}', values: 1x67}
-      - {series: 'plimsoll_group_members{kafka_cluster="fine", group="deploys"}', values: 9x67}
-      - {series: 'plimsoll_group_rebalances_total{kafka_cluster="fine", group="deploys"}', values: 0+4x5 20x61}
-      - {series: 'plimsoll_group_status{kafka_cluster="fine", group="deploys", status="not_committing"}', values: 1x9 stale}
-      - {series: 'plimsoll_group_topic_unowned_partitions{kafka_cluster="fine", group="deploys", topic="t"}', values: 3x4 stale}
-      - {series: 'plimsoll_group_topic_unowned_partitions{kafka_cluster="fine", group="deploys", topic="drained"}', values: 3x67}
-      - {series: 'plimsoll_group_topic_lag_records{kafka_cluster="fine", group="deploys", topic="drained"}', values: 0x67}
-      - {series: 'plimsoll_group_missing{kafka_cluster="fine", group="just-added"}', values: 1x4 stale}
-      - {series: 'plimsoll_group_members{kafka_cluster="fine", group="ran-today"}', values: 1x1 0x65}
-      - {series: 'plimsoll_group_status{kafka_cluster="fine", group="ran-today", status="abandoned"}', values: _x5 1x62}
+      - {series: 'plimsoll_group_problem{kafka_cluster="fine", group="deploys", reason="rebalancing", state="ticket"}', values: 20x14 stale}
+      - {series: 'plimsoll_group_problem{kafka_cluster="fine", group="scales-now-and-then", reason="rebalancing", state="ticket"}', values: 2x67}
+      - {series: 'plimsoll_group_problem{kafka_cluster="fine", group="deploys", reason="not_committing", state="ticket"}', values: 1x9 stale}
+      - {series: 'plimsoll_group_problem{kafka_cluster="fine", group="deploys", reason="topic_unowned", state="ticket", topic="t"}', values: 1x4 stale}
+      - {series: 'plimsoll_group_problem{kafka_cluster="fine", group="just-added", reason="missing", state="ticket"}', values: 1x4 stale}
+      - {series: 'plimsoll_group_problem{kafka_cluster="fine", group="job", reason="stopped", state="undecided"}', values: 1x5 stale _x3 1x5 stale}
     promql_expr_test:
       - expr: *firing
         eval_time: 33m
         exp_samples:
           - {labels: '{alertname="KafkaGroupRebalancingOften", severity="warning", kafka_cluster="bad", group="flaps", team="a", zone="x"}', value: 1}
           - {labels: '{alertname="KafkaGroupNotCommitting", severity="warning", kafka_cluster="bad", group="silent"}', value: 1}
-          - {labels: '{alertname="KafkaGroupNotCommitting", severity="warning", kafka_cluster="bad", group="never-commits"}', value: 1}
           - {labels: '{alertname="KafkaTopicUnowned", severity="warning", kafka_cluster="bad", group="left-two", topic="t", team="b"}', value: 1}
           - {labels: '{alertname="KafkaTopicUnowned", severity="warning", kafka_cluster="bad", group="left-two", topic="u", team="b"}', value: 1}
           - {labels: '{alertname="KafkaGroupMissing", severity="warning", kafka_cluster="bad", group="misspelt"}', value: 1}

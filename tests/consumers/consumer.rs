@@ -18,6 +18,9 @@ pub struct Consumer {
     pub commit_jitter: f64,
     /// Zero for a group that commits without joining.
     pub members: usize,
+    pub client_id: &'static str,
+    /// 1 for a client that commits the offset of the last record that it has read.
+    pub commit_short_by: i64,
     pub running: bool,
     pub rebalancing: bool,
     pub epoch: i32,
@@ -44,6 +47,8 @@ impl Consumer {
             commit_period: Some(5.0),
             commit_jitter: 0.0,
             members: 1,
+            client_id: "client",
+            commit_short_by: 0,
             running: true,
             rebalancing: false,
             epoch: 1,
@@ -61,7 +66,7 @@ impl Consumer {
             let reach = seat.position.max(log.start as f64) + self.capacity * seconds as f64;
             seat.position = reach.min(log.stable() as f64);
             if let Some(period) = self.commit_period.filter(|_| now >= seat.next_commit) {
-                seat.commit = Some(seat.position as i64);
+                seat.commit = Some((seat.position as i64 - self.commit_short_by).max(0));
                 let due = if now - seat.next_commit < 1.0 { seat.next_commit } else { now };
                 seat.next_commit = due + period * (1.0 + self.commit_jitter * rng.f64());
             }
@@ -92,7 +97,7 @@ impl Consumer {
     pub fn describe(&self) -> GroupDescription {
         let member = |number: usize| Member {
             id: format!("member-{number}-{}", self.epoch),
-            client_id: format!("client-{number}"),
+            client_id: format!("{}-{number}", self.client_id),
             assignment: vec![TopicPartitions {
                 topic: self.topic.clone(),
                 partitions: (number as i32..self.seats.len() as i32).step_by(self.members).collect(),

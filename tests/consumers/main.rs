@@ -4,6 +4,7 @@
 //! figures that `docs/status.md` quotes.
 
 mod accuracy;
+mod company;
 mod consumer;
 mod exporter;
 mod figures;

@@ -1,12 +1,11 @@
 //! Every incident pages and keeps paging, and no healthy run does.
 
 use crate::log::RECORD_BYTES;
-use crate::promtool::Trial;
+use crate::promtool::{ALL_RULES, Trial};
 use crate::run::{Event, Run};
 use crate::scenarios::{EARLIEST_ONSET, HEALTHY, LATEST_ONSET, Scenario};
 use crate::{DAY, HOUR, MINUTE, Seconds, duration};
 
-const ALL_RULES: &[&str] = &["cluster", "disks", "exporter", "groups"];
 const SEEDS: u64 = 3;
 /// The default objective, the alert's `for`, and the steps of a commit, a scrape and an evaluation.
 const LATE: Seconds = LATEST_ONSET + 9 * MINUTE;
@@ -14,6 +13,8 @@ const LATE: Seconds = LATEST_ONSET + 9 * MINUTE;
 fn generate(name: &str, seed: u64) -> Run {
     let mut run = Scenario::named(name).generate(seed);
     run.name = format!("{name}-{seed}");
+    // By the earliest onset, the group has then been watched for long enough to count as a service.
+    run.start_earlier(5 * MINUTE);
     run
 }
 

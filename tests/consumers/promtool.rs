@@ -14,6 +14,8 @@ use crate::Seconds;
 use crate::run::Run;
 use crate::world::ORIGIN;
 
+pub const ALL_RULES: &[&str] = &["cluster", "disks", "exporter", "groups"];
+
 /// One Prometheus, in which each run is a cluster of its own.
 pub struct Trial {
     /// Between scrapes, and between evaluations.
@@ -100,6 +102,13 @@ impl Expectations<'_> {
     pub fn never_pages(self) -> Self {
         let end = self.trial.length;
         self.stays_quiet(0, end)
+    }
+
+    /// Not even a ticket.
+    pub fn never_alerts(self) -> Self {
+        let end = self.trial.length;
+        let alerts = format!("count_over_time({}[{end}s])", self.firing("severity!=\"info\""));
+        self.check(alerts, end, json!([]))
     }
 
     pub fn stays_quiet(self, from: Seconds, to: Seconds) -> Self {

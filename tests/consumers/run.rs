@@ -31,6 +31,9 @@ pub enum Event {
     /// The exporter is down for this long, and comes back without history.
     RestartExporter(Seconds),
     Becomes(Truth),
+    /// Another group of this name starts.
+    Join(&'static str),
+    Change(fn(&mut World)),
 }
 
 pub struct Run {
@@ -94,6 +97,12 @@ impl Run {
             page: None,
             labels: Labels::new(),
         }];
+    }
+
+    /// Starts the world and the exporter this much earlier.
+    pub fn start_earlier(&mut self, by: Seconds) {
+        self.world.now -= by;
+        self.next_poll -= by;
     }
 
     /// Polls and ticks this far apart, for a run of days.
@@ -160,6 +169,8 @@ impl Run {
                 self.next_poll = self.world.now + pause;
                 self.changed_at = self.next_poll;
             }
+            Event::Join(name) => self.world.join(name),
+            Event::Change(change) => change(&mut self.world),
             Event::Becomes(truth) => {
                 (self.truth, self.changed_at) = (truth, self.changed_at.max(self.world.now));
             }

@@ -86,6 +86,14 @@ impl World {
         }
     }
 
+    /// Adds a group that reads the first topic from its end.
+    pub fn join(&mut self, name: &str) {
+        let logs = &self.streams[0].logs;
+        let mut consumer = Consumer::new(name, &self.streams[0].name, logs.len(), 1000.0);
+        consumer.seats.iter_mut().zip(logs).for_each(|(seat, log)| seat.position = log.end as f64);
+        self.consumers.push(consumer);
+    }
+
     pub fn stream(&self, name: &str) -> &Stream {
         self.streams.iter().find(|stream| &*stream.name == name).unwrap()
     }

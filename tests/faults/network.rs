@@ -52,7 +52,7 @@ fn replies_20_seconds_late_make_the_data_absent_and_raise_an_alert_while_the_dae
     let exporter = exporter(&proxy.bootstrap(), "late").config("request_timeout: 2s").start();
     let prometheus = Prometheus::builder().target(exporter.address()).rules(hasty_rules()).start();
     backlog.wait_for_lag(&exporter, 60);
-    prometheus.wait_for_result("kafka_cluster:plimsoll_fresh:max == 1");
+    prometheus.wait_for_result("kafka_cluster:plimsoll_fresh:timestamp > 0");
 
     proxy.delay(Duration::from_secs(20));
     let first = exporter.wait_for("stale lag to go", |page| !page.has("plimsoll_group_lag_records", &[]));

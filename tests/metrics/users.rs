@@ -38,7 +38,8 @@ fn unknown_in(text: &str) -> Vec<String> {
         };
         let known = [family.subject, family.labels, &ADDED_LABELS].concat();
         let labels = matcher.captures_iter(found.get(2).map_or("", |labels| labels.as_str()));
-        let strangers = labels.filter(|label| !known.contains(&&label[1]));
+        // Prometheus gives a label that prefix if the scrape has one of the same name.
+        let strangers = labels.filter(|label| !known.contains(&label[1].trim_start_matches("exported_")));
         unknown.extend(strangers.map(|label| format!("{name}{{{}}}", &label[1])));
     }
     unknown

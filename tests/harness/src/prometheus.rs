@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::{
-    Labels, Process, Sample, free_port, http_get, percent_encode, repository, scratch_dir, wait_for,
+    Labels, Process, Sample, Signal, free_port, http_get, percent_encode, repository, scratch_dir, wait_for,
 };
 
 #[must_use]
@@ -104,6 +104,11 @@ impl Prometheus {
             alertmanagers: Vec::new(),
             interval: Duration::from_secs(1),
         }
+    }
+
+    /// Makes it read its rule files again.
+    pub fn reload(&self) {
+        self.process.signal(Signal::HUP);
     }
 
     pub fn url(&self) -> &str {

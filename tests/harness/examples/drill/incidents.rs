@@ -1,78 +1,41 @@
-//! Five incidents side by side. Each must give one page that names its cause, and yield to its runbook.
+//! The incidents. Each must give one page that names its cause, and yield to its runbook.
 
-use std::sync::Mutex;
+use std::any::Any;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use harness::{Process, Records, Traffic, wait_until};
 
+use crate::MINUTE;
 use crate::application::{BAD_RELEASE, GOOD_RELEASE, deploy};
+use crate::company::consumer_of;
 use crate::on_call::OnCall;
-use crate::pager::Pager;
-use crate::site::{self, Cluster, Probe};
-use crate::{MINUTE, say};
 
-pub const NAMES: [&str; 5] = ["peak", "poison", "crash-loop", "transaction", "broker"];
+pub const NAMES: [&str; 7] = ["peak", "poison", "crash-loop", "transaction", "dead", "slow", "broker"];
 
-/// Healthy time before each incident.
-const CALM: Duration = MINUTE;
-/// How long a second page is waited for, after the last incident has ended.
-const AFTERMATH: Duration = Duration::from_secs(2 * 60);
+/// Healthy time before each incident. A group counts as a service after ten minutes.
+const CALM: Duration = Duration::from_secs(11 * 60);
 const PARTITIONS: i32 = 3;
 
-/// Returns what keeps its topics and groups going afterwards.
-type Incident = fn(&OnCall) -> (Traffic, Option<Process>);
+/// What keeps an incident's topics and groups going afterwards.
+pub type Running = Box<dyn Any + Send>;
+type Incident = fn(&OnCall) -> Running;
 
-/// Returns what went wrong.
-pub fn run(names: &[&str]) -> Vec<String> {
-    let pager = Pager::start();
-    let start = |name, brokers| {
-        let cluster = Cluster::start(name, brokers);
-        let exporter = cluster.exporter(Probe::On).start();
-        say("drill", format!("Plimsoll for {name} is at {}", exporter.url("/")));
-        (cluster, exporter)
-    };
-    // Alertmanager makes one incident of a cluster's disks and brokers, so the lost broker has its own.
-    let shop = names.iter().any(|&name| name != "broker").then(|| start("shop", 1));
-    let bank = names.contains(&"broker").then(|| start("bank", 2));
-    let exporters: Vec<_> = shop.iter().chain(&bank).map(|(_, exporter)| exporter).collect();
-    let prometheus = site::prometheus(&pager, &exporters).start();
-    say("drill", format!("Prometheus is at {}", prometheus.url()));
-
-    let faults = Mutex::new(Vec::new());
-    let rota = names.iter().map(|&incident| {
-        let (play, site, group) = match incident {
-            "peak" => (peak as Incident, &shop, None),
-            "poison" => (poison as Incident, &shop, Some("warehouse")),
-            "crash-loop" => (crash_loop as Incident, &shop, Some("mailer")),
-            "transaction" => (transaction as Incident, &shop, Some("billing")),
-            _ => (lost_broker as Incident, &bank, None),
-        };
-        let (cluster, exporter) = site.as_ref().expect("its cluster was started");
-        (play, OnCall { incident, group, cluster, exporter, pager: &pager, faults: &faults })
-    });
-    let rota: Vec<_> = rota.collect();
-    let outcomes: Vec<_> = thread::scope(|scope| {
-        let playing: Vec<_> = rota.iter().map(|(play, on_call)| scope.spawn(move || play(on_call))).collect();
-        playing.into_iter().map(|thread| thread.join()).collect()
-    });
-    thread::sleep(AFTERMATH);
-
-    let cases = pager.cases();
-    for ((_, on_call), outcome) in rota.iter().zip(&outcomes) {
-        match cases.iter().filter(|case| on_call.is_mine(case)).collect::<Vec<_>>()[..] {
-            _ if outcome.is_err() => on_call.fail("it did not reach its end; the reason is above".into()),
-            [page] => on_call.say(&format!("one page, with {} updates: {:?}", page.updates, page.alerts)),
-            ref pages => on_call.fail(format!("{} pages", pages.len())),
-        }
+/// How the incident is played, and the group that it is about, if any.
+pub fn named(name: &str) -> (Incident, Option<&'static str>) {
+    match name {
+        "peak" => (peak, None),
+        "poison" => (poison, Some("warehouse")),
+        "crash-loop" => (crash_loop, Some("mailer")),
+        "transaction" => (transaction, Some("billing")),
+        "dead" => (dead_service, Some("notifier")),
+        "slow" => (half_speed, Some("scoring")),
+        _ => (lost_broker, None),
     }
-    let strays = cases.iter().filter(|case| case.is_page && !rota.iter().any(|(_, who)| who.is_mine(case)));
-    let strays = strays.map(|page| format!("a page that no incident explains: {}", page.text));
-    faults.lock().unwrap().iter().cloned().chain(strays).collect()
 }
 
 /// Producers write faster than retention deletes, and nothing is compressed.
-fn peak(on_call: &OnCall) -> (Traffic, Option<Process>) {
+fn peak(on_call: &OnCall) -> Running {
     let kafka = &on_call.cluster.kafka;
     on_call.cluster.volumes[0].fill_to(0.25);
     let settings = [("retention.ms", "3600000"), ("segment.bytes", "4194304")];
@@ -89,11 +52,11 @@ fn peak(on_call: &OnCall) -> (Traffic, Option<Process>) {
     let compress = "kafka-configs.sh --alter --entity-type topics --entity-name TOPIC --add-config compression.type=zstd";
     on_call.run(compress, &topic, &["Completed"]);
     on_call.wait_until_resolved();
-    (traffic, None)
+    Box::new(traffic)
 }
 
 /// One record that the consumer cannot parse holds up one partition of three.
-fn poison(on_call: &OnCall) -> (Traffic, Option<Process>) {
+fn poison(on_call: &OnCall) -> Running {
     const POISON: &str = "<shipment/>";
     let (kafka, group, topic) = (&on_call.cluster.kafka, "warehouse", "shipments");
     let (traffic, consumer) = healthy_group(on_call, topic);
@@ -110,16 +73,16 @@ fn poison(on_call: &OnCall) -> (Traffic, Option<Process>) {
     on_call.run(save, &blanks, &[POISON]);
     on_call.say("stopping the consumer");
     drop(consumer);
-    on_call.exporter.wait_for_value("plimsoll_group_members", &[("group", group)], 0.0);
+    on_call.daemon.exporter().wait_for_value("plimsoll_group_members", &[("group", group)], 0.0);
     let skip = "kafka-consumer-groups.sh --group GROUP --topic TOPIC:PARTITION --reset-offsets --shift-by 1 --execute";
     on_call.run(skip, &blanks, &[topic]);
     let consumer = deploy(kafka, group, topic, GOOD_RELEASE);
     on_call.wait_until_resolved();
-    (traffic, Some(consumer))
+    Box::new((traffic, consumer))
 }
 
 /// A release that dies before it commits, and is restarted with Kubernetes's growing delay.
-fn crash_loop(on_call: &OnCall) -> (Traffic, Option<Process>) {
+fn crash_loop(on_call: &OnCall) -> Running {
     let (kafka, group, topic) = (&on_call.cluster.kafka, "mailer", "emails");
     let (traffic, consumer) = healthy_group(on_call, topic);
 
@@ -144,11 +107,11 @@ fn crash_loop(on_call: &OnCall) -> (Traffic, Option<Process>) {
     });
     let consumer = deploy(kafka, group, topic, GOOD_RELEASE);
     on_call.wait_until_resolved();
-    (traffic, Some(consumer))
+    Box::new((traffic, consumer))
 }
 
 /// A producer hangs in a transaction that may last for 15 minutes, and readers of committed records wait.
-fn transaction(on_call: &OnCall) -> (Traffic, Option<Process>) {
+fn transaction(on_call: &OnCall) -> Running {
     let (kafka, group, topic) = (&on_call.cluster.kafka, "billing", "invoices");
     let (traffic, consumer) = healthy_group(on_call, topic);
 
@@ -168,11 +131,46 @@ fn transaction(on_call: &OnCall) -> (Traffic, Option<Process>) {
         &[],
     );
     on_call.wait_until_resolved();
-    (traffic, Some(consumer))
+    Box::new((traffic, consumer))
+}
+
+/// A service is scaled to zero by mistake.
+fn dead_service(on_call: &OnCall) -> Running {
+    let (traffic, consumer) = healthy_group(on_call, "notifications");
+    stop_and_start_again(on_call, "notifications", consumer, traffic)
+}
+
+/// The consumer is killed, so its group is empty only once its session has timed out.
+pub fn stop_and_start_again(on_call: &OnCall, topic: &str, consumer: Process, traffic: Traffic) -> Running {
+    let (kafka, group) = (&on_call.cluster.kafka, on_call.group.expect("an incident of a group"));
+    drop(consumer);
+    let page_says = ["KafkaGroupLate", "min behind (limit: 5 min)", "has stopped"];
+    on_call.sleep_until_paged_within(8 * MINUTE, "its consumer is killed", &page_says);
+    on_call.run("plimsoll lag GROUP", &[("GROUP", group)], &["has no members"]);
+    let consumer = deploy(kafka, group, topic, GOOD_RELEASE);
+    on_call.wait_until_resolved();
+    Box::new((traffic, consumer))
+}
+
+/// A consumer's database slows down, and it reads half as fast as records arrive.
+fn half_speed(on_call: &OnCall) -> Running {
+    let (kafka, group, topic) = (&on_call.cluster.kafka, "scoring", "payments");
+    kafka.create_topic(topic, PARTITIONS);
+    let (traffic, consumer) = (kafka.traffic(6, clicks(topic)), consumer_of(kafka, group, topic).start());
+    thread::sleep(CALM);
+
+    consumer.set_rate(3);
+    let page_says = ["KafkaLagGrowing", "keeps falling behind", "is too slow"];
+    on_call.sleep_until_paged_within(10 * MINUTE, "its consumer drops to half speed", &page_says);
+    on_call.run("plimsoll lag GROUP", &[("GROUP", group)], &[topic]);
+    on_call.say("the database is repaired");
+    consumer.set_rate(60);
+    on_call.wait_until_resolved();
+    Box::new((traffic, consumer))
 }
 
 /// A broker crashes under a topic that needs both of its replicas, and takes a group's coordinator along.
-fn lost_broker(on_call: &OnCall) -> (Traffic, Option<Process>) {
+fn lost_broker(on_call: &OnCall) -> Running {
     let (kafka, topic) = (&on_call.cluster.kafka, "transfers");
     kafka.create_topic_with(topic, PARTITIONS, 2, &[("min.insync.replicas", "2")]);
     let traffic = kafka.traffic(6, clicks(topic));
@@ -191,10 +189,10 @@ fn lost_broker(on_call: &OnCall) -> (Traffic, Option<Process>) {
     thread::sleep(6 * MINUTE);
     kafka.start_broker(2);
     on_call.wait_until_resolved();
-    (traffic, Some(consumer))
+    Box::new((traffic, consumer))
 }
 
-fn healthy_group(on_call: &OnCall, topic: &str) -> (Traffic, Process) {
+pub fn healthy_group(on_call: &OnCall, topic: &str) -> (Traffic, Process) {
     let (kafka, group) = (&on_call.cluster.kafka, on_call.group.expect("an incident of a group"));
     kafka.create_topic(topic, PARTITIONS);
     let running = (kafka.traffic(3, clicks(topic)), deploy(kafka, group, topic, GOOD_RELEASE));

@@ -2,11 +2,14 @@
 //! example, all at their default pace. It fails if the wrong pages come.
 
 mod application;
+mod company;
 mod incidents;
 mod on_call;
 mod pager;
 mod quiet;
+mod rule_engine;
 mod site;
+mod stage;
 
 use std::env;
 use std::fmt::Display;
@@ -14,6 +17,7 @@ use std::process::ExitCode;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+use crate::rule_engine::Backend;
 use crate::site::Probe;
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -26,15 +30,20 @@ fn main() -> ExitCode {
     let faults = match args[..] {
         ["quiet"] => quiet::run(Probe::Off),
         ["quiet", "--probe"] => quiet::run(Probe::On),
-        ["incidents"] => incidents::run(&incidents::NAMES),
+        ["company"] => stage::company(Backend::Prometheus),
+        ["company", "--victoriametrics"] => stage::company(Backend::VictoriaMetrics),
+        ["incidents"] => stage::incidents(&incidents::NAMES),
         ["incidents", ref names @ ..] if names.iter().all(|name| incidents::NAMES.contains(name)) => {
-            incidents::run(names)
+            stage::incidents(names)
         }
         [application::COMMAND, bootstrap, group, topic, release] => {
             application::run(bootstrap, group, topic, release)
         }
         _ => {
-            eprintln!("usage: scripts/drill quiet [--probe] | incidents [{}]...", incidents::NAMES.join("|"));
+            eprintln!(
+                "usage: scripts/drill quiet [--probe] | company [--victoriametrics] | incidents [{}]...",
+                incidents::NAMES.join("|")
+            );
             return ExitCode::from(2);
         }
     };

@@ -5,10 +5,10 @@ use std::process::Command;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use harness::{Exporter, repository, wait_for_within};
+use harness::{repository, wait_for_within};
 
 use crate::pager::{Case, Pager};
-use crate::site::{self, Cluster};
+use crate::site::{self, Cluster, Daemon};
 use crate::{MINUTE, clock, say};
 
 const PATIENCE: Duration = Duration::from_secs(25 * 60);
@@ -20,7 +20,9 @@ pub struct OnCall<'a> {
     /// What the page is about: this group, or else the cluster's brokers and disks.
     pub group: Option<&'a str>,
     pub cluster: &'a Cluster,
-    pub exporter: &'a Exporter,
+    pub daemon: &'a Daemon<'a>,
+    /// How much later than Prometheus the back end is allowed to page.
+    pub slack: Duration,
     pub pager: &'a Pager,
     pub faults: &'a Mutex<Vec<String>>,
 }
@@ -36,13 +38,21 @@ impl OnCall<'_> {
 
     /// Call as the trouble begins. Returns once they are at their desk.
     pub fn sleep_until_paged(&self, trouble: &str, page_says: &[&str]) {
+        self.sleep_until_paged_within(PATIENCE, trouble, page_says);
+    }
+
+    pub fn sleep_until_paged_within(&self, limit: Duration, trouble: &str, page_says: &[&str]) {
         self.say(trouble);
         let began = Instant::now();
         let page = wait_for_within(PATIENCE, "a page", || self.page().ok_or("none"));
-        self.say(&format!("paged after {}", clock(page.opened.saturating_duration_since(began))));
+        let after = page.opened.saturating_duration_since(began);
+        self.say(&format!("paged after {}", clock(after)));
+        if after > limit + self.slack {
+            self.fail(format!("the page took longer than {}", clock(limit + self.slack)));
+        }
         self.expect("the page", &page.text, page_says);
         std::thread::sleep(WAKING);
-        let findings = self.exporter.get("/api/v1/findings").json();
+        let findings = self.daemon.exporter().get("/api/v1/findings").json();
         for finding in findings["items"].as_array().expect("a list") {
             if finding["subject"]["group"].as_str() == self.group {
                 self.say(&format!("the status page says {} {}", finding["summary"], finding["action"]));
@@ -96,7 +106,7 @@ impl OnCall<'_> {
         }
     }
 
-    fn page(&self) -> Option<Case> {
+    pub fn page(&self) -> Option<Case> {
         self.pager.cases().into_iter().find(|case| self.is_mine(case))
     }
 }

@@ -103,8 +103,9 @@ fn record(cases: &mut Vec<Case>, notification: &Value) {
     let names: BTreeSet<_> = firing().map(|alert| string(&alert["labels"]["alertname"])).collect();
     let describe = |alert: &Value| {
         format!(
-            "{}: {}\n",
+            "{}: {}\n{}\n",
             string(&alert["labels"]["alertname"]),
+            string(&alert["annotations"]["summary"]),
             string(&alert["annotations"]["description"])
         )
     };
@@ -138,5 +139,7 @@ fn record(cases: &mut Vec<Case>, notification: &Value) {
             "OPENED"
         }
     };
+    // A resolved notice repeats the last words of its alerts, which must not read as a new problem.
+    let text = if text.is_empty() { alerts.iter().map(describe).collect() } else { text };
     say("pager", format!("{receiver} {change} {subject}\n{text}"));
 }

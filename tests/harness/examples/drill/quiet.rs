@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use harness::{Consumer, Exporter, Kafka, Records, Signal, Traffic, free_port, scratch_dir, usage, wait_for};
+use harness::{Consumer, Exporter, Kafka, Records, Traffic, scratch_dir, usage, wait_for};
 use serde_json::json;
 
 use crate::pager::Pager;
-use crate::site::{self, Cluster, Probe};
+use crate::site::{self, Cluster, Daemon, Probe};
 use crate::{MINUTE, say};
 
 const MINUTES: u32 = 60;
@@ -17,8 +17,6 @@ const WARM_AT: u32 = 3;
 /// The last leaves time for a page to come of it.
 const KAFKA_ROLLS_AT: [u32; 3] = [6, 21, 36];
 const EXPORTER_RESTARTS_EVERY: u32 = 7;
-/// Longer than a scrape interval, as when a pod is rescheduled.
-const EXPORTER_DOWNTIME: Duration = Duration::from_secs(30);
 const MEMORY_GROWTH_ALLOWED: f64 = 0.10;
 
 const TOPICS: [&str; 2] = ["orders", "payments"];
@@ -32,12 +30,11 @@ pub fn run(probe: Probe) -> Vec<String> {
     let cluster = Cluster::start("shop", 3);
     let _work = work(&cluster.kafka);
     let pager = Pager::start();
-    let port = free_port();
-    let (steady, mut restarted) =
-        (cluster.exporter(probe).start(), cluster.exporter(Probe::On).port(port).start());
-    let pair = site::prometheus(&pager, &[&steady, &restarted]).rules(test_page(TEST_PAGES[0])).start();
+    let (steady, restarted) = (cluster.exporter(probe).start(), Daemon::start(&cluster));
+    let pair =
+        site::prometheus(&pager, &[&steady, &restarted.exporter()]).rules(test_page(TEST_PAGES[0])).start();
     // The steady exporter would hide the restarts, so a second Prometheus does without it.
-    let single = site::prometheus(&pager, &[&restarted]).rules(test_page(TEST_PAGES[1])).start();
+    let single = site::prometheus(&pager, &[&restarted.exporter()]).rules(test_page(TEST_PAGES[1])).start();
     say(
         "drill",
         format!("Plimsoll is at {}, Prometheus at {} and {}", steady.url("/"), pair.url(), single.url()),
@@ -57,9 +54,7 @@ pub fn run(probe: Probe) -> Vec<String> {
             for minute in (1..MINUTES / EXPORTER_RESTARTS_EVERY).map(|turn| turn * EXPORTER_RESTARTS_EVERY) {
                 sleep_until(minute);
                 say("operator", "restarting the second exporter");
-                assert!(restarted.stop_with(Signal::TERM).success(), "{}", restarted.log());
-                thread::sleep(EXPORTER_DOWNTIME);
-                restarted = cluster.exporter(Probe::On).port(port).start();
+                restarted.restart();
             }
         });
         for minute in (WARM_AT..=MINUTES).step_by(WARM_AT as usize) {

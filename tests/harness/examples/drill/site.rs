@@ -1,15 +1,21 @@
-//! What both drills set up: brokers with disks of their own, and Plimsoll and Prometheus on their defaults.
+//! What all drills set up: brokers with disks of their own, and Plimsoll and Prometheus on their defaults.
 
 use std::env;
 use std::path::PathBuf;
+use std::sync::{RwLock, RwLockReadGuard};
+use std::thread;
 use std::time::Duration;
 
-use harness::{Exporter, ExporterBuilder, Kafka, MIB, Prometheus, PrometheusBuilder, Volume};
+use harness::{
+    Exporter, ExporterBuilder, Kafka, MIB, Prometheus, PrometheusBuilder, Signal, Volume, free_port,
+};
 
 use crate::pager::Pager;
 use crate::say;
 
-const INTERVAL: Duration = Duration::from_secs(15);
+pub const INTERVAL: Duration = Duration::from_secs(15);
+/// Longer than a scrape interval, as when a pod is rescheduled.
+const EXPORTER_DOWNTIME: Duration = Duration::from_secs(30);
 const VOLUME_BYTES: u64 = 512 * MIB;
 
 pub fn plimsoll() -> PathBuf {
@@ -49,6 +55,33 @@ impl Cluster {
             .watching(&self.kafka)
             .config(&format!("probe: {{ enabled: {} }}", probe == Probe::On))
             .args(["--cluster-name", self.name, &interval])
+    }
+}
+
+/// A Plimsoll with the probe on, which one thread can restart while others use it.
+pub struct Daemon<'a> {
+    pub cluster: &'a Cluster,
+    port: u16,
+    exporter: RwLock<Exporter>,
+}
+
+impl<'a> Daemon<'a> {
+    pub fn start(cluster: &'a Cluster) -> Self {
+        let port = free_port();
+        let exporter = cluster.exporter(Probe::On).port(port).start();
+        say("drill", format!("Plimsoll for {} is at {}", cluster.name, exporter.url("/")));
+        Self { cluster, port, exporter: exporter.into() }
+    }
+
+    pub fn exporter(&self) -> RwLockReadGuard<'_, Exporter> {
+        self.exporter.read().unwrap()
+    }
+
+    pub fn restart(&self) {
+        let mut exporter = self.exporter.write().unwrap();
+        assert!(exporter.stop_with(Signal::TERM).success(), "{}", exporter.log());
+        thread::sleep(EXPORTER_DOWNTIME);
+        *exporter = self.cluster.exporter(Probe::On).port(self.port).start();
     }
 }
 

@@ -1,19 +1,22 @@
 //! Groups: which there are, who is in them, and what they have committed.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::coordinators::{Batch, Coordinators, GROUPS_PER_REQUEST};
-use super::report::Run;
+use super::report::{MAX_NAME_CHARS, Run};
 use super::{Context, batched};
 use crate::kafka::api::{self, Answer};
 use crate::kafka::{Cluster, Error, Lane, Link};
 use crate::model::{
-    BrokerId, Collector, GroupCommits, GroupDescription, GroupKind, GroupRef, Listing, Metadata, Name, Reason,
+    BrokerId, Collector, GroupCommits, GroupDescription, GroupKind, GroupRef, Listing, Metadata, Name,
+    Reason, Right,
 };
 
 #[derive(Default)]
 pub(super) struct Groups {
     coordinators: Coordinators,
+    /// The groups that read a topic without Describe in the last poll, so that each is logged once.
+    on_hidden_topics: BTreeSet<Name>,
 }
 
 impl Groups {
@@ -64,11 +67,29 @@ impl Groups {
 
     async fn describe(&mut self, Context { cluster, tracker, .. }: &mut Context, run: &mut Run) {
         let routes = self.coordinators.route(cluster, tracker.groups_to_describe(), run).await;
-        let take = |_, _, outcome| match outcome {
-            Ok(answer) => tracker.observe_descriptions(run.sift(answer)),
+        let mut on_hidden_topics = BTreeSet::new();
+        let take = |_, _, outcome: Result<Answer<_>, Error>| match outcome {
+            Ok(mut answer) => {
+                // One such topic makes Kafka refuse a whole consumer, share or streams group. That group's status
+                // says so. Rights on only some topics are a valid set-up, which must not fail the collector for ever.
+                let hidden = (answer.refusals)
+                    .extract_if(.., |refusal| refusal.error.missing_right() == Some(Right::DESCRIBE_TOPIC));
+                on_hidden_topics.extend(hidden.map(|refusal| refusal.name));
+                tracker.observe_descriptions(run.sift(answer));
+            }
             Err(error) => run.fail(error),
         };
         cluster.scatter(Lane::Lag, routes.batches, describe, take).await;
+
+        let mut new = on_hidden_topics.difference(&self.on_hidden_topics);
+        if let Some(group) = new.next() {
+            tracing::warn!(
+                group = ?group.chars().take(MAX_NAME_CHARS).collect::<String>(),
+                other_groups = new.count(),
+                "a group's members are unknown, because it reads a topic on which the Describe right is missing"
+            );
+        }
+        self.on_hidden_topics = on_hidden_topics;
     }
 
     async fn read_commits(

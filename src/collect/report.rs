@@ -16,7 +16,7 @@ const REMINDER: Duration = Duration::from_secs(600);
 /// How often at most a fault that comes and goes is logged.
 const FLAPPING: Duration = Duration::from_secs(60);
 /// Group names can be very long.
-const MAX_NAME_CHARS: usize = 120;
+pub(super) const MAX_NAME_CHARS: usize = 120;
 
 /// One run of a collector. Errors are merged by kind and broker, so a thousand refusals are one problem.
 pub(super) struct Run {

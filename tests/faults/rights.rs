@@ -2,13 +2,13 @@
 
 use std::sync::LazyLock;
 
-use harness::{Exporter, ExporterBuilder, Kafka, Page, text, wait_until};
+use harness::{Exporter, ExporterBuilder, Kafka, Page, Process, text, wait_until};
 use kafka_protocol::messages::create_acls_request::AclCreation;
 use kafka_protocol::messages::{CreateAclsRequest, DescribeAclsRequest};
 
 use crate::{BINARY, Backlog, PATIENT, errors, failing, logged, wait_until_well};
 
-const USERS: [&str; 5] = ["everything", "describer", "prefixed", "no-cluster", "nothing"];
+const USERS: [&str; 6] = ["everything", "describer", "prefixed", "one-topic", "no-cluster", "nothing"];
 
 /// The protocol's numbers for resources, patterns and operations.
 const TOPIC: i8 = 2;
@@ -187,4 +187,39 @@ fn a_named_group_that_may_not_be_seen_is_denied_and_not_called_missing() {
     let page = exporter.wait_for("the right to be named", |page| missing_rights(page).contains(&denied));
     assert_eq!(page.value("plimsoll_up", &[]), 1.0);
     assert!(!page.has("plimsoll_group_missing", &[]) && !page.has("plimsoll_group_lag_records", &[]));
+}
+
+#[test]
+fn a_topic_without_describe_costs_only_the_groups_that_read_it() {
+    grant("one-topic", &[(GROUP, "d-", DESCRIBE), (TOPIC, "d-", DESCRIBE)]);
+    let kafka = &SECURED.kafka;
+    let visible = Backlog::new(kafka, "d-orders");
+    kafka.create_topic("secret", 1);
+    kafka.commit("d-consumer", "d-orders", 0, 100);
+    let _consumer = kafka.consumer("d-consumer", &["d-orders", "secret"]).new_protocol().start();
+    let _bystander = kafka.consumer("d-bystander", &["d-orders"]).new_protocol().start();
+    let _sharer = Process::spawn(
+        kafka.tool_command("consumer.ConsoleShareConsumer").args(["--group", "d-share", "--topic", "secret"]),
+    );
+    let exporter = logged_in_as("one-topic", "groups: {include: ['d-.*']}").start();
+
+    let is_refused = |page: &Page, group| {
+        page.label("plimsoll_group_status", &[("group", group)], "status") == Some("unknown")
+            && !page.has("plimsoll_group_members", &[("group", group)])
+    };
+    let page = exporter.wait_for("both groups to be refused", |page| {
+        is_refused(page, "d-consumer")
+            && is_refused(page, "d-share")
+            && page.get("plimsoll_group_members", &[("group", "d-bystander")]) == Some(1.0)
+            && !failing(page).iter().any(|collector| ["groups", "commits"].contains(collector))
+    });
+    assert_eq!(page.value("plimsoll_group_lag_records", &[("group", "d-consumer")]), 0.0);
+    assert_eq!(page.value("plimsoll_group_lag_records", &visible.labels()), 60.0);
+    assert_eq!(errors(&page, "groups", "unauthorized") + errors(&page, "commits", "unauthorized"), 0.0);
+    assert!((1..=2).contains(&logged(&exporter, "members are unknown")), "{}", exporter.log());
+
+    grant("one-topic", &[(TOPIC, "secret", DESCRIBE)]);
+    for group in ["d-consumer", "d-share"] {
+        exporter.wait_for_value("plimsoll_group_members", &[("group", group)], 1.0);
+    }
 }

@@ -48,6 +48,7 @@ pub fn blind_spots(snapshot: &Snapshot) -> Vec<Finding> {
 fn collector(health: &CollectorHealth) -> Option<Finding> {
     let problem = health.problems.first()?;
     let cost = match health.collector {
+        Collector::Metadata if problem.reason == Reason::WrongCluster => "More than one cluster answers",
         Collector::Metadata => "Brokers and topics cannot be listed",
         Collector::Groups => "Some groups or their members may be missing",
         Collector::Commits => "Some groups' commits, and so their lag, are unknown",

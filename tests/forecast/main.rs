@@ -1,5 +1,6 @@
 //! Disk forecasts against real brokers on small real volumes.
 
+mod codec;
 mod filling;
 mod moving;
 mod stuck;

@@ -70,7 +70,8 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
     judge(&dirs, &snapshot, args.max_used).map_err(Failure::Problem)
 }
 
-/// Two polls show which topics are being written to. The model then searches their logs for the past.
+/// Two polls show which topics are being written to, and how large their records are. The model then
+/// searches their logs for the past.
 fn measure(mut session: Session, sample: Duration) -> Result<Snapshot, Failure> {
     let settings = &mut session.config.model;
     settings.groups = Filter { include: Vec::new(), exclude: Pattern::new(".*").into_iter().collect() };

@@ -40,16 +40,26 @@ async fn ask(
     let denial = ErrorCode::ClusterAuthorizationFailed;
     if (reply.results.is_empty() && version < 3)
         || reply.results.iter().any(|dir| dir.error_code == denial.code())
+        || (with_sizes && is_redpandas_refusal(&reply.results))
     {
         return Err(link.error(API, Cause::Refused(denial)));
     }
-    // Redpanda lists its object storage as directories too.
-    let local = reply.results.iter().filter(|dir| !dir.log_dir.as_str().starts_with("remote://"));
+    let local = reply.results.iter().filter(|dir| !is_remote(dir));
     let dirs: Vec<_> = local.map(|dir| reading(dir, with_sizes)).collect();
     if dirs.is_empty() {
         return Err(link.error(API, Cause::Unsupported("the broker lists no local directory".into())));
     }
     Ok(dirs)
+}
+
+/// Redpanda lists its object storage as directories too.
+fn is_remote(dir: &DescribeLogDirsResult) -> bool {
+    dir.log_dir.as_str().starts_with("remote://")
+}
+
+/// Redpanda refuses with empty directories and no error. When it does answer, it leaves out an empty remote one.
+fn is_redpandas_refusal(dirs: &[DescribeLogDirsResult]) -> bool {
+    dirs.iter().any(is_remote) && dirs.iter().all(|dir| dir.topics.is_empty())
 }
 
 fn reading(dir: &DescribeLogDirsResult, with_sizes: bool) -> LogDirReading {

@@ -77,6 +77,15 @@ impl Curve {
         }
     }
 
+    /// A copy of a rising curve whose rise up to the level `bytes` is `scale` times as large.
+    pub fn scaled_below(&self, bytes: f64, scale: f64) -> Self {
+        let scaled = |point: &Point| match point.bytes < bytes {
+            true => Point { bytes: bytes - (bytes - point.bytes) * scale, ..*point },
+            false => *point,
+        };
+        Self { points: self.points.iter().map(scaled).collect() }
+    }
+
     /// Makes room for one point, by dropping the one that bends the curve least for its age. Age counts to
     /// the power of ¾: in full, recent noise would crowd out the old corners that retention has yet to reach.
     fn thin(&mut self) {

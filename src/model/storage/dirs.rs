@@ -1,9 +1,10 @@
 //! The log directories that one broker has reported.
 
 use super::footprint::observe_size;
+use super::missing::missing_replicas;
 use crate::model::topics::Topics;
 use crate::model::{
-    BrokerId, Context, LogDirReading, Name, Period, Poll, Reading, Reason, ReplicaSize, Timestamp,
+    BrokerId, Context, LogDirReading, Name, Period, Poll, Problem, Reading, Reason, ReplicaSize, Timestamp,
     TopicReplicas, Volume,
 };
 
@@ -16,7 +17,10 @@ pub(super) struct BrokerDirs {
     pub asked_at: Timestamp,
     /// The last poll that brought replica sizes.
     pub sized: Option<Poll>,
+    first_sized: Option<Poll>,
     pub failure: Option<Reason>,
+    /// Why the last sizes were rejected.
+    pub missing: Option<Problem>,
     answered: Option<Poll>,
 }
 
@@ -53,34 +57,52 @@ impl BrokerDirs {
         self.answered.is_some_and(|answered| Period::EVERY_POLL.is_fresh(answered, poll))
     }
 
+    /// It takes two readings of sizes to tell how large the newest records are.
+    pub fn was_sized_once(&self) -> bool {
+        self.sized.is_some() && self.sized == self.first_sized
+    }
+
+    /// Returns what is wrong with a reply that came without an error.
     pub fn observe(
         &mut self,
         topics: &mut Topics,
         broker: BrokerId,
         readings: Result<Vec<LogDirReading>, Reason>,
         context: &Context,
-    ) {
+    ) -> Option<Problem> {
         self.asked_at = context.now;
         let readings =
             readings.and_then(|dirs| if dirs.len() > MAX_DIRS { Err(Reason::Malformed) } else { Ok(dirs) });
         self.failure = readings.as_ref().err().copied();
-        let Ok(mut readings) = readings else { return };
+        let mut readings = readings.ok()?;
         // Redpanda lists object storage as a directory.
         readings.retain(|reading| !reading.path.starts_with("remote://"));
         readings.sort_by(|a, b| a.path.cmp(&b.path));
         readings.dedup_by(|a, b| a.path == b.path);
         self.answered = Some(context.poll);
-        if readings.iter().all(|reading| reading.topics.is_some() || !reading.online) {
-            self.sized = Some(context.poll);
+        for reading in &mut readings {
+            let is_possible = |own: &Volume| own.total_bytes > 0 && own.usable_bytes <= own.total_bytes;
+            reading.volume = reading.volume.filter(|volume| reading.online && is_possible(volume));
         }
+
+        // One short list after a good one may only have raced with a new or deleted topic.
+        let may_be_a_race = self.missing.is_none() && self.sized.is_some();
+        if readings.iter().all(|reading| reading.topics.is_some() || !reading.online) {
+            self.missing = missing_replicas(broker, &readings, topics, context);
+            if self.missing.is_none() {
+                self.sized = Some(context.poll);
+                self.first_sized = self.first_sized.or(self.sized);
+            }
+        }
+        let problem = self.missing.clone().filter(|_| !may_be_a_race);
 
         let mut known = std::mem::take(&mut self.dirs);
         for LogDirReading { path, online, volume, topics: listed } in readings {
             let place = known.binary_search_by(|dir| dir.path.cmp(&path)).ok();
             let (mount, earlier) =
                 place.map_or((None, None), |place| (known[place].mount.take(), known[place].contents.take()));
-            let contents = match listed {
-                _ if !online => None,
+            let contents = match listed.filter(|_| self.missing.is_none()) {
+                _ if !online || problem.is_some() => None,
                 Some(listed) => {
                     let earlier = earlier.as_ref().map(|earlier| &earlier.value);
                     let value = Contents::new(topics, broker, listed, earlier, context);
@@ -88,9 +110,9 @@ impl BrokerDirs {
                 }
                 None => earlier,
             };
-            let volume = volume.filter(|volume| online && volume.total_bytes > 0);
             self.dirs.push(Dir { path, online, volume, mount, contents });
         }
+        problem
     }
 }
 

@@ -11,6 +11,9 @@ use crate::model::{BrokerId, Context, LogDirTopic};
 
 /// Longer than files wait for their deletion, with room to see the level stop rising.
 const RECENT_TRIM_SECONDS: f64 = 300.0;
+/// Sizes may be this many times the used bytes, plus a thousandth of the volume, because the two are read a
+/// moment apart.
+const MOST_SIZES_PER_USED_BYTE: f64 = 1.25;
 
 #[derive(Default)]
 pub(super) struct Forecasts(BTreeMap<(BrokerId, String), Forecast>);
@@ -21,6 +24,9 @@ pub(super) struct Forecast {
     pub outlook: Outlook,
     /// As of the last time that the level and the sizes were read together.
     pub other_bytes: Option<u64>,
+    /// As of then too. The logs are in object storage, or the file system compresses them, so their sizes
+    /// say nothing of the volume's future.
+    pub sizes_exceed_volume: bool,
     pub incoming_bytes: u64,
     pub retention_limit_bytes: Option<u64>,
     pub topics: Vec<LogDirTopic>,
@@ -46,22 +52,35 @@ impl Forecasts {
             for (site, tally) in sites.iter().zip(tallies) {
                 let Some(level) = level(site, sites, trimming, context) else { continue };
                 let key = (site.broker, site.path.to_owned());
-                let Forecast { mut outlook, other_bytes, .. } = earlier.remove(&key).unwrap_or_default();
-                outlook.update(&whole, &level, &horizon, context.now);
-                let forecast = Forecast {
-                    outlook,
-                    other_bytes: level
-                        .in_step
-                        .then_some((level.used - level.kafka_bytes) as u64)
-                        .or(other_bytes),
-                    incoming_bytes: tally.moves.to_copy,
-                    retention_limit_bytes: tally.retention_limit,
-                    topics: tally.topics,
-                };
+                let mut forecast = earlier.remove(&key).unwrap_or_default();
+                if level.in_step {
+                    forecast.other_bytes = Some((level.used - level.kafka_bytes) as u64);
+                    forecast.sizes_exceed_volume =
+                        sites.iter().any(|site| sizes_exceed_volume(site, context));
+                }
+                (forecast.incoming_bytes, forecast.retention_limit_bytes) =
+                    (tally.moves.to_copy, tally.retention_limit);
+                forecast.topics = tally.topics;
+                if forecast.sizes_exceed_volume {
+                    (forecast.other_bytes, forecast.incoming_bytes, forecast.retention_limit_bytes) =
+                        (None, 0, None);
+                    // With no projections, the whole level gets the straight line.
+                    forecast.outlook.update(&Tally::new(), &level, &horizon, context.now);
+                } else {
+                    forecast.outlook.update(&whole, &level, &horizon, context.now);
+                }
                 self.0.insert(key, forecast);
             }
         }
     }
+}
+
+/// Each site is judged alone, because two equally full volumes may be taken for one.
+fn sizes_exceed_volume(site: &Site, context: &Context) -> bool {
+    site.volume.zip(site.kafka_bytes(context)).is_some_and(|(volume, sizes)| {
+        let used = volume.total_bytes.saturating_sub(volume.usable_bytes);
+        sizes as f64 > used as f64 * MOST_SIZES_PER_USED_BYTE + volume.total_bytes as f64 / 1000.0
+    })
 }
 
 fn level(site: &Site, volume: &[Site], trimming: bool, context: &Context) -> Option<Level> {

@@ -1,11 +1,16 @@
 //! One topic's bytes: its counters, and the history of its inflow.
 
+use std::borrow::Cow;
+
 use super::curve::{Curve, Point};
 use super::footprint::{Footprint, local_offsets};
 use super::policy::{DEFAULT_CHECK_SECONDS, Policy};
 use crate::model::partition::PartitionState;
 use crate::model::topics::TopicState;
-use crate::model::{Context, Poll, TopicStorage};
+use crate::model::{Context, Period, Poll, TopicStorage};
+
+/// Recent records that differ from the log's mean by less than this factor may do so by chance.
+const NOTABLE_SIZE_CHANGE: f64 = 1.25;
 
 /// One topic's byte counters. They go by name, and so outlive a recreation.
 #[derive(Default)]
@@ -25,9 +30,49 @@ pub(super) struct History {
     pub inflow: Curve,
     /// Whether searches have extended `inflow` to before the exporter started.
     pub recalled: bool,
+    pub recalled_part: Option<RecalledPart>,
     pub recall_failed: Option<Poll>,
     /// The shortest time seen between two trims of one partition.
     trim_gap: Option<f64>,
+}
+
+/// The part of `inflow` that searches recovered. They count records, which are taken at the log's mean size.
+/// That is right for what will expire, but not for what will arrive if the codec has changed: of 100 records a
+/// second with a mean of 1,000 bytes and a recent size of 70, 100 kB/s will expire and 7 kB/s will arrive.
+#[derive(Clone, Copy)]
+pub(super) struct RecalledPart {
+    /// The curve's level where this part ends.
+    pub up_to: f64,
+    pub poll: Poll,
+    /// The recent size of a record over the mean: 0.07 in the example.
+    pub scale: f64,
+}
+
+impl History {
+    /// The curve to forecast inflow from: as if the recalled records had been as large as the recent ones.
+    pub fn inflow_at_recent_size(&self) -> Cow<'_, Curve> {
+        match self.recalled_part.filter(|part| part.scale != 1.0) {
+            Some(part) => Cow::Owned(self.inflow.scaled_below(part.up_to, part.scale)),
+            None => Cow::Borrowed(&self.inflow),
+        }
+    }
+}
+
+/// Follows the first few readings of sizes after a recall. A later change shows in the curve itself.
+pub(super) fn update_recalled_scale(topic: &mut TopicState, poll: Poll) {
+    let policy = policy(topic, poll);
+    let part = topic.ledger.history.recalled_part.as_mut();
+    let Some(part) = part.filter(|part| Period::SIZES.is_fresh(part.poll, poll)) else { return };
+    let (mut at_recent_size, mut at_mean_size) = (0.0, 0.0);
+    for footprint in topic.partitions.iter().map(|partition| &partition.footprint) {
+        if let Some((recent, mean)) = offset_bytes(footprint, policy).zip(footprint.bytes_per_offset()) {
+            at_recent_size += f64::from(footprint.share);
+            at_mean_size += f64::from(footprint.share) * mean / recent;
+        }
+    }
+    let scale = at_recent_size / at_mean_size;
+    let is_notable = scale.is_normal() && scale.max(1.0 / scale) > NOTABLE_SIZE_CHANGE;
+    part.scale = if is_notable { scale } else { 1.0 };
 }
 
 pub(super) fn policy(topic: &TopicState, poll: Poll) -> Option<Policy> {

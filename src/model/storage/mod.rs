@@ -10,6 +10,7 @@ mod dirs;
 mod footprint;
 mod forecasts;
 mod ledger;
+mod missing;
 mod moves;
 mod outlook;
 mod policy;
@@ -32,8 +33,8 @@ use sites::Mounts;
 
 use super::topics::{TopicKey, TopicState, Topics};
 use super::{
-    BrokerId, Context, Disks, FORGET_AFTER, Found, LogDirReading, Period, Poll, Reading, Reason, Timestamp,
-    TopicStorage, Volume,
+    BrokerId, Context, Disks, FORGET_AFTER, Found, LogDirReading, Period, Poll, Problem, Reading, Reason,
+    Timestamp, TopicStorage, Volume,
 };
 
 #[derive(Default)]
@@ -54,8 +55,10 @@ pub(super) struct Storage {
 
 impl Storage {
     pub fn sizes_due(&self, broker: BrokerId, context: &Context) -> bool {
+        let known = self.brokers.get(&broker);
         Period::SIZES.is_due(self.round, context.poll)
-            || self.brokers.get(&broker).and_then(|known| known.sized) < self.round
+            || known.and_then(|known| known.sized) < self.round
+            || known.is_some_and(BrokerDirs::was_sized_once)
     }
 
     pub fn observe_log_dirs(
@@ -64,10 +67,11 @@ impl Storage {
         broker: BrokerId,
         readings: Result<Vec<LogDirReading>, Reason>,
         context: &Context,
-    ) {
-        if context.settings.sidecar_of.is_none_or(|own| own == broker) {
-            self.brokers.entry(broker).or_default().observe(topics, broker, readings, context);
+    ) -> Option<Problem> {
+        if context.settings.sidecar_of.is_some_and(|own| own != broker) {
+            return None;
         }
+        self.brokers.entry(broker).or_default().observe(topics, broker, readings, context)
     }
 
     pub fn observe_volume(&mut self, path: &str, volume: Option<Volume>, context: &Context) {
@@ -120,6 +124,8 @@ impl Storage {
         if new_round {
             self.round = Some(context.poll);
         }
+        let awaits_second = |known: &BrokerDirs| known.was_sized_once() && known.is_fresh(context.poll);
+        topics.read_starts_with_sizes(self.round.filter(|_| !self.brokers.values().any(awaits_second)));
         self.polls_with_dirs += u64::from(self.brokers.values().any(|known| known.is_fresh(context.poll)));
         let first_rates = self.polls_with_dirs == 2;
         let sized = self.brokers.values().any(|known| known.sized == Some(context.poll));

@@ -35,8 +35,9 @@ impl Projection {
 
 /// Works out each partition's part of the topic's present inflow.
 pub(super) fn update_rates(topic: &mut TopicState, horizon: &Horizon, context: &Context) {
-    let curve = &topic.ledger.history.inflow;
-    let present = (curve.span() > 0.0).then(|| Inflow::new(curve, horizon).present());
+    ledger::update_recalled_scale(topic, context.poll);
+    let curve = topic.ledger.history.inflow_at_recent_size();
+    let present = (curve.span() > 0.0).then(|| Inflow::new(&curve, horizon).present());
     let shares = Shares::new(topic);
     for partition in &mut topic.partitions {
         let known = present.filter(|_| partition.end(context.poll).is_some());
@@ -64,7 +65,8 @@ pub(super) fn project(
         return logs.iter().map(|log| log.as_ref().map(|_| Projection::STILL)).collect();
     }
 
-    let traffic = Traffic::new(Inflow::new(curve, horizon), &policy, held(&logs, horizon));
+    let at_recent_size = topic.ledger.history.inflow_at_recent_size();
+    let traffic = Traffic::new(Inflow::new(&at_recent_size, horizon), curve, &policy, held(&logs, horizon));
     let project = |log: &Log| match policy.compacts && !policy.deletes {
         true => log.compacted(&traffic, policy.only_grows(log.footprint, context)),
         false => log.trimmed(&traffic, horizon),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::curve::Point;
-use super::ledger::{self, offset_bytes};
+use super::ledger::{self, RecalledPart, offset_bytes};
 use super::policy::Policy;
 use super::projection::Shares;
 use super::traffic::DAY;
@@ -122,6 +122,7 @@ impl Recall {
         history.recalled = share > 0.0 || self.times.len() < 2;
         history.recall_failed = Some(context.poll).filter(|_| !history.recalled);
         let Some(origin) = history.inflow.first().filter(|_| share > 0.0) else { return };
+        history.recalled_part = Some(RecalledPart { up_to: origin.bytes, poll: context.poll, scale: 1.0 });
         for (time, written) in self.times.iter().zip(written).skip(1) {
             history
                 .inflow

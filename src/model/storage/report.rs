@@ -29,7 +29,8 @@ pub(super) fn disks(
         Some((broker, why_unknown(own, known.get(&broker), context)?))
     };
     let unknown: Vec<_> = brokers.iter().filter_map(unknown).collect();
-    let failover_used_ratio = unknown.is_empty().then(|| failover_used_ratio(volumes, context)).flatten();
+    let failover_used_ratio =
+        unknown.is_empty().then(|| failover_used_ratio(volumes, forecasts, context)).flatten();
     Disks { log_dirs, unknown, failover_used_ratio }
 }
 
@@ -65,14 +66,17 @@ fn why_unknown(dirs: &[LogDir], known: Option<&BrokerDirs>, context: &Context) -
     let failure = known.and_then(|known| known.failure);
     let answers = known.is_some_and(|known| known.is_fresh(context.poll));
     if dirs.iter().any(|dir| dir.online == Some(true) && dir.fullness.is_none()) {
-        return Some(DiskUnknown::NoCapacity);
+        let missing = known.and_then(|known| known.missing.as_ref());
+        return Some(
+            missing.map_or(DiskUnknown::NoCapacity, |problem| DiskUnknown::Unreadable(problem.reason)),
+        );
     }
     let reason = failure.unwrap_or(if answers { Reason::Unavailable } else { Reason::Unreachable });
     dirs.iter().all(|dir| dir.fullness.is_none()).then_some(DiskUnknown::Unreadable(reason))
 }
 
 /// Spreads the replicas of the broker that holds the most bytes over the volumes of all the others.
-fn failover_used_ratio(volumes: &[Vec<Site>], context: &Context) -> Option<f64> {
+fn failover_used_ratio(volumes: &[Vec<Site>], forecasts: &Forecasts, context: &Context) -> Option<f64> {
     #[derive(Default)]
     struct Load {
         capacity: f64,
@@ -86,6 +90,9 @@ fn failover_used_ratio(volumes: &[Vec<Site>], context: &Context) -> Option<f64> 
         load.capacity += fullness.capacity_bytes as f64;
         load.used += (fullness.capacity_bytes - fullness.available_bytes) as f64;
         for site in volume {
+            if forecasts.get(site).is_some_and(|forecast| forecast.sizes_exceed_volume) {
+                return None;
+            }
             load.kafka += site.kafka_bytes(context)? as f64;
         }
     }

@@ -109,22 +109,24 @@ pub(super) struct Traffic<'a> {
     pub total: f64,
     /// How long a segment stays after its last record.
     pub lifetime: f64,
+    /// The bytes as they were written, which are what expires.
+    past: &'a Curve,
     /// The oldest bytes held, which stand in for the history from before the curve.
     origin: Option<Point>,
 }
 
 impl<'a> Traffic<'a> {
     /// The topic holds `held.bytes`, of which the oldest date from `held.time`.
-    pub fn new(inflow: Inflow<'a>, policy: &Policy, held: Point) -> Self {
-        let (curve, horizon) = (inflow.curve, inflow.horizon);
-        let total = curve.last().map_or(0.0, |last| last.bytes);
-        let origin = curve
+    pub fn new(inflow: Inflow<'a>, past: &'a Curve, policy: &Policy, held: Point) -> Self {
+        let horizon = inflow.horizon;
+        let total = past.last().map_or(0.0, |last| last.bytes);
+        let origin = past
             .first()
             .filter(|first| held.time < first.time)
             .map(|first| Point { time: held.time, bytes: (total - held.bytes).min(first.bytes) });
         let written = horizon.seconds.map(|ahead| inflow.expected(ahead) * ahead);
         let lifetime = policy.retention + policy.wait(policy.retention);
-        let mut traffic = Self { inflow, written, expired: LEVEL, total, lifetime, origin };
+        let mut traffic = Self { inflow, written, expired: LEVEL, total, lifetime, past, origin };
         if lifetime.is_finite() {
             traffic.expired = array::from_fn(|step| {
                 let ahead = horizon.seconds[step];
@@ -137,9 +139,9 @@ impl<'a> Traffic<'a> {
 
     /// The count of bytes written up to a time in the past.
     pub fn count_at(&self, time: f64) -> f64 {
-        match self.origin.zip(self.inflow.curve.first()) {
+        match self.origin.zip(self.past.first()) {
             Some((origin, first)) if time < first.time => origin.towards(first, time),
-            _ => self.inflow.curve.at(time),
+            _ => self.past.at(time),
         }
     }
 }

@@ -23,6 +23,17 @@ pub(super) struct Topics {
     keys: HashMap<Name, TopicKey>,
     /// When the previous metadata was asked for. What it lacked has been created since.
     surveyed_at: Option<Timestamp>,
+    replica_counts: HashMap<BrokerId, ReplicaCounts>,
+    /// Replica sizes are next read one period after this poll; at once if it is `None`.
+    sizes_read: Option<Poll>,
+}
+
+/// The replicas that the metadata gives one broker, on all topics, watched or not.
+#[derive(Clone, Copy, Default)]
+pub(super) struct ReplicaCounts {
+    pub assigned: u32,
+    /// Those in sync with a leader, which must be in a directory that is online.
+    pub in_sync: u32,
 }
 
 impl Topics {
@@ -58,6 +69,7 @@ impl Topics {
     }
 
     pub fn observe_metadata(&mut self, listed: Vec<TopicMetadata>, context: &Context) {
+        self.count_replicas(&listed);
         let mut places: HashMap<Name, usize> =
             self.states.iter().enumerate().map(|(place, topic)| (topic.name.clone(), place)).collect();
         for topic in &mut self.states {
@@ -82,6 +94,21 @@ impl Topics {
         self.states.sort_by(|a, b| a.name.cmp(&b.name));
         self.surveyed_at = Some(context.now);
         self.reindex();
+    }
+
+    fn count_replicas(&mut self, listed: &[TopicMetadata]) {
+        self.replica_counts.clear();
+        for partition in listed.iter().flat_map(|topic| &topic.partitions) {
+            for broker in &partition.replicas {
+                let counts = self.replica_counts.entry(*broker).or_default();
+                counts.assigned += 1;
+                counts.in_sync += u32::from(partition.leader.is_some() && partition.in_sync.contains(broker));
+            }
+        }
+    }
+
+    pub fn replica_counts(&self, broker: BrokerId) -> ReplicaCounts {
+        self.replica_counts.get(&broker).copied().unwrap_or_default()
     }
 
     fn reindex(&mut self) {
@@ -148,7 +175,14 @@ impl Topics {
         }
     }
 
+    /// Only a log start that is read together with a size shows whether anything was deleted from it.
+    pub fn read_starts_with_sizes(&mut self, sizes_read: Option<Poll>) {
+        self.sizes_read = sizes_read;
+    }
+
     pub fn offsets_wanted(&self, kind: OffsetKind, context: &Context) -> Vec<PartitionRef> {
+        let goes_with_sizes = matches!(kind, OffsetKind::Start | OffsetKind::LocalStart)
+            && Period::SIZES.is_due(self.sizes_read, context.poll);
         let mut wanted = Vec::new();
         for (_, topic) in self.needed() {
             let untiered = topic.config(context.poll).is_some_and(|config| config.tiered.is_none());
@@ -160,7 +194,10 @@ impl Topics {
                 .filter(|(_, partition)| {
                     context.settings.sidecar_of.is_none_or(|own| partition.replicas.contains(&own))
                 })
-                .filter(|(_, partition)| partition.is_offset_due(kind, topic.has_uncommitted, context));
+                .filter(|(_, partition)| {
+                    (goes_with_sizes && partition.end_poll() == Some(context.poll))
+                        || partition.is_offset_due(kind, topic.has_uncommitted, context)
+                });
             wanted.extend(due.filter_map(|(number, _)| topic.partition_ref(number)));
         }
         wanted

@@ -4,15 +4,8 @@ use plimsoll::model::{
     Commit, Filter, GroupDescription, GroupKind, GroupState, Pattern, RetentionStuck, Settings, TopicCommits,
 };
 
-use super::{assert_fills_as_forecast, assert_near, assert_quiet, disk, exporter, storage};
+use super::{assert_fills_as_forecast, assert_near, assert_quiet, disk, exporter, single_broker, storage};
 use crate::world::{Cluster, DAY, Exporter, GB, GroupView, HOUR, Keys, Load, MB, MINUTE, SECOND, Topic};
-
-fn single_broker(capacity: u64, topic: Topic, partitions: usize) -> Cluster {
-    let mut cluster = Cluster::new(7, 1);
-    cluster.brokers[0].capacity = capacity;
-    cluster.create(topic, partitions, 1);
-    cluster
-}
 
 #[test]
 fn an_offsets_topic_whose_cleaner_has_stopped_is_named_and_forecast() {
@@ -271,4 +264,32 @@ fn topics_that_are_excluded_or_have_no_settings_get_the_straight_line() {
         assert_eq!(disk(&snapshot).steady_state_ratio, None);
         assert_near(disk(&snapshot).topics[0].growth_bytes_per_second, 1e6, 0.1);
     }
+}
+
+#[test]
+fn replicas_in_object_storage_do_not_fill_the_volume() {
+    let mut cluster = Cluster::new(1, 2);
+    for broker in &mut cluster.brokers {
+        (broker.capacity, broker.other_bytes, broker.stored_share) = (20 * GB, 2 * GB, 0.0);
+    }
+    cluster.create(Topic::new("events", 20 * MB).retention_bytes(500 * GB), 2, 1);
+    cluster.run(HOUR);
+    let mut exporter = exporter();
+    assert_quiet(&mut cluster, &mut exporter, MINUTE * 30);
+
+    let snapshot = exporter.tick(&mut cluster);
+    let dir = disk(&snapshot);
+    assert_near(dir.fullness.map(|fullness| fullness.used_ratio()), 0.1, 1e-9);
+    assert_eq!(dir.growth_bytes_per_second, Some(0.0));
+    assert_eq!((dir.steady_state_ratio, dir.other_bytes, dir.retention_limit_bytes), (None, None, None));
+    assert_eq!(snapshot.disks.failover_used_ratio, None);
+}
+
+#[test]
+fn a_volume_that_compresses_its_files_is_forecast_by_its_own_level() {
+    let mut cluster = single_broker(20 * GB, Topic::new("events", 4 * MB), 2);
+    cluster.brokers[0].stored_share = 0.25;
+    cluster.run(HOUR);
+    let snapshot = exporter().watch(&mut cluster, MINUTE * 15);
+    assert_fills_as_forecast(&cluster, &snapshot, 0.1);
 }

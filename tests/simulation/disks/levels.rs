@@ -137,7 +137,7 @@ fn absurd_sizes_do_not_overflow() {
     absurd.topics = Some(vec![TopicReplicas { topic: "events".into(), replicas: replicas.to_vec() }; 2]);
     let mut watcher = Watcher::new(Settings::default());
     let disks = (0..20).map(|_| watcher.poll(&[Ok(vec![absurd.clone(); 2])], &[])).last().unwrap();
-    assert_eq!(percents(&disks), [("/a", Some(true), Some(0))]);
+    assert_eq!(percents(&disks), [("/a", Some(true), None)]);
     assert_eq!(disks.log_dirs[0].kafka_bytes, Some(u64::MAX));
 }
 

@@ -4,6 +4,8 @@ mod accuracy;
 mod causes;
 mod counters;
 mod levels;
+mod measured;
+mod record_size;
 mod replication;
 mod straight_line;
 
@@ -11,7 +13,7 @@ use std::time::Duration;
 
 use plimsoll::model::{LogDir, Snapshot, TopicStorage};
 
-use crate::world::{Cluster, DAY, Exporter, SECOND};
+use crate::world::{Cluster, DAY, Exporter, SECOND, Topic};
 
 /// The directory of broker 0.
 fn disk(snapshot: &Snapshot) -> &LogDir {
@@ -26,6 +28,13 @@ fn storage<'a>(snapshot: &'a Snapshot, topic: &str) -> &'a TopicStorage {
 fn assert_near(value: Option<f64>, truth: f64, tolerance: f64) {
     let near = value.is_some_and(|value| (value - truth).abs() <= tolerance * truth.abs());
     assert!(near, "{value:?} is not within {tolerance} of {truth}");
+}
+
+fn single_broker(capacity: u64, topic: Topic, partitions: usize) -> Cluster {
+    let mut cluster = Cluster::new(7, 1);
+    cluster.brokers[0].capacity = capacity;
+    cluster.create(topic, partitions, 1);
+    cluster
 }
 
 fn exporter() -> Exporter {

@@ -30,13 +30,21 @@ pub struct Broker {
     pub up: bool,
     pub capacity: u64,
     pub other_bytes: u64,
+    /// The share of its logs' bytes that takes room on the volume: none with object storage.
+    pub stored_share: f64,
     /// Segments that have left their logs, and when their files will go.
     doomed: VecDeque<(Timestamp, u64)>,
 }
 
 impl Cluster {
     pub fn new(seed: u64, brokers: usize) -> Self {
-        let broker = Broker { up: true, capacity: 1000 * GB, other_bytes: 0, doomed: VecDeque::new() };
+        let broker = Broker {
+            up: true,
+            capacity: 1000 * GB,
+            other_bytes: 0,
+            stored_share: 1.0,
+            doomed: VecDeque::new(),
+        };
         Self {
             now: BEGINNING,
             brokers: vec![broker; brokers],
@@ -101,7 +109,8 @@ impl Cluster {
         let own = &self.brokers[broker as usize];
         let logs =
             self.topics.iter().flat_map(|topic| &topic.partitions).filter_map(|log| log.bytes_on(broker));
-        logs.chain(own.doomed.iter().map(|(_, bytes)| *bytes)).sum::<u64>() + own.other_bytes
+        let bytes: u64 = logs.chain(own.doomed.iter().map(|(_, bytes)| *bytes)).sum();
+        (bytes as f64 * own.stored_share) as u64 + own.other_bytes
     }
 
     /// Sizes every disk so that it is now `ratio` full.

@@ -1,0 +1,219 @@
+//! A disk has a level only if it was measured, whatever the broker replies and wherever its capacity comes from.
+
+use fastrand::Rng;
+use plimsoll::model::*;
+
+use crate::world::{GB, SECOND};
+
+const CAPACITY: u64 = 1000 * GB;
+const DIRS: [&str; 2] = ["/a", "/b"];
+const TOPICS: [&str; 2] = ["orders", "excluded"];
+/// For how many polls a volume's figures, and replicas' sizes, may be shown.
+const VOLUME_POLLS: usize = 3;
+const SIZE_POLLS: usize = 12;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Reply {
+    Whole,
+    /// The directories with no topics and no error.
+    Empty,
+    /// Without the replica at this place.
+    Partial(usize),
+    /// With a volume whose free bytes exceed its size.
+    Impossible,
+    Refused,
+    /// None arrives in this poll.
+    Late,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Setup {
+    reports_volume: bool,
+    has_capacity: bool,
+    is_sidecar: bool,
+    /// Of each topic. Partition `n` is in directory `n % 2`.
+    partitions: i32,
+}
+
+/// Broker 0, whose disks are a little fuller at each poll, so that a level tells when it was measured.
+struct Scene {
+    setup: Setup,
+    tracker: Tracker,
+    polls: u64,
+    /// For each poll and directory, the used bytes that were truly measured on the volume.
+    volumes: Vec<[Option<u64>; 2]>,
+    /// Likewise the sums of whole lists of replicas.
+    sums: Vec<[Option<u64>; 2]>,
+}
+
+impl Scene {
+    fn new(setup: Setup) -> Self {
+        let capacity = Capacity { broker: None, dir: None, bytes: CAPACITY };
+        let settings = Settings {
+            capacities: setup.has_capacity.then_some(capacity).into_iter().collect(),
+            sidecar_of: setup.is_sidecar.then_some(0),
+            topics: Filter { exclude: vec![Pattern::new(TOPICS[1]).unwrap()], ..Filter::default() },
+            ..Settings::default()
+        };
+        Self {
+            setup,
+            tracker: Tracker::new("test".into(), settings),
+            polls: 0,
+            volumes: Vec::new(),
+            sums: Vec::new(),
+        }
+    }
+
+    fn replica_bytes(&self) -> u64 {
+        GB + self.polls * 1001
+    }
+
+    fn volume(&self, dir: usize) -> Volume {
+        Volume { total_bytes: CAPACITY, usable_bytes: CAPACITY - (dir as u64 + 1) * 100 * GB - self.polls }
+    }
+
+    fn metadata(&self) -> Metadata {
+        let partition = |index| PartitionMetadata {
+            index,
+            leader: Some(0),
+            leader_epoch: None,
+            replicas: [0][..].into(),
+            in_sync: [0][..].into(),
+        };
+        let topics = TOPICS.map(|name| TopicMetadata {
+            name: name.into(),
+            id: None,
+            internal: false,
+            partitions: (0..self.setup.partitions).map(partition).collect(),
+        });
+        let broker = BrokerMetadata { id: 0, address: "host:1".into(), rack: None };
+        Metadata { brokers: vec![broker], topics: topics.into(), ..Metadata::default() }
+    }
+
+    fn dir(&self, dir: usize, reply: Reply, with_sizes: bool) -> LogDirReading {
+        let count = self.setup.partitions as usize;
+        let listed = |(place, name): (usize, &&str)| {
+            let is_sent =
+                |&own: &usize| reply != Reply::Empty && reply != Reply::Partial(place * count + own);
+            let size =
+                |own| ReplicaSize { partition: own as i32, bytes: self.replica_bytes(), future: false };
+            TopicReplicas {
+                topic: (*name).into(),
+                replicas: (dir..count).step_by(2).filter(is_sent).map(size).collect(),
+            }
+        };
+        let volume = match reply {
+            Reply::Impossible => Some(Volume { total_bytes: CAPACITY, usable_bytes: u64::MAX }),
+            _ => self.setup.reports_volume.then(|| self.volume(dir)),
+        };
+        let topics = with_sizes.then(|| TOPICS.iter().enumerate().map(listed).collect());
+        LogDirReading { path: DIRS[dir].into(), online: true, volume, topics }
+    }
+
+    /// `mounted` says which directories a sidecar's own measurement works for.
+    fn poll(&mut self, reply: Reply, mounted: [bool; 2]) -> Disks {
+        self.polls += 1;
+        let now = Timestamp::from_millis(1_800_000_000_000) + SECOND * 15 * self.polls as u32;
+        self.tracker.begin_poll(now);
+        self.tracker.observe_metadata(self.metadata());
+        let with_sizes = self.tracker.sizes_due(0);
+        let dirs = [0, 1].map(|dir| self.dir(dir, reply, with_sizes));
+        match reply {
+            Reply::Late => {}
+            Reply::Refused => self.tracker.observe_log_dirs(0, Err(Reason::Unauthorized), now),
+            _ => self.tracker.observe_log_dirs(0, Ok(dirs.into()), now),
+        }
+        for dir in [0, 1].into_iter().filter(|_| self.setup.is_sidecar) {
+            self.tracker.observe_volume(DIRS[dir], mounted[dir].then(|| self.volume(dir)), now);
+        }
+
+        let arrived = !matches!(reply, Reply::Late | Reply::Refused);
+        let by_broker = arrived && self.setup.reports_volume && reply != Reply::Impossible;
+        self.volumes.push([0, 1].map(|dir| {
+            (by_broker || (self.setup.is_sidecar && mounted[dir]))
+                .then(|| CAPACITY - self.volume(dir).usable_bytes)
+        }));
+        let is_whole = matches!(reply, Reply::Whole | Reply::Impossible) || self.setup.partitions == 0;
+        self.sums.push([0, 1].map(|dir| {
+            let replicas = TOPICS.len() * (dir..self.setup.partitions).step_by(2).count();
+            (arrived && with_sizes && is_whole).then(|| replicas as u64 * self.replica_bytes())
+        }));
+        self.tracker.finish_poll(now).disks
+    }
+
+    fn was_measured(&self, dir: usize, used: u64) -> bool {
+        let among_last = |history: &[[Option<u64>; 2]], polls| {
+            history.iter().rev().take(polls).any(|poll| poll[dir] == Some(used))
+        };
+        among_last(&self.volumes, VOLUME_POLLS)
+            || (self.setup.has_capacity && among_last(&self.sums, SIZE_POLLS))
+    }
+}
+
+fn used_bytes(disks: &Disks) -> [Option<u64>; 2] {
+    DIRS.map(|path| {
+        let fullness = disks.log_dirs.iter().find(|dir| dir.path == path)?.fullness?;
+        Some(fullness.capacity_bytes - fullness.available_bytes)
+    })
+}
+
+#[test]
+fn every_level_was_measured_lately_and_a_broker_without_one_is_named() {
+    for seed in 0..500 {
+        let mut random = Rng::with_seed(seed);
+        let setup = Setup {
+            reports_volume: random.bool(),
+            has_capacity: random.bool(),
+            is_sidecar: random.bool(),
+            partitions: random.i32(0..5),
+        };
+        let mut scene = Scene::new(setup);
+        for _ in 0..12 {
+            let partial = Reply::Partial(random.usize(..(2 * setup.partitions as usize).max(1)));
+            let replies =
+                [Reply::Whole, Reply::Empty, partial, Reply::Impossible, Reply::Refused, Reply::Late];
+            let (reply, mounted) = (random.choice(replies).unwrap(), [random.bool(), random.bool()]);
+            for repeats in 0..random.usize(1..15) {
+                let disks = scene.poll(reply, mounted);
+                let context = format!("seed {seed}, poll {}, {reply:?}, {setup:?}", scene.polls);
+                let used = used_bytes(&disks);
+                for (dir, used) in used.into_iter().enumerate() {
+                    assert!(used.is_none_or(|used| scene.was_measured(dir, used)), "{context}: {disks:?}");
+                }
+                assert!(used != [None; 2] || !disks.unknown.is_empty(), "{context}: {disks:?}");
+                if reply == Reply::Whole && repeats >= 4 && (setup.reports_volume || setup.has_capacity) {
+                    assert!(!used.contains(&None) && disks.unknown.is_empty(), "{context}: {disks:?}");
+                }
+            }
+        }
+    }
+}
+
+const CONFIGURED: Setup =
+    Setup { reports_volume: false, has_capacity: true, is_sidecar: false, partitions: 2 };
+
+#[test]
+fn a_reply_that_lacks_replicas_is_unknown_with_its_reason() {
+    for (reply, reason) in [(Reply::Empty, Reason::Unauthorized), (Reply::Partial(3), Reason::Unavailable)] {
+        let mut scene = Scene::new(CONFIGURED);
+        for _ in 0..10 {
+            let disks = scene.poll(reply, [false; 2]);
+            assert_eq!(disks.unknown, [(0, DiskUnknown::Unreadable(reason))]);
+        }
+    }
+}
+
+#[test]
+fn a_broker_without_replicas_is_empty() {
+    let disks = Scene::new(Setup { partitions: 0, ..CONFIGURED }).poll(Reply::Empty, [false; 2]);
+    assert_eq!(used_bytes(&disks), [Some(0); 2]);
+}
+
+#[test]
+fn one_reply_that_races_with_a_new_topic_costs_nothing() {
+    let mut scene = Scene::new(CONFIGURED);
+    let before = scene.poll(Reply::Whole, [false; 2]);
+    let disks = scene.poll(Reply::Partial(0), [false; 2]);
+    assert_eq!(used_bytes(&disks), used_bytes(&before));
+    assert!(used_bytes(&scene.poll(Reply::Whole, [false; 2])) > used_bytes(&before));
+}

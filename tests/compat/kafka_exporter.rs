@@ -32,6 +32,9 @@ fn lag_is_the_end_minus_the_commit_whatever_lies_between() {
             (LAG, &group("ahead"), "0=-5 1=-1 2=2"),
             (LAG_SUM, &group("ahead"), "-4"),
             (LAG, &group("overtaken"), "0=8"),
+            (OFFSET, &group("from-earliest"), "0=-2"),
+            (LAG, &group("from-earliest"), "0=12"),
+            (LAG_SUM, &group("from-earliest"), "12"),
             (LAG, &group("transactional"), "0=1 1=5"),
             (LAG, &group(ODD_NAME), "0=0"),
             (LAG, &on("classic", "orders"), "0=7 1=-1 2=-1"),
@@ -47,6 +50,8 @@ fn lag_is_the_end_minus_the_commit_whatever_lies_between() {
             // Ours stand beside them, with their corrections.
             ("plimsoll_group_lag_records", &[("group", "ahead")], "2"),
             ("plimsoll_group_lag_records", &[("group", "overtaken")], "4"),
+            ("plimsoll_group_lag_records", &[("group", "from-earliest")], "4"),
+            ("plimsoll_group_topic_lost_records", &[("group", "from-earliest")], ""),
         ],
     );
     let labels: Vec<_> = page.all(LAG, &[])[0].labels.keys().collect();

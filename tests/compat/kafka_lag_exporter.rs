@@ -26,6 +26,7 @@ fn lag_is_never_negative_and_is_nan_without_a_commit() {
             (LAG, &group("ahead"), "0=0 1=0 2=2"),
             (MAX_LAG, &group("ahead"), "2"),
             (LAG, &group("overtaken"), "0=8"),
+            (LAG, &group("from-earliest"), "0=NaN"),
             (SUM, &group("transactional"), "6"),
             (LAG, &group("stranded"), &format!("{}=4", CLUSTER.1)),
             (OFFSET, &owner("classic"), "0=3 1=NaN 2=NaN"),

@@ -36,6 +36,8 @@ impl States {
         kafka.commit_all("partial", "orders", [(0, 4), (1, 10)]);
         kafka.commit_all("ahead", "orders", [(0, 15), (1, 11), (2, 8)]);
         kafka.commit("overtaken", "trimmed", 0, 2);
+        // What kafkajs stores for "from the earliest".
+        kafka.commit("from-earliest", "trimmed", 0, -2);
         kafka.commit_all("transactional", "ledger", [(0, 3), (1, 0)]);
         kafka.commit_all("stranded", "single", [(0, 1), (1, 1)]);
         kafka.commit(ODD_NAME, "trimmed", 0, 10);

@@ -116,6 +116,19 @@ fn a_commit_past_the_end_is_reported_as_ahead_and_not_as_negative_lag(version: V
     assert_eq!(page.value("plimsoll_group_topic_ahead_records", &case.group()), 400.0);
 }
 
+on_releases!(a_commit_of_minus_two_leaves_the_whole_log_unread: v2_8 V2_8, v4_4 V4_4);
+fn a_commit_of_minus_two_leaves_the_whole_log_unread(version: Version) {
+    let case = Case::on(version, 1);
+    case.kafka.produce(100, case.hourly_records());
+    case.commit(-2);
+
+    let page = first_poll(case.exporter());
+
+    assert_eq!(page.value("plimsoll_group_lag_records", &case.group()), 100.0);
+    case.assert_exact_age(&page, &case.group(), case.hourly_stamp(0));
+    assert_ne!(page.label("plimsoll_group_status", &case.group(), "status"), Some("ok"));
+}
+
 on_releases!(partitions_without_a_commit_are_counted_and_have_no_lag);
 fn partitions_without_a_commit_are_counted_and_have_no_lag(version: Version) {
     let case = Case::on(version, 3);

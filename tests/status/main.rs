@@ -6,6 +6,7 @@ mod members;
 mod rules;
 mod statuses;
 mod topics;
+mod unmeasured;
 
 use harness::{Exporter, ExporterBuilder, Kafka, Page, Version};
 

@@ -13,7 +13,7 @@ pub(super) const SET: Set = Set {
     cluster_label: Some("cluster_name"),
     group_label: "group",
     rows: |_, group, topic, log, out| {
-        out.extend(rows::assigned(group, topic, log).filter(|row| row.end.is_some()))
+        out.extend(rows::assigned(group, topic, log).filter(|row| row.end.is_some()).map(without_negative_commit))
     },
     metrics: METRICS,
 };
@@ -70,6 +70,11 @@ const METRICS: &[Metric] = &[
         Source::Cluster(poll_time),
     ),
 ];
+
+/// Java's admin client, which that exporter uses, takes any negative offset for no commit.
+fn without_negative_commit(row: Row) -> Row {
+    if row.commit.is_some_and(i64::is_negative) { Row { commit: None, age: None, ..row } } else { row }
+}
 
 fn or_nan(figure: impl Figure) -> Option<Value> {
     figure.value().or(Some(Value::NotANumber))

@@ -12,8 +12,11 @@ pub(super) struct CommitState {
     pub moved: bool,
     /// Whether it has appeared in a group that was being watched, which counts as its first move.
     appeared: bool,
+    /// Whether that first move was in this poll.
+    pub is_first: bool,
     /// Whether it has been compared with the log start before. Loss from before that is not counted.
     compared: bool,
+    /// 0 for a negative commit, which leaves the whole log unread.
     pub offset: i64,
     /// When it was first seen at this offset.
     pub still_since: Timestamp,
@@ -28,21 +31,34 @@ struct Rare {
     /// How many offsets from the commit on can no longer be lost: they were never deliverable, or are lost.
     settled: i64,
     lost: u64,
+    /// The commit as Kafka stores it, if that is negative.
+    negative: Option<i64>,
 }
 
 impl CommitState {
     pub fn new(commit: &Commit, appeared: bool, now: Timestamp) -> Self {
         let Commit { partition, offset, .. } = *commit;
+        let negative = (offset < 0).then(|| Box::new(Rare { negative: Some(offset), ..Rare::default() }));
         Self {
             partition,
             moved: false,
             appeared,
+            is_first: false,
             compared: false,
-            offset,
+            offset: offset.max(0),
             still_since: now,
             lows: None,
-            rare: None,
+            rare: negative,
         }
+    }
+
+    fn negative(&self) -> Option<i64> {
+        self.rare.as_ref()?.negative
+    }
+
+    /// The commit as Kafka stores it.
+    pub fn stored(&self) -> i64 {
+        self.negative().unwrap_or(self.offset)
     }
 
     pub fn share_lag(&self) -> Option<i64> {
@@ -60,7 +76,11 @@ impl CommitState {
     }
 
     fn set_rare(&mut self, share_lag: Option<i64>, settled: i64, lost: u64) {
-        let rare = Rare { share_lag, settled: (settled - self.offset).max(0), lost };
+        let settled = (settled - self.offset).max(0);
+        self.keep(Rare { share_lag, settled, lost, negative: self.negative() });
+    }
+
+    fn keep(&mut self, rare: Rare) {
         match &mut self.rare {
             slot if rare == Rare::default() => *slot = None,
             Some(kept) => **kept = rare,
@@ -70,8 +90,9 @@ impl CommitState {
 
     /// Takes this poll's reading, and returns the records consumed since the last.
     pub fn observe(&mut self, commit: &Commit, now: Timestamp) -> u64 {
-        self.moved = std::mem::take(&mut self.appeared);
-        let consumed = if commit.offset == self.offset { 0 } else { self.move_to(commit.offset, now) };
+        self.is_first = std::mem::take(&mut self.appeared);
+        self.moved = self.is_first;
+        let consumed = if commit.offset == self.stored() { 0 } else { self.move_to(commit.offset, now) };
         if commit.share_lag != self.share_lag() {
             // A share group's start offset can trail its acknowledgements.
             if commit.share_lag.zip(self.share_lag()).is_some_and(|(now, before)| now < before) {
@@ -83,15 +104,27 @@ impl CommitState {
     }
 
     /// Returns the records consumed on the way. Those that retention took first were not.
-    pub fn move_to(&mut self, offset: i64, now: Timestamp) -> u64 {
-        let consumed = (offset - self.offset).max(0).unsigned_abs().saturating_sub(self.lost());
+    pub fn move_to(&mut self, stored: i64, now: Timestamp) -> u64 {
+        let offset = stored.max(0);
+        let skipped = match self.negative() {
+            None => self.lost(),
+            // It began at the log start.
+            Some(_) if self.compared => self.settled().unsigned_abs(),
+            Some(_) => u64::MAX,
+        };
+        let consumed = (offset - self.offset).max(0).unsigned_abs().saturating_sub(skipped);
         let rewound = offset < self.offset;
         let settled = if rewound { offset } else { self.settled().max(offset) };
         if rewound {
             (self.lows, self.compared) = (None, false);
         }
         (self.offset, self.moved, self.still_since) = (offset, true, now);
-        self.set_rare(self.share_lag(), settled, self.lost().min(settled.abs_diff(offset)));
+        self.keep(Rare {
+            share_lag: self.share_lag(),
+            settled: settled - offset,
+            lost: self.lost().min(settled.abs_diff(offset)),
+            negative: (stored < 0).then_some(stored),
+        });
         consumed
     }
 
@@ -126,7 +159,8 @@ impl CommitState {
         let watched = std::mem::replace(&mut self.compared, true);
         // A consumer of transactions often rests one offset short of the end, before a marker. Once that is
         // deleted nothing can show what it was, and one offset is far more often a marker than a record.
-        let shown = if watched || lost > 1 { lost } else { 0 };
+        // A negative commit does not say which records were in the log when it was made.
+        let shown = if watched || (lost > 1 && self.negative().is_none()) { lost } else { 0 };
         self.set_rare(self.share_lag(), self.settled().max(start), self.lost().saturating_add(shown));
         if watched { lost } else { 0 }
     }

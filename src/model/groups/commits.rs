@@ -5,11 +5,14 @@ use std::sync::Arc;
 
 use super::commit::CommitState;
 use super::leaving::Leaving;
+#[path="turns.rs"] pub(super) mod turns;
+#[path="uncommitted.rs"] pub(super) mod uncommitted;
+use turns::Turns;use uncommitted::Uncommitted;
 use crate::model::age::Log;
 use crate::model::partition::PartitionState;
 use crate::model::topics::{TopicState, Topics};
 use crate::model::{
-    Commit, Context, FORGET_AFTER, GroupPartition, Name, Period, Poll, Timestamp, TopicCommits,
+    Commit, Context, FORGET_AFTER, GroupPartition, Name, Period, Poll, Settings, Timestamp, TopicCommits, is_probe_topic,
 };
 
 #[derive(Default)]
@@ -19,8 +22,13 @@ pub(super) struct Commits {
     read: Option<Poll>,
     /// When a commit was last seen to move.
     pub moved_at: Option<Timestamp>,
-    /// Since when the group has owned partitions that hold records and have no commit.
+    /// Since when its topics have had partitions that hold records and have no commit.
     pub uncommitted_since: Option<Timestamp>,
+    pub turns: Turns,
+    /// Whether it has commits on topics that are not watched.
+    pub on_excluded_topics: bool,
+    /// The topics whose partitions the metadata has not given yet, each with the number of commits there.
+    pub on_unreadable_topics: Vec<(Name, u32)>,
     pub rewinds_total: u64,
     pub lost_records_total: u64,
     pub lost_at: Option<Timestamp>,
@@ -32,12 +40,23 @@ pub(super) struct TopicProgress {
     pub name: Name,
     /// Sorted by partition. Empty once they have gone, while the counter is still remembered.
     pub commits: Vec<CommitState>,
+    pub withheld: Option<Box<Withheld>>,
+    pub uncommitted: Uncommitted,
     pub leaving: Leaving,
     pub consumed_total: u64,
     /// Its rows in the last snapshot.
     pub shown: Arc<[GroupPartition]>,
     incarnation: u32,
     seen_at: Timestamp,
+}
+
+/// The last commits on a topic that the coordinator has stopped reporting. Kafka leaves out a topic without
+/// Describe, and gives no error. So they count as unknown until the topic is known to be deleted, or has been
+/// visible for a few polls without them: the metadata and the commits are not read at the same moment.
+pub(super) struct Withheld {
+    pub commits: Vec<CommitState>,
+    /// The last poll in which the commits went, or the metadata lacked the topic.
+    since: Poll,
 }
 
 impl Commits {
@@ -104,24 +123,29 @@ impl Commits {
                 && progress.commits.iter().any(|commit| {
                     offsets
                         .get(&(&progress.name, commit.partition))
-                        .is_none_or(|&offset| offset < commit.offset)
+                        .is_none_or(|&offset| offset.max(0) < commit.offset)
                 })
         })
     }
 
     pub fn observe(&mut self, mut observed: Vec<TopicCommits>, topics: &Topics, context: &Context) {
         let now = context.now;
-        self.without_partition = 0;
+        (self.without_partition, self.on_excluded_topics) = (0, false);
+        self.on_unreadable_topics.clear();
         observed.retain_mut(|observed| {
-            observed.partitions.retain(|commit| commit.offset >= 0);
             let count = observed.partitions.len();
             match topics.get(&observed.topic) {
                 Some(topic) => {
+                    if topic.partitions.is_empty() && count > 0 {
+                        self.on_unreadable_topics.push((topic.name.clone(), count as u32));
+                    }
                     observed.partitions.retain(|commit| topic.partition(commit.partition).is_some())
                 }
-                None if crate::model::is_probe_topic(&observed.topic) => return false,
-                None if context.settings.topics.admits(&observed.topic) => observed.partitions.clear(),
-                None => return false,
+                None if is_watched(&observed.topic, context.settings) => observed.partitions.clear(),
+                None => {
+                    self.on_excluded_topics = true;
+                    return false;
+                }
             }
             self.without_partition =
                 self.without_partition.saturating_add((count - observed.partitions.len()) as u32);
@@ -139,7 +163,7 @@ impl Commits {
                 (Some(observed), Some(topic)) => {
                     rewound |= progress.observe(observed.partitions, topic, watched, now)
                 }
-                _ => progress.commits = Vec::new(),
+                (_, topic) => progress.observe_no_commits(topic.is_some(), context),
             }
             if progress.commits.iter().any(|commit| commit.moved) {
                 self.moved_at = Some(now);
@@ -148,6 +172,18 @@ impl Commits {
         self.topics.retain(|progress| now.since(progress.seen_at) < FORGET_AFTER);
         self.rewinds_total += u64::from(rewound);
         self.read = Some(context.poll);
+    }
+
+    /// The topics that went from the metadata along with their commits.
+    pub fn vanished_topics<'a>(&'a self, topics: &'a Topics) -> impl Iterator<Item = &'a Name> {
+        let withheld = self.topics.iter().filter(|progress| progress.withheld.is_some());
+        withheld.map(|progress| &progress.name).filter(|name| topics.key(name).is_none())
+    }
+
+    pub fn forget_deleted(&mut self, is_deleted: impl Fn(&Name) -> bool) {
+        for progress in &mut self.topics {
+            progress.withheld.take_if(|_| is_deleted(&progress.name));
+        }
     }
 
     /// Whether a log start has passed one of these commits since that was last confirmed.
@@ -188,12 +224,11 @@ impl Commits {
     }
 
     pub fn mark_lag(&self, topics: &mut Topics, poll: Poll) {
-        for progress in
-            self.topics.iter().filter(|progress| self.is_fresh(poll) && !progress.commits.is_empty())
-        {
+        let has_commits = !self.is_empty();
+        for progress in self.topics.iter().filter(|progress| self.is_fresh(poll) && progress.is_read()) {
             let Some(topic) = topics.get_mut(&progress.name) else { continue };
             topic.has_uncommitted |= progress.commits.len() < topic.partitions.len();
-            for commit in &progress.commits {
+            for commit in progress.positions(has_commits) {
                 if let Some(partition) = topic.partition_mut(commit.partition) {
                     partition.has_lag |= partition.end(poll).is_some_and(|end| commit.offset < end);
                 }
@@ -208,9 +243,10 @@ impl Commits {
         poll: Poll,
         mut visit: impl FnMut(&mut PartitionState, i64, &Log),
     ) {
+        let has_commits = !self.is_empty();
         for progress in self.topics.iter().filter(|_| self.is_fresh(poll)) {
             let Some(topic) = topics.get_mut(&progress.name) else { continue };
-            for commit in &progress.commits {
+            for commit in progress.positions(has_commits) {
                 if !topic.partition(commit.partition).is_some_and(|partition| partition.has_lag) {
                     continue;
                 }
@@ -226,7 +262,9 @@ impl Commits {
     pub fn clear(&mut self) {
         for progress in &mut self.topics {
             (progress.commits, progress.leaving) = (Vec::new(), Leaving::No);
+            (progress.withheld, progress.uncommitted) = (None, Uncommitted::default());
         }
+        self.turns = Turns::default();
         (self.read, self.moved_at, self.uncommitted_since, self.lost_at) = (None, None, None, None);
     }
 }
@@ -236,11 +274,40 @@ impl TopicProgress {
         Self {
             name: topic.name.clone(),
             commits: Vec::new(),
+            withheld: None,
+            uncommitted: Uncommitted::default(),
             leaving: Leaving::No,
             consumed_total: 0,
             shown: Arc::default(),
             incarnation: topic.incarnation,
             seen_at: now,
+        }
+    }
+
+    /// Whether the group has commits here, or should have.
+    pub fn is_read(&self) -> bool {
+        !self.commits.is_empty() || !self.uncommitted.positions.is_empty()
+    }
+
+    /// A group that never commits may keep its offsets elsewhere, so no position is assumed for it.
+    fn positions(&self, group_has_commits: bool) -> impl Iterator<Item = &CommitState> {
+        self.commits.iter().chain(self.uncommitted.positions.iter().filter(move |_| group_has_commits))
+    }
+
+    fn observe_no_commits(&mut self, is_visible: bool, context: &Context) {
+        let commits = std::mem::take(&mut self.commits);
+        if !commits.is_empty() {
+            self.withheld = Some(Box::new(Withheld { commits, since: context.poll }));
+        }
+        if let Some(withheld) = self.withheld.as_mut().filter(|_| !is_visible) {
+            withheld.since = context.poll;
+        }
+        self.withheld.take_if(|withheld| {
+            !is_watched(&self.name, context.settings)
+                || !Period::EVERY_POLL.is_fresh(withheld.since, context.poll)
+        });
+        if self.withheld.is_some() || (is_visible && self.is_read()) {
+            self.seen_at = context.now;
         }
     }
 
@@ -254,6 +321,10 @@ impl TopicProgress {
     ) -> bool {
         observed.sort_unstable_by_key(|commit| commit.partition);
         observed.dedup_by_key(|commit| commit.partition);
+        // Commits that come back as they were have not moved, and are no sign of life.
+        if let Some(withheld) = self.withheld.take() {
+            self.commits = withheld.commits;
+        }
         if std::mem::replace(&mut self.incarnation, topic.incarnation) != topic.incarnation {
             self.commits.clear();
         }
@@ -273,9 +344,13 @@ impl TopicProgress {
         }
         let mut rewound = false;
         for (known, commit) in self.commits.iter_mut().zip(&observed) {
-            rewound |= commit.offset < known.offset;
+            rewound |= commit.offset.max(0) < known.offset;
             self.consumed_total = self.consumed_total.saturating_add(known.observe(commit, now));
         }
         rewound
     }
+}
+
+pub(super) fn is_watched(topic: &str, settings: &Settings) -> bool {
+    !is_probe_topic(topic) && settings.topics.admits(topic)
 }

@@ -16,6 +16,8 @@ pub(super) struct Roster {
     owners: Option<Owners>,
     /// Since when it has had members, short absences aside, and when it last had any.
     staffed: Option<(Timestamp, Timestamp)>,
+    /// Whether its members share out something other than partitions, as Connect's do.
+    has_other_protocol: bool,
     epoch: Option<i32>,
     /// Whether a classic rebalance has been counted that has not ended yet.
     counted_early: bool,
@@ -72,6 +74,10 @@ impl Roster {
         self.owners(poll).into_iter().flat_map(Owners::topics)
     }
 
+    pub fn reads_no_partitions(&self, poll: Poll) -> bool {
+        self.has_other_protocol && self.has_members(poll) == Some(true)
+    }
+
     pub fn staffed_since(&self) -> Option<Timestamp> {
         self.staffed.map(|(since, _)| since)
     }
@@ -93,6 +99,7 @@ impl Roster {
         if changed {
             self.members = members.into();
         }
+        self.has_other_protocol = !assigns_partitions;
         // Mid-rebalance, a classic coordinator returns blank or outdated assignments.
         let trusted = assigns_partitions && (kind != GroupKind::Classic || state == GroupState::Stable);
         if !trusted || self.members.is_empty() {

@@ -18,7 +18,7 @@ impl Longest {
         }
     }
 
-    fn is_some(&self) -> bool {
+    pub fn is_some(&self) -> bool {
         self.0.is_some()
     }
 }
@@ -36,26 +36,31 @@ pub(super) struct PartitionSigns {
     /// The same, although a member has owned it for the window.
     pub still_with_owner: Longest,
     pub growing: Longest,
+    /// It holds records, and has no commit.
+    pub uncommitted: Longest,
+    /// Some commit stands still only because its owner is reading another backlog first.
+    pub awaits_turn: bool,
     pub has_lost: bool,
     pub is_ahead: bool,
 }
 
-pub(super) struct GroupSigns {
+pub(super) struct GroupSigns<'a> {
     pub has_members: Option<bool>,
     pub ever_moved: bool,
     pub moved_in_window: bool,
     pub lost_in_window: bool,
     pub mostly_rebalancing: bool,
-    /// It has owned partitions with records but no commit for the window; or has only just begun to.
+    /// It has had partitions with records but no commit for the window.
     pub uncommitted_for_window: bool,
-    pub uncommitted: bool,
     pub has_window: bool,
     pub is_falling: bool,
-    pub is_unreadable: bool,
+    /// Some member works through its backlogs one after another.
+    pub takes_turns: bool,
+    pub unmeasured: Option<&'a Unmeasured>,
     pub wait: Duration,
 }
 
-/// The first that fits decides.
+/// The first that fits decides. A group with anything unmeasured is never `ok`.
 pub(super) fn decide(
     group: &GroupSigns,
     partitions: PartitionSigns,
@@ -64,7 +69,10 @@ pub(super) fn decide(
     let memberless = group.has_members == Some(false);
     let untouched = memberless && !group.ever_moved && !policy.named;
     let is_ancient = group.wait > ABANDONED_AFTER.max(policy.objective) || partitions.has_lost;
-    let late = group.has_window && group.wait > policy.objective;
+    let late = group.wait > policy.objective;
+    let is_live = group.has_members == Some(true) || group.ever_moved;
+    let has_backlog = late || partitions.awaits_turn || partitions.uncommitted.is_some();
+    let lacks_only_commits = matches!(group.unmeasured, Some(Unmeasured::NoCommit { .. }));
     let (status, sign) = if untouched && is_ancient {
         (Status::Abandoned, None)
     } else if group.lost_in_window || partitions.is_ahead {
@@ -77,21 +85,37 @@ pub(super) fn decide(
         (if group.moved_in_window { Status::Stalled } else { Status::Stopped }, partitions.still.0)
     } else if partitions.still_with_owner.is_some() {
         (Status::Stalled, partitions.still_with_owner.0)
-    } else if group.uncommitted_for_window && !group.moved_in_window {
-        (Status::NotCommitting, None)
     } else if partitions.growing.is_some() {
         (Status::Growing, partitions.growing.0)
-    } else if late && group.is_falling {
+    } else if (late && group.is_falling) || (has_backlog && group.takes_turns) {
         (Status::CatchingUp, None)
-    } else if late {
+    } else if late && group.has_window {
         (Status::Behind, None)
-    } else if group.is_unreadable
-        || (partitions.lagging.is_some() && !group.has_window)
-        || (group.uncommitted && !group.moved_in_window)
-    {
+    } else if lacks_only_commits && is_live && group.uncommitted_for_window {
+        (Status::NotCommitting, partitions.uncommitted.0)
+    } else if group.unmeasured.is_some() || (partitions.lagging.is_some() && !group.has_window) {
         (Status::Unknown, None)
     } else {
         (Status::Ok, None)
     };
     (status, sign.or(partitions.lagging.0).map(|(_, partition)| partition))
 }
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Unmeasured {
+    CommitsUnreadable,
+    /// The group reads it, but the metadata leaves it out, as Kafka does for a login without Describe on it.
+    TopicHidden { topic: Name },
+    /// A partition's log end or start, or a share group's lag there, is not known.
+    OffsetsUnreadable { topic: Name },
+    MembersUnreadable,
+    /// The partition holds records, and the group has no commit on it.
+    NoCommit { topic: Name, partition: i32 },
+    /// Neither a timestamp nor an arrival time bounds the wait on this partition.
+    AgeUnknown { topic: Name, partition: i32 },
+    /// All that it reads is left out by the topic filter.
+    TopicsExcluded,
+    /// It has no commit and no assignment, or only on topics that have been hidden since the exporter started.
+    NoOffsets,
+}
+
+use crate::model::Name;

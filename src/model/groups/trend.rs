@@ -20,6 +20,9 @@ pub(super) struct Trend {
 pub(super) struct Totals {
     /// `None` if it is incomplete.
     pub lag: Option<u64>,
+    /// The part of the lag that was there before, but could not be seen until a first commit.
+    pub revealed_lag: u64,
+    pub has_first_commit: bool,
     pub produced: u64,
     pub consumed: u64,
     pub rebalancing: bool,
@@ -35,6 +38,7 @@ struct Sample {
     consumed: f32,
     polls: u16,
     rebalancing_polls: u16,
+    has_commit: bool,
 }
 
 impl Trend {
@@ -46,7 +50,11 @@ impl Trend {
             consumed: totals.consumed as f32,
             polls: 1,
             rebalancing_polls: totals.rebalancing.into(),
+            has_commit: totals.consumed > 0 || totals.has_first_commit,
         };
+        if totals.revealed_lag > 0 {
+            self.samples.iter_mut().for_each(|earlier| earlier.lowest_lag += totals.revealed_lag as f32);
+        }
         let mut newest = self.samples.iter().rev();
         if let (Some(&last), Some(before)) = (newest.next(), newest.next())
             && last.ended.since(before.ended) < window / MOST_SAMPLES
@@ -55,6 +63,7 @@ impl Trend {
             sample.lowest_lag = sample.lowest_lag.min(last.lowest_lag);
             sample.produced += last.produced;
             sample.consumed += last.consumed;
+            sample.has_commit |= last.has_commit;
             sample.polls = last.polls.saturating_add(1);
             sample.rebalancing_polls = sample.rebalancing_polls.saturating_add(last.rebalancing_polls);
         }
@@ -118,7 +127,7 @@ impl Trend {
     pub fn time_to_drain(&self, poll_interval: Duration) -> Option<Duration> {
         let now = self.samples.back()?.ended;
         let lows = (self.samples.iter())
-            .filter(|sample| sample.consumed > 0.0 && sample.lowest_lag.is_finite())
+            .filter(|sample| sample.has_commit && sample.lowest_lag.is_finite())
             .map(|sample| (now.since(sample.ended).as_secs_f64(), f64::from(sample.lowest_lag)));
         let (oldest, newest) = (lows.clone().next()?.0, lows.clone().next_back()?.0);
         let (lag_now, drain_rate) = fit_line(lows)?;

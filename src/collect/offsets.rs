@@ -26,6 +26,9 @@ impl Offsets {
     /// The high watermarks come first, as they show who lags and so which other offsets matter.
     pub(super) async fn read_bounds(context: &mut Context, scope: Scope) -> Self {
         let mut offsets = Self { run: Run::start(Collector::Offsets), took: Duration::ZERO, misled: false };
+        if scope.covers(Collector::Ages) {
+            read_epoch_ends(context).await;
+        }
         offsets.read(context, OffsetKind::End).await;
         offsets.read(context, OffsetKind::Start).await;
         if scope.covers(Collector::Ages) {
@@ -66,4 +69,16 @@ impl Offsets {
         cluster.scatter(Lane::Lag, batched(wanted, size), ask, take).await;
         self.took += started.elapsed();
     }
+}
+
+/// Finds out whether an election has truncated a log. Without an answer the model reads its records again, so
+/// a failure is no collector's.
+async fn read_epoch_ends(Context { cluster, tracker, .. }: &mut Context) {
+    let wanted = tracker.epoch_ends_wanted().into_iter().map(|epoch| (epoch.0.leader, epoch));
+    let ask = async |link: &mut _, epochs: &Vec<(PartitionRef, i32)>| api::epoch_ends(link, epochs).await;
+    let take = |_, _, outcome| match outcome {
+        Ok(ends) => tracker.observe_epoch_ends(ends, now()),
+        Err(error) => tracing::debug!(%error, "cannot tell whether an election truncated a log"),
+    };
+    cluster.scatter(Lane::Lag, batched(wanted, PARTITIONS_PER_REQUEST.1), ask, take).await;
 }

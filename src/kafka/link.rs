@@ -301,5 +301,6 @@ throttled! {
     DescribeLogDirsResponseData DescribeShareGroupOffsetsResponseData FetchResponseData
     FindCoordinatorResponseData ListGroupsResponseData ListOffsetsResponseData
     ListPartitionReassignmentsResponseData MetadataResponseData OffsetFetchResponseData
+    OffsetForLeaderEpochResponseData
     ShareGroupDescribeResponseData StreamsGroupDescribeResponseData
 }

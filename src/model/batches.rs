@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use smallvec::SmallVec;
+
 use super::{Batch, BatchContent, BatchShape, BatchSummary, Poll, Stamps, Timestamp};
 
 const KEPT: usize = 16;
@@ -47,13 +49,22 @@ impl Batches {
         }
     }
 
-    pub fn stamps(&self) -> Option<Stamps> {
-        Some(Stamps { latest: self.latest.back()?.written?, age_at_end: self.age_at_end })
+    pub fn stamps(&self, backwards: Duration) -> Option<Stamps> {
+        Some(Stamps { latest: self.latest.back()?.written?, age_at_end: self.age_at_end, backwards })
     }
 
     /// The size to expect of a batch in a partition that has not been read yet.
     pub fn typical_bytes(&self) -> Option<u32> {
         self.latest.iter().map(|sample| sample.stored_bytes).max()
+    }
+
+    /// The stored size of a record: the median over the batches, so that one odd batch does not decide it.
+    pub fn median_record_bytes(&self) -> Option<f64> {
+        let record =
+            |sample: &Sample| f64::from(sample.stored_bytes) / f64::from(sample.shape.records.max(1));
+        let mut sizes: SmallVec<[f64; KEPT]> = self.latest.iter().map(record).collect();
+        sizes.sort_by(f64::total_cmp);
+        sizes.get(sizes.len() / 2).copied()
     }
 
     pub fn summary(&self) -> Option<BatchSummary> {

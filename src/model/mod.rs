@@ -14,6 +14,7 @@ mod read;
 mod reads;
 mod settings;
 mod shard;
+mod size_history;
 mod snapshot;
 mod storage;
 mod time;

@@ -268,6 +268,8 @@ pub struct Stamps {
     pub latest: Timestamp,
     /// How old the last record of a partition claimed to be, when the topic was last sampled.
     pub age_at_end: Option<Duration>,
+    /// The most by which a record was lately seen to be stamped before an earlier one.
+    pub backwards: Duration,
 }
 
 /// A partition that is being moved between brokers.

@@ -1,11 +1,15 @@
 //! One partition's replicas and offsets, and which of them need reading again.
 
 use super::age::Ages;
+use super::size_history::{SizeHistory, SizeSample};
 use super::storage::Footprint;
 use super::{
     BrokerId, BrokerIds, Context, OffsetKind, Partition, PartitionMetadata, Period, Poll, Reading,
-    Reassignment, Timestamp,
+    Reassignment, Timestamp, TopicConfig,
 };
+
+/// In how many polls a leader that answers other requests is asked where an epoch ends.
+const EPOCH_ATTEMPTS: u8 = 3;
 
 #[derive(Default)]
 pub(super) struct PartitionState {
@@ -26,6 +30,16 @@ pub(super) struct PartitionState {
     created_after: Option<Timestamp>,
     counts_first_records: bool,
     inflow: Inflow,
+    size_history: Option<Box<SizeHistory>>,
+    election: Option<Box<Election>>,
+}
+
+/// A change of leader epoch that may have truncated the log, until the leader has said where the old epoch ends.
+struct Election {
+    old_epoch: i32,
+    /// The last end that was read in it.
+    end: End,
+    ends_read_since: u8,
 }
 
 #[derive(Clone, Copy)]
@@ -59,6 +73,12 @@ impl PartitionState {
 
     pub fn observe_metadata(&mut self, metadata: PartitionMetadata) {
         self.leader = metadata.leader;
+        if let (Some(old_epoch), Some(end)) = (self.leader_epoch, self.end)
+            && metadata.leader_epoch != Some(old_epoch)
+            && self.election.is_none()
+        {
+            self.election = Some(Box::new(Election { old_epoch, end: end.value, ends_read_since: 0 }));
+        }
         self.leader_epoch = metadata.leader_epoch;
         self.replicas = metadata.replicas;
         self.in_sync = metadata.in_sync;
@@ -155,8 +175,36 @@ impl PartitionState {
         };
     }
 
+    /// The epoch before an election, if the leader has yet to say where it ends.
+    pub fn unchecked_epoch(&self) -> Option<i32> {
+        self.election.as_ref().map(|election| election.old_epoch)
+    }
+
+    /// From `offset` on, the new leader has other records than the old one had.
+    pub fn observe_epoch_end(&mut self, offset: i64, now: Timestamp) {
+        let Some(election) = self.election.take().filter(|election| offset < election.end.offset) else {
+            return;
+        };
+        self.ages.truncate(offset);
+        self.size_history = None;
+        match &mut self.end {
+            Some(end) if end.value.offset <= offset => {}
+            Some(end) if election.ends_read_since == 0 => end.value.offset = offset,
+            Some(end) => self.ages.arrivals.record(end.value.offset, election.end.asked, now),
+            None => {}
+        }
+    }
+
     /// Returns the offsets added since the last reading.
     pub fn observe_end(&mut self, offset: i64, asked: Timestamp, context: &Context) -> u64 {
+        if let Some(election) = &mut self.election {
+            // The log may have been truncated anywhere, and have grown past its old end since.
+            if election.ends_read_since == 0 {
+                self.ages.forget_stamps();
+            }
+            election.ends_read_since += 1;
+            self.election.take_if(|election| election.ends_read_since >= EPOCH_ATTEMPTS);
+        }
         let added = match self.end {
             Some(Reading { value: last, .. }) => {
                 let added = (offset - last.offset).max(0).unsigned_abs();
@@ -203,6 +251,32 @@ impl PartitionState {
         let held = self.open_transaction(context.poll).filter(|(start, _)| *start == offset);
         let held_since = held.map_or(context.now, |(_, since)| since);
         self.stable = Some(Reading { value: Stable { offset, end, held_since }, poll: context.poll });
+    }
+
+    pub fn size_history(&self) -> Option<&SizeHistory> {
+        self.size_history.as_deref()
+    }
+
+    /// Adds this poll's size to the history, if it brought one.
+    pub fn record_size(&mut self, config: Option<&TopicConfig>, poll: Poll) {
+        let Some(config) = config.filter(|config| config.deletes && config.retention_bytes.is_some()) else {
+            self.size_history = None;
+            return;
+        };
+        let start = if config.tiered.is_some() { self.local_start } else { self.start };
+        let (Some((broker, bytes)), Some(start), Some(end)) =
+            (self.footprint.size_just_read(), start, self.end.filter(|end| end.poll == poll))
+        else {
+            return;
+        };
+        let End { offset: end, asked: at, .. } = end.value;
+        let sample = SizeSample { broker, bytes: bytes as f64, start: start.value.min(end), end, at };
+        match &mut self.size_history {
+            // Something was deleted, and only a fresh start can say what.
+            Some(history) if start.poll != poll && history.has_shrunk_to(sample.bytes) => {}
+            Some(history) => history.record(sample),
+            None => self.size_history = Some(Box::new(SizeHistory::new(sample))),
+        }
     }
 
     pub fn snapshot(&self, poll: Poll) -> Partition {

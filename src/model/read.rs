@@ -1,5 +1,7 @@
 //! The reads that the model asks for, and what comes back. No key or value gets this far.
 
+use std::time::Duration;
+
 use super::{BrokerId, PartitionRef, Timestamp};
 
 /// One round of reads. Each entry is one request, and names no partition twice.
@@ -94,6 +96,14 @@ pub struct BatchShape {
     pub plain_bytes: u64,
     /// Before compression.
     pub p95_record_bytes: u32,
+    pub out_of_order: Option<OutOfOrder>,
+}
+
+/// The record of a batch whose stamp lies furthest before that of an earlier one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct OutOfOrder {
+    pub record: Record,
+    pub by: Duration,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -183,6 +183,28 @@ impl Tracker {
         self.reassignments_read = Some(self.clock.poll);
     }
 
+    /// The partitions that have had an election, each with its epoch from before. Ask before reading the ends.
+    pub fn epoch_ends_wanted(&self) -> Vec<(PartitionRef, i32)> {
+        let elected = self.topics.iter().flat_map(|(_, topic)| {
+            let epochs = topic
+                .numbered()
+                .filter_map(|(number, partition)| Some((number, partition.unchecked_epoch()?)));
+            epochs.filter_map(|(number, epoch)| Some((topic.partition_ref(number)?, epoch)))
+        });
+        elected.collect()
+    }
+
+    pub fn observe_epoch_ends(&mut self, ends: Vec<TopicOffsets>, now: Timestamp) {
+        for TopicOffsets { topic, partitions } in ends {
+            let Some(topic) = self.topics.get_mut(&topic) else { continue };
+            for (number, offset) in partitions.into_iter().filter(|(_, offset)| *offset >= 0) {
+                if let Some(partition) = topic.partition_mut(number) {
+                    partition.observe_epoch_end(offset, now);
+                }
+            }
+        }
+    }
+
     /// The ends are read after the commits, so that lag is never understated; the other kinds after them.
     pub fn offsets_wanted(&mut self, kind: OffsetKind) -> Vec<PartitionRef> {
         if kind != OffsetKind::End {
@@ -248,6 +270,21 @@ impl Tracker {
         self.reads.record_fetch(&mut self.topics, request, results, &self.clock.at_start());
     }
 
+    /// Says that the reply to `request` timed out or broke off. Its results are recorded as well.
+    pub fn record_lost_fetch(&mut self, request: &FetchRequest) {
+        self.reads.record_lost_fetch(request, self.clock.poll);
+    }
+
+    /// Says how large a reply `broker` could send in good time, going by its last.
+    pub fn record_fetch_capacity(&mut self, broker: BrokerId, bytes: u32) {
+        self.reads.limits.record_capacity(broker, bytes);
+    }
+
+    /// Leaves the rest of this poll to the searches. Returns whether they had yet to begin.
+    pub fn stop_fetching(&mut self) -> bool {
+        self.reads.stop_fetching()
+    }
+
     /// Takes one result for each partition of the request, in order.
     pub fn record_search(&mut self, request: &SearchRequest, results: Vec<Found>) {
         self.reads.record_search(
@@ -292,6 +329,7 @@ impl Tracker {
         if !knows_reassignments && self.reassignments_read.take().is_some() {
             self.topics.observe_reassignments(Vec::new());
         }
+        self.topics.iter_mut().for_each(|(_, topic)| topic.record_sizes(poll));
         self.storage.finish_poll(&mut self.topics, &context);
 
         let brokers = self.brokers.snapshot(&context);

@@ -117,6 +117,39 @@ fn max_age_sets_the_exit_status() {
 }
 
 #[test]
+fn a_stamp_at_the_commit_that_hides_older_records_does_not_pass_max_age() {
+    let (kafka, now) = (kafka(), now_ms());
+    for (name, first, complaint) in [
+        ("gate-ahead", now + 50 * MINUTE_MS, "in the future, so its age is unknown"),
+        ("gate-once-ahead", now, "has an unread record that is 2"),
+    ] {
+        kafka.create_topic(name, 1);
+        let stamps = move |index| if index == 0 { first } else { now - 20 * MINUTE_MS };
+        kafka.produce(1000, Records::to(name).timestamps(stamps));
+        kafka.commit(name, name, 0, 0);
+        plimsoll(&kafka.bootstrap(), &["lag", name, "--max-age=10m"]).exits(1).complains(complaint);
+    }
+    plimsoll(&kafka.bootstrap(), &["lag", "gate-ahead", "--max-age=10m", "--read-budget=0"]).exits(1);
+}
+
+#[test]
+fn stamps_in_seconds_among_fresh_ones_leave_the_margin_and_are_named_by_the_audit() {
+    let (kafka, name, now) = (kafka(), "in-seconds", now_ms());
+    kafka.create_topic(name, 1);
+    let stamps = move |index| if index % 10 == 0 { now } else { now / 1000 };
+    kafka.produce(200, Records::to(name).batch(1).timestamps(stamps));
+    kafka.commit(name, name, 0, 195);
+
+    let report = plimsoll(&kafka.bootstrap(), &["lag", name, "--output=json"]).exits(0).json();
+    assert!(report["groups"][0]["retention_margin_seconds"].as_f64().unwrap() > 6.9 * 86_400.0, "{report}");
+    let audit = ["topics", "audit", "--topic.include", name, "--fail-on=never", "--output=json"];
+    let report = plimsoll(&kafka.bootstrap(), &audit).exits(0).json();
+    let found = |rule| report["findings"].as_array().unwrap().iter().any(|finding| finding["rule"] == rule);
+    assert!(found("producer_clocks") && !found("retention_too_short"), "{report}");
+    assert_eq!(kafka.start_offsets(name), [0]);
+}
+
+#[test]
 fn unknown_lag_never_passes_max_age() {
     let kafka = kafka();
     let gate = |bootstrap: &str, which| plimsoll(bootstrap, &["lag", which, "--max-age=1h"]);

@@ -133,6 +133,7 @@ impl Log {
             records: (end - base) as u32,
             plain_bytes: size,
             p95_record_bytes: RECORD_BYTES as u32,
+            out_of_order: None,
         };
         let batch = Batch {
             base_offset: base,

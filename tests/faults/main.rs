@@ -1,6 +1,7 @@
 //! The daemon on clusters that withhold rights, lack features or fail. The brokers are real; a proxy stands
 //! in front of them where they must misbehave.
 
+mod ages;
 mod bootstrap;
 mod brokers;
 mod cost;

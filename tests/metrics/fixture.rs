@@ -150,6 +150,7 @@ fn troubled_group() -> Group {
         left: false,
         lag_records: Some(4200),
         age,
+        stamps: UnreadStamps::default(),
         consumed_records_total: 98_000,
         lost_records: 11,
         ahead_records: 12,

@@ -205,3 +205,59 @@ fn an_old_topic_that_comes_into_view_is_not_taken_for_a_new_one() {
     world.group().commits.insert(("hidden", 0), 50);
     assert_eq!(world.next_poll().wait, Some(HOUR * 6 + POLL));
 }
+
+#[test]
+fn a_future_stamp_at_the_commit_does_not_hide_the_wait_of_the_records_after_it() {
+    for in_one_batch in [true, false] {
+        let mut world = World::new(1);
+        let (ahead, old) = (world.now + MINUTE * 30, world.now - MINUTE * 20);
+        if in_one_batch {
+            world.log(0).append(Kind::Plain, [ahead, old, old].map(Some));
+        } else {
+            world.log(0).write(1, ahead);
+            world.log(0).write(9, old);
+        }
+        world.commit(0, 0);
+        let group = world.poll_group();
+        assert_eq!((group.wait, group.unknown_partitions), (Some(MINUTE * 20), 1));
+        assert_eq!(group.topics[0].stamps.ahead, Some(MINUTE * 30));
+    }
+}
+
+/// Writes a record a second. Each is stamped by one of the clocks, which are that many milliseconds off.
+fn write_by_clocks(world: &mut World, seconds: u64, clocks: &[i64], random: &mut fastrand::Rng) {
+    for _ in 0..seconds {
+        world.now = world.now + Duration::from_secs(1);
+        let stamp = Timestamp::from_millis(world.now.as_millis() + random.choice(clocks).unwrap());
+        world.log(0).write(1, stamp);
+    }
+}
+
+#[test]
+fn an_age_that_was_not_read_allows_for_clocks_that_differ_and_is_never_exact() {
+    let spread = |most: i64| (-10..=10).map(|step| most * step / 10).collect();
+    let sets: [Vec<i64>; 6] =
+        [vec![0], vec![-5000, 5000], vec![-10_000, 0], spread(5000), vec![-30_000, 30_000], spread(120_000)];
+    for (clocks, seed) in sets.iter().flat_map(|clocks| (0..8).map(move |seed| (clocks, seed))) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut world = World::new(1);
+        world.settings.reads.bytes_per_second = 0;
+        write_by_clocks(&mut world, 600, clocks, &mut random);
+        for poll in 0..70 {
+            let offset = world.log(0).end - random.i64(1..500);
+            world.commit(0, offset);
+            let group = world.poll_group();
+            match group.age {
+                Some(age) => {
+                    let (truth, case) =
+                        (true_age(&world, &group), format!("{clocks:?}, seed {seed}, poll {poll}"));
+                    assert!(age.estimate.abs_diff(truth) <= age.uncertainty, "{case}: {age:?} for {truth:?}");
+                    assert!(!age.uncertainty.is_zero(), "{case}");
+                }
+                // Only an earlier record that is stamped in the future leaves it without one.
+                None => assert!(group.unknown_partitions == 1 && clocks.iter().any(|clock| *clock > 2000)),
+            }
+            write_by_clocks(&mut world, POLL.as_secs(), clocks, &mut random);
+        }
+    }
+}

@@ -26,6 +26,8 @@ pub struct Log {
     pub local_start: i64,
     pub end: i64,
     pub leaderless: bool,
+    /// Where each earlier leader epoch ends. Their number is the present epoch.
+    pub epoch_ends: Vec<i64>,
 }
 
 impl Log {
@@ -53,6 +55,24 @@ impl Log {
             .filter(|batch| batch.kind == Kind::Open)
             .for_each(|batch| batch.kind = outcome);
         self.append(Kind::Marker, [Some(now)]);
+    }
+
+    /// Elects a leader that has the batches below `end`.
+    pub fn elect(&mut self, end: i64) {
+        self.batches.retain(|batch| batch.last < end);
+        self.end = end;
+        self.epoch_ends.push(end);
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.batches.iter().map(|batch| u64::from(batch.bytes)).sum()
+    }
+
+    /// Enforces `retention.bytes` as if each batch were a segment.
+    pub fn trim_to(&mut self, limit: u64) {
+        while self.bytes() - u64::from(self.batches[0].bytes) >= limit {
+            self.start = self.batches.remove(0).last + 1;
+        }
     }
 
     pub fn stable(&self) -> i64 {
@@ -104,6 +124,15 @@ impl Log {
 }
 
 impl StoredBatch {
+    fn out_of_order(&self) -> Option<OutOfOrder> {
+        let mut newest = None;
+        let behind = self.records.iter().filter_map(|&record| {
+            newest = newest.max(record.timestamp);
+            Some(OutOfOrder { record, by: newest?.since(record.timestamp?) })
+        });
+        behind.filter(|record| !record.by.is_zero()).max_by_key(|record| record.by)
+    }
+
     fn read(&self, wanted: &[i64]) -> Batch {
         let first_from = |offset: &i64| self.records.iter().find(|record| record.offset >= *offset).copied();
         let mut records: Vec<_> = [self.base].iter().chain(wanted).filter_map(first_from).collect();
@@ -113,6 +142,7 @@ impl StoredBatch {
             records: self.records.len() as u32,
             plain_bytes: u64::from(self.bytes) * 3,
             p95_record_bytes: 300,
+            out_of_order: self.out_of_order(),
         };
         let delivers = !matches!(self.kind, Kind::Aborted | Kind::Marker) && !records.is_empty();
         Batch {

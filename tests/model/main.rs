@@ -2,9 +2,11 @@
 
 mod ages;
 mod clock;
+mod elections;
 mod groups;
 mod lag;
 mod log;
+mod margin;
 mod reads;
 mod takeover;
 mod world;

@@ -68,8 +68,10 @@ fn the_budget_holds_and_what_it_does_not_reach_is_bounded() {
             if poll >= 10 {
                 let age = group.age.unwrap();
                 assert_eq!(group.unknown_partitions, 0);
+                // Without a fetched record, nothing shows that no producer's clock is behind.
+                let widest = if may_read { POLL } else { POLL + Duration::from_secs(10) };
                 assert!(
-                    age.estimate.abs_diff(truth) <= age.uncertainty && age.uncertainty <= POLL,
+                    age.estimate.abs_diff(truth) <= age.uncertainty && age.uncertainty <= widest,
                     "{age:?} for {truth:?}"
                 );
             }
@@ -89,6 +91,50 @@ fn arrival_times_do_not_stand_in_for_timestamps_that_disagree() {
         assert!(age.estimate.abs_diff(truth) <= age.uncertainty, "poll {poll}: {age:?} for {truth:?}");
         assert!(poll < 10 || group.wait.unwrap() <= MINUTE * 3, "poll {poll}: {:?}", group.wait);
     });
+}
+
+/// A group that has read nothing of 150 partitions, each with two hours of batches.
+fn backlog_behind_slow_link(batch_bytes: u32, link_bytes: usize) -> World {
+    let mut world = World::new(150);
+    world.link_bytes = link_bytes;
+    for partition in 0..150 {
+        for batch in 0..8 {
+            let stamp = world.now - HOUR * 2 + MINUTE * 15 * batch;
+            world.log(partition).write(10, stamp).bytes = batch_bytes;
+        }
+        world.commit(partition as i32, 0);
+    }
+    world
+}
+
+#[test]
+fn a_fetch_that_times_out_gives_way_to_searches_and_then_to_smaller_fetches() {
+    let mut world = backlog_behind_slow_link(16_000, 1_500_000);
+    let group = world.poll_group();
+    assert_eq!((group.wait, group.retention_margin), (Some(HOUR * 2), Some(HOUR * 166)));
+
+    assert_eq!(world.next_poll().age, exact(HOUR * 2 + POLL));
+    assert_eq!(world.load.lost_fetches, 1);
+}
+
+#[test]
+fn a_link_that_cannot_carry_one_batch_is_seldom_asked_to() {
+    let mut world = backlog_behind_slow_link(900_000, 500_000);
+    world.poll();
+    assert_eq!(world.poll_for(HOUR).wait, Some(HOUR * 3));
+    assert!(world.load.lost_fetches <= 20, "{} in 240 polls", world.load.lost_fetches);
+
+    world.link_bytes = usize::MAX;
+    assert_eq!(world.poll_for(HOUR).age, exact(HOUR * 4));
+}
+
+#[test]
+fn the_bytes_of_a_fetch_that_times_out_count_against_the_budget() {
+    let mut world = backlog_behind_slow_link(16_000, 1000);
+    world.settings.reads =
+        ReadSettings { bytes_per_second: 10, burst_bytes: 500_000, ..ReadSettings::default() };
+    world.poll_for(MINUTE * 10);
+    assert!(world.load.fetched_bytes <= 530_000, "{} bytes", world.load.fetched_bytes);
 }
 
 fn tiered_world() -> World {

@@ -35,6 +35,7 @@ pub struct StoredGroup {
 pub struct Load {
     pub fetch_requests: usize,
     pub fetched_bytes: usize,
+    pub lost_fetches: usize,
     pub searches: usize,
     pub offsets: usize,
     pub lowest_offset_read: Option<i64>,
@@ -48,6 +49,10 @@ pub struct World {
     pub topics: BTreeMap<&'static str, StoredTopic>,
     pub groups: BTreeMap<String, StoredGroup>,
     pub may_read: bool,
+    pub gives_sizes: bool,
+    pub gives_epoch_ends: bool,
+    /// A larger reply to a Fetch times out.
+    pub link_bytes: usize,
     pub coordinator_answers: bool,
     /// It still gives its list, without the groups, and refuses all else.
     pub coordinator_resigned: bool,
@@ -67,6 +72,9 @@ impl World {
             topics: BTreeMap::new(),
             groups: BTreeMap::new(),
             may_read: true,
+            gives_sizes: false,
+            gives_epoch_ends: true,
+            link_bytes: usize::MAX,
             coordinator: BROKER,
             coordinator_answers: true,
             coordinator_resigned: false,
@@ -166,7 +174,9 @@ impl World {
             let config = |name: Name| (name.clone(), Some(self.topics[&*name].config.clone()));
             tracker.observe_configs(tracker.configs_wanted().into_iter().map(config).collect());
             self.poll_groups(&mut tracker);
+            self.poll_epoch_ends(&mut tracker);
             self.poll_offsets(&mut tracker);
+            self.poll_sizes(&mut tracker);
             tracker.recheck_commits(self.commits(tracker.groups_to_recheck()));
             self.poll_records(&mut tracker);
         }
@@ -179,7 +189,7 @@ impl World {
         let partition = |index, log: &Log, broker| PartitionMetadata {
             index,
             leader: (!log.leaderless).then_some(broker),
-            leader_epoch: None,
+            leader_epoch: Some(log.epoch_ends.len() as i32),
             replicas: [broker].as_slice().into(),
             in_sync: [broker].as_slice().into(),
         };
@@ -277,6 +287,33 @@ impl World {
         &self.topics[&*partition.topic].logs[partition.partition as usize]
     }
 
+    fn poll_epoch_ends(&self, tracker: &mut Tracker) {
+        let wanted = tracker.epoch_ends_wanted().into_iter().filter(|_| self.gives_epoch_ends);
+        let ends = wanted.filter_map(|(partition, epoch)| {
+            let end = *self.stored(&partition).epoch_ends.get(epoch as usize)?;
+            Some(TopicOffsets { topic: partition.topic, partitions: vec![(partition.partition, end)] })
+        });
+        tracker.observe_epoch_ends(ends.collect(), self.now);
+    }
+
+    fn poll_sizes(&self, tracker: &mut Tracker) {
+        if self.gives_sizes && tracker.sizes_due(BROKER) {
+            let size =
+                |(partition, log): (i32, &Log)| ReplicaSize { partition, bytes: log.bytes(), future: false };
+            let topics = self.topics.iter().map(|(name, topic)| TopicReplicas {
+                topic: (*name).into(),
+                replicas: (0..).zip(&topic.logs).map(size).collect(),
+            });
+            let dir = LogDirReading {
+                path: "/data".into(),
+                online: true,
+                volume: None,
+                topics: Some(topics.collect()),
+            };
+            tracker.observe_log_dirs(BROKER, Ok(vec![dir]), self.now);
+        }
+    }
+
     fn poll_offsets(&mut self, tracker: &mut Tracker) {
         for kind in [OffsetKind::End, OffsetKind::Start, OffsetKind::LocalStart, OffsetKind::Stable] {
             let offsets = tracker.offsets_wanted(kind).into_iter().map(|partition| {
@@ -301,7 +338,17 @@ impl World {
                 return;
             }
             for request in &plan.fetches {
-                tracker.record_fetch(request, self.fetch(request));
+                let before = self.load.fetched_bytes;
+                let mut results = self.fetch(request);
+                if self.load.fetched_bytes - before > self.link_bytes {
+                    self.load.lost_fetches += 1;
+                    results.fill(Fetched::Failed);
+                    tracker.record_lost_fetch(request);
+                } else {
+                    tracker
+                        .record_fetch_capacity(BROKER, (self.link_bytes / 3).try_into().unwrap_or(u32::MAX));
+                }
+                tracker.record_fetch(request, results);
             }
             for request in &plan.searches {
                 let found: Vec<_> = request

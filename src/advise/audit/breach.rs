@@ -41,6 +41,8 @@ pub(super) enum Evidence<'a> {
     LargeRecords { record: u64, limit: u64 },
     StampedAhead { ahead: Duration },
     StampedBehind { age: Duration, retention: Duration },
+    StampedBackwards { by: Duration, retention: Duration },
+    NextStampedBehind { age: Duration, retention: Duration },
     Delay { delay: Duration, retention: Duration },
     Backlog { unread: u64, limit: u64 },
     Lost { records: u64 },
@@ -143,6 +145,16 @@ impl<'a> Breach<'a> {
                     duration(retention)
                 )
             }
+            Evidence::StampedBackwards { by, retention } => format!(
+                "a producer's clock stamped a record {} before an earlier one, and retention is {}",
+                duration(by),
+                duration(retention)
+            ),
+            Evidence::NextStampedBehind { age, retention } => format!(
+                "its next record is stamped {} ago, and retention is {}: the producer's clock is wrong",
+                duration(age),
+                duration(retention)
+            ),
             Evidence::Delay { delay, retention } => {
                 format!("{} behind, and retention is {}", duration(delay), duration(retention))
             }
@@ -189,14 +201,13 @@ impl<'a> Breach<'a> {
                 message_size::plan(Load { record_bytes: size, partitions: 1, records_per_batch: 1 }).ok()?;
                 explore(&["plan", "message-size", "--size", &format!("{size}B")])
             }
-            // Kafka Streams windows and joins by the timestamps in its own topics.
-            Evidence::StampedAhead { .. } | Evidence::StampedBehind { .. }
-                if topic.ends_with("-changelog") || topic.ends_with("-repartition") =>
-            {
-                None
-            }
-            Evidence::StampedAhead { .. } | Evidence::StampedBehind { .. } => {
-                set("message.timestamp.type", &"LogAppendTime")
+            Evidence::StampedAhead { .. }
+            | Evidence::StampedBehind { .. }
+            | Evidence::StampedBackwards { .. }
+            | Evidence::NextStampedBehind { .. } => {
+                // Kafka Streams windows and joins by the timestamps in its own topics.
+                let is_streams = topic.ends_with("-changelog") || topic.ends_with("-repartition");
+                set("message.timestamp.type", &"LogAppendTime").filter(|_| !is_streams)
             }
             // Four times what was seen, so that the finding does not return with the next bad day.
             Evidence::Delay { delay, .. } => {

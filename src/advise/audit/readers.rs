@@ -1,8 +1,13 @@
 //! Whether retention leaves each group enough time on each topic that it reads.
 
+use std::time::Duration;
+
 use super::{Evidence, Place, Verdict, is_kafkas_own};
 use crate::advise::view::topic_named;
 use crate::model::{GroupTopic, Snapshot, Status, Topic};
+
+/// A record that is older than this, and has outlived retention too, is taken to be stamped wrongly.
+const LONGEST_DELAY: Duration = Duration::from_secs(365 * 86_400);
 
 pub(super) fn known_topics(snapshot: &Snapshot) -> impl Iterator<Item = &Topic> {
     snapshot.topics.iter().chain(&snapshot.topics_of_others)
@@ -40,9 +45,15 @@ fn against_retention(read: &GroupTopic, topic: &Topic) -> Option<Verdict<'static
         return Some(Verdict::Kept);
     }
     let delay = read.age.map(|age| age.estimate.saturating_sub(age.uncertainty));
+    // Retention goes by the newest record up to the commit, so one old stamp among fresh ones is no delay.
+    let delay = delay.map(|delay| delay.min(read.stamps.retention_age.unwrap_or(delay)));
     if let Some((delay, retention)) = delay.zip(config.retention).filter(|(delay, limit)| *delay > *limit / 2)
     {
-        return Some(Verdict::Broken(Evidence::Delay { delay, retention }));
+        let longest_kept = retention.saturating_add(config.segment_time.unwrap_or_default());
+        return Some(Verdict::Broken(match delay > longest_kept.max(LONGEST_DELAY) {
+            true => Evidence::NextStampedBehind { age: delay, retention },
+            false => Evidence::Delay { delay, retention },
+        }));
     }
     // Compaction leaves offsets without records, so there they say little of bytes.
     let limit = config.retention_bytes.filter(|_| !config.compacts);

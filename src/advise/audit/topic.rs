@@ -120,6 +120,9 @@ fn producer_clocks(topic: &Topic, config: &TopicConfig, now: Timestamp) -> Judge
     if ahead > CLOCK_SLACK {
         return Some(Verdict::Broken(Evidence::StampedAhead { ahead }));
     }
+    if stamps.backwards.saturating_sub(retention) > CLOCK_SLACK {
+        return Some(Verdict::Broken(Evidence::StampedBackwards { by: stamps.backwards, retention }));
+    }
     // Retention would have taken such a record long ago, unless it had only just arrived.
     let age = stamps.age_at_end.unwrap_or_default();
     Some(Verdict::broken_if(

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::advise::units::{self, duration, plural};
 use crate::advise::view::topic_named;
-use crate::model::{Filter, Group, GroupTopic, Snapshot};
+use crate::model::{Filter, Group, GroupTopic, Snapshot, UnreadStamps};
 
 pub(super) fn check(
     groups: &[&Group],
@@ -31,8 +31,18 @@ pub(super) fn check(
 fn objection(group: &Group, snapshot: &Snapshot, topics: &Filter, limit: Duration) -> Option<String> {
     let age = group.age.unwrap_or_default();
     let oldest = age.estimate.saturating_add(age.uncertainty);
+    let mut stamps = UnreadStamps::default();
+    group.topics.iter().for_each(|topic| stamps.include(topic.stamps));
     if age.estimate > limit {
         Some(format!("is {} behind", duration(age.estimate)))
+    } else if let Some(ahead) = stamps.ahead {
+        Some(format!(
+            "has a next record that is stamped {} in the future, so its age is unknown; check the producer's clock \
+             and this machine's",
+            duration(ahead)
+        ))
+    } else if let Some(later) = stamps.oldest_later_age.filter(|later| *later > limit) {
+        Some(format!("has an unread record that is {} old", duration(later)))
     } else if group.unknown_partitions > 0 || (group.age.is_none() && group.lag_records > Some(0)) {
         Some(format!(
             "has an unknown lag or age on {}",

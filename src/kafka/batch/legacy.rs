@@ -39,6 +39,7 @@ pub(super) fn read(stored: &[u8], mut selection: Selection, reader: &mut BatchRe
         batch.base_offset = records.first()?.offset;
         batch.max_timestamp = records.iter().filter_map(|record| record.timestamp).max();
         records.into_iter().for_each(|record| selection.offer(record));
+        let shape = BatchShape { out_of_order: selection.out_of_order, ..shape };
         batch.content = BatchContent::Records { records: selection.into_records(), shape: Some(shape) };
     }
     Some(batch)
@@ -47,8 +48,13 @@ pub(super) fn read(stored: &[u8], mut selection: Selection, reader: &mut BatchRe
 fn unwrap(outer: &Message, mut body: &[u8], reader: &mut BatchReader) -> Option<(Vec<Record>, BatchShape)> {
     let codec = codec::of(outer.attributes)?;
     if codec == Codec::None {
-        let shape =
-            BatchShape { codec, records: 1, plain_bytes: outer.bytes.into(), p95_record_bytes: outer.bytes };
+        let shape = BatchShape {
+            codec,
+            records: 1,
+            plain_bytes: outer.bytes.into(),
+            p95_record_bytes: outer.bytes,
+            out_of_order: None,
+        };
         return Some((vec![outer.record], shape));
     }
 
@@ -75,7 +81,13 @@ fn unwrap(outer: &Message, mut body: &[u8], reader: &mut BatchReader) -> Option<
             record.timestamp = outer.record.timestamp;
         }
     }
-    let shape = BatchShape { codec, records: records.len().try_into().ok()?, plain_bytes, p95_record_bytes };
+    let shape = BatchShape {
+        codec,
+        records: records.len().try_into().ok()?,
+        plain_bytes,
+        p95_record_bytes,
+        out_of_order: None,
+    };
     records.is_sorted_by(|a, b| a.offset < b.offset).then_some((records, shape))
 }
 

@@ -114,6 +114,7 @@ impl BatchReader {
             records: header.count,
             plain_bytes: plain_bytes + HEADER_BYTES as u64,
             p95_record_bytes,
+            out_of_order: selection.out_of_order,
         });
         // A batch that is too large to measure may still have given up every record that was wanted.
         (walked.is_some() || selection.is_complete())

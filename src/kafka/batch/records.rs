@@ -3,7 +3,7 @@
 use std::io::BufRead;
 
 use super::{Header, LOG_APPEND_TIME, timestamp};
-use crate::model::Record;
+use crate::model::{OutOfOrder, Record, Timestamp};
 
 /// Enough record sizes for a 95th percentile, however many records a batch claims.
 const SIZE_SAMPLES: u32 = 2048;
@@ -14,11 +14,13 @@ pub(super) struct Selection<'a> {
     /// Whether to go on to the end of the batch, for its shape.
     measure: bool,
     records: Vec<Record>,
+    newest: Option<Timestamp>,
+    pub(super) out_of_order: Option<OutOfOrder>,
 }
 
 impl<'a> Selection<'a> {
     pub(super) fn new(wanted: &'a [i64], measure: bool) -> Self {
-        Self { wanted, measure, records: Vec::new() }
+        Self { wanted, measure, records: Vec::new(), newest: None, out_of_order: None }
     }
 
     pub(super) fn offer(&mut self, record: Record) {
@@ -28,6 +30,12 @@ impl<'a> Selection<'a> {
         }
         if answers || self.records.is_empty() {
             self.records.push(record);
+        }
+        self.newest = self.newest.max(record.timestamp);
+        let by =
+            self.newest.zip(record.timestamp).map(|(newest, stamp)| newest.since(stamp)).unwrap_or_default();
+        if !by.is_zero() && self.out_of_order.is_none_or(|furthest| by >= furthest.by) {
+            self.out_of_order = Some(OutOfOrder { record, by });
         }
     }
 

@@ -255,6 +255,17 @@ fn a_wrong_checksum_or_an_unknown_codec_or_format_costs_only_its_batch() {
 }
 
 #[test]
+fn the_record_that_is_furthest_out_of_order_is_named() {
+    let out_of_order = |stamps: &[i64]| {
+        let records: Vec<_> = (0..).zip(stamps).map(|(offset, stamp)| (offset, *stamp, 5)).collect();
+        let furthest = shape(&read(&Draft::new(&records).seal(), &[])[0]).unwrap().out_of_order;
+        furthest.map(|furthest| (furthest.record.offset, furthest.by.as_millis()))
+    };
+    assert_eq!(out_of_order(&[10, 10, 900]), None);
+    assert_eq!(out_of_order(&[10, 900, 800, 100, 950, 940]), Some((3, 800)));
+}
+
+#[test]
 fn the_brokers_time_replaces_the_producers() {
     let draft = Draft::new(&[(0, 10, 5), (1, 20, 5)]).flag(LOG_APPEND_TIME).set(35, &5000i64.to_be_bytes());
     assert_eq!(found(&read(&draft.seal(), &[1])[0]), [(0, 5000), (1, 5000)]);

@@ -50,6 +50,7 @@ requests! {
     ListPartitionReassignments: ListPartitionReassignmentsRequestData => ListPartitionReassignmentsResponseData,
     Metadata: MetadataRequestData => MetadataResponseData,
     OffsetFetch: OffsetFetchRequestData => OffsetFetchResponseData,
+    OffsetForLeaderEpoch: OffsetForLeaderEpochRequestData => OffsetForLeaderEpochResponseData,
     SaslAuthenticate: SaslAuthenticateRequestData => SaslAuthenticateResponseData,
     SaslHandshake: SaslHandshakeRequestData => SaslHandshakeResponseData,
     ShareGroupDescribe: ShareGroupDescribeRequestData => ShareGroupDescribeResponseData,

@@ -5,9 +5,10 @@ use std::time::Duration;
 use super::Log;
 use super::agreement::SLACK;
 use super::arrivals::Arrivals;
+use super::neighbours::Neighbours;
 use super::timeline::Timeline;
 use super::window::Window;
-use crate::model::{Age, Batch, BatchContent, Timestamp};
+use crate::model::{Age, Batch, BatchContent, Found, Timestamp, TopicConfig, UnreadStamps};
 
 pub(in crate::model) struct Cursor {
     position: i64,
@@ -16,6 +17,8 @@ pub(in crate::model) struct Cursor {
     stamp: Window,
     arrival: Window,
     state: State,
+    /// Absent while no other record's stamp is known to matter, as in most logs.
+    neighbours: Option<Box<Neighbours>>,
     pub(super) claimed: bool,
     /// Whether it was made in this poll. Most new cursors are gone by the next.
     pub is_new: bool,
@@ -49,8 +52,12 @@ pub(in crate::model) struct Unread {
     pub is_bounded: bool,
     /// By when the record was in the log.
     pub seen_at: Option<Timestamp>,
-    /// The earliest time from which retention may count.
+    /// The earliest time from which retention may count, going by the record alone.
     pub retained_from: Option<Timestamp>,
+    /// An earlier record with a newer stamp, which keeps this one for as long as it is there itself: its offset,
+    /// and the time from which its retention counts.
+    pub kept_by: Option<(i64, Timestamp)>,
+    pub stamps: UnreadStamps,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -86,6 +93,7 @@ impl Cursor {
             stamp: Window::OPEN,
             arrival: Window::OPEN,
             state: State::Bounded,
+            neighbours: None,
             claimed: false,
             is_new: true,
             may_be_worst: true,
@@ -117,7 +125,7 @@ impl Cursor {
     }
 
     pub fn wants_search(&self, log: &Log) -> bool {
-        self.next < log.end && matches!(self.state, State::Bounded | State::Unreadable)
+        self.next < log.end && self.is_inferred()
     }
 
     pub(super) fn refresh(
@@ -133,14 +141,78 @@ impl Cursor {
         // Both histories lose detail over time, so a cursor keeps the best that it has been told.
         let narrow = |kept: Window, told: Window| kept.intersection(told).unwrap_or(told);
         self.arrival = narrow(self.arrival, arrivals.window(self.next));
-        if !self.wants_search(log) {
-            return;
+        if self.wants_search(log) {
+            match timeline.read_at(self.next) {
+                Some(stamp) => (self.stamp, self.state) = (Window::at(stamp), State::Read),
+                None => self.stamp = narrow(self.stamp, timeline.window(self.next, newest, log.compacted)),
+            }
         }
-        if let Some(stamp) = timeline.read_at(self.next) {
-            (self.stamp, self.state) = (Window::at(stamp), State::Read);
-            return;
+        if let Some(neighbours) = &mut self.neighbours {
+            neighbours.forget_below(log.start);
         }
-        self.stamp = narrow(self.stamp, timeline.window(self.next, newest, log.compacted));
+        if let Some((offset, stamp)) = timeline.newest_up_to(log.start, self.next) {
+            self.record_before(offset, stamp);
+        }
+    }
+
+    /// Notes the stamp of a record that retention cannot delete after this one.
+    fn record_before(&mut self, offset: i64, stamp: Timestamp) {
+        if self.stamp.earliest().is_some_and(|own| stamp > own + SLACK) {
+            self.neighbours.get_or_insert_default().record_before(offset, stamp);
+        }
+    }
+
+    /// Looks at the stamps around its record, which has just been read from `batches[place]`.
+    fn read_neighbours(&mut self, batches: &[Batch], place: usize) {
+        let Some(own) = self.stamp.earliest() else { return };
+        for batch in &batches[..=place] {
+            if let Some(stamp) = batch.max_timestamp {
+                self.record_before(batch.last_offset.min(self.next), stamp);
+            }
+        }
+        for batch in &batches[place..] {
+            let BatchContent::Records { records, shape } = &batch.content else { continue };
+            let out_of_order = shape.and_then(|shape| shape.out_of_order).map(|furthest| furthest.record);
+            for record in records.iter().copied().chain(out_of_order) {
+                if record.offset > self.next && record.timestamp.is_some_and(|stamp| stamp < own - SLACK) {
+                    self.neighbours.get_or_insert_default().record_after(record);
+                }
+            }
+        }
+    }
+
+    /// The time to search for, if its record seems near to expiry and an earlier one may say otherwise.
+    pub fn retention_search_time(
+        &self,
+        config: &TopicConfig,
+        log: &Log,
+        now: Timestamp,
+    ) -> Option<Timestamp> {
+        let own = self.stamp.earliest().filter(|_| self.next < log.end && !self.wants_search(log))?;
+        // A record that is stamped with its arrival is as old as it says.
+        if self.arrival(log).earliest().is_some_and(|arrived| own >= arrived - SLACK) {
+            return None;
+        }
+        let unknown = Neighbours::default();
+        let neighbours = self.neighbours.as_deref().unwrap_or(&unknown);
+        neighbours.search_time((self.next, own), config, log, log.clock_offset.to_wall(now))
+    }
+
+    pub fn record_retention_search_sent(&mut self) {
+        self.neighbours.get_or_insert_default().searches += 1;
+    }
+
+    pub(super) fn record_search(&mut self, time: Timestamp, found: Found) {
+        if let Some(neighbours) = &mut self.neighbours {
+            neighbours.record_search(self.next, time, found);
+        }
+    }
+
+    /// By how much its record is stamped before an earlier one, if it has been read.
+    pub(super) fn backwards(&self) -> Option<Duration> {
+        let (_, newest) =
+            self.neighbours.as_ref()?.newest_before.filter(|(offset, _)| *offset < self.next)?;
+        Some(newest.since(self.stamp.earliest().filter(|_| !self.is_inferred())?))
     }
 
     /// Looks for its record in the batches that a fetch at `offset` returned.
@@ -148,7 +220,8 @@ impl Cursor {
         if !self.wants_fetch(log) || self.next < offset {
             return;
         }
-        for batch in &batches[batches.partition_point(|batch| batch.last_offset < self.next)..] {
+        let first = batches.partition_point(|batch| batch.last_offset < self.next);
+        for (place, batch) in batches.iter().enumerate().skip(first) {
             match &batch.content {
                 BatchContent::Records { records, .. } => {
                     if let Some(record) = records.iter().find(|record| record.offset >= self.next) {
@@ -161,6 +234,7 @@ impl Cursor {
                             Some(_) => State::Read,
                             None => State::Unstamped,
                         };
+                        self.read_neighbours(batches, place);
                         return;
                     }
                 }
@@ -182,10 +256,14 @@ impl Cursor {
         }
     }
 
-    /// When the record is stamped, as far as is known.
+    fn is_inferred(&self) -> bool {
+        matches!(self.state, State::Bounded | State::Unreadable)
+    }
+
+    /// When the record is stamped, as far as is known and if stamps are in order.
     fn stamp(&self, trusts_arrivals: bool, log: &Log) -> Window {
         let arrival = self.arrival(log);
-        let is_inferred = matches!(self.state, State::Bounded | State::Unreadable);
+        let is_inferred = self.is_inferred();
         if is_inferred && self.stamp.latest().is_some_and(|latest| latest < Timestamp::EPOCH) {
             // A search from the beginning of time went past it, so it has no timestamp.
             return Window::OPEN;
@@ -204,32 +282,60 @@ impl Cursor {
         self.stamp(trusts_arrivals, log).width(log.clock_offset.to_wall(now))
     }
 
+    /// The range of its age, which allows for disorder unless the record has been read. `now` is wall time.
+    fn age(&self, stamp: Window, trusts_arrivals: bool, log: &Log, now: Timestamp) -> Option<AgeRange> {
+        let (earliest, likely) = (stamp.earliest()?, now.since(stamp.likely()));
+        let mut high = now.since(earliest);
+        if self.is_inferred() {
+            let arrived = self.arrival(log).earliest().filter(|_| trusts_arrivals);
+            let by_neighbours = earliest - log.allowance.before_neighbours;
+            let by_arrival = arrived.map_or(by_neighbours, |arrived| arrived - log.allowance.before_arrival);
+            let allowed = now.since(by_neighbours.max(by_arrival));
+            // Only an age that was read is exact.
+            high = high.max(allowed).max(likely.saturating_add(Duration::from_millis(1)));
+        }
+        Some(AgeRange { low: at_least(stamp, now), likely, high })
+    }
+
     pub fn unread(&self, trusts_arrivals: bool, log: &Log, now: Timestamp) -> Unread {
         let now = log.clock_offset.to_wall(now);
         let (stamp, arrival) = (self.stamp(trusts_arrivals, log), self.arrival(log));
-        let at_least = |window: Window| window.latest().map_or(Duration::ZERO, |latest| now.since(latest));
-        let age = stamp.earliest().map(|earliest| AgeRange {
-            low: at_least(stamp),
-            likely: now.since(stamp.likely()),
-            high: now.since(earliest),
-        });
-        let arrived = arrival.earliest();
+        let age = self.age(stamp, trusts_arrivals, log, now);
+        let (arrived, seen) = (arrival.earliest(), arrival.latest().unwrap_or(now));
+        let oldest_after = self.neighbours.as_ref().and_then(|neighbours| neighbours.oldest_after);
+        // A stamp from after the record was in the log says nothing of its wait. It came before those after it.
+        let ahead = stamp.earliest().map(|earliest| earliest.since(seen)).filter(|ahead| *ahead > SLACK);
+        let written = oldest_after.filter(|_| ahead.is_some()).unwrap_or(stamp.likely());
         let wait = match (age, arrived) {
-            (Some(_), _) => now.since(arrival.clamp(stamp.likely())),
+            (Some(_), _) => now.since(arrival.clamp(written)),
             (None, Some(_)) => now.since(arrival.likely()),
-            (None, None) => at_least(stamp).max(at_least(arrival)),
+            (None, None) => at_least(stamp, now).max(at_least(arrival, now)),
         };
         // A broker ages a segment without timestamps by when it was written.
         let unstamped_arrival = arrived.filter(|_| self.state == State::Unstamped);
+        let retained_from = stamp.earliest().or(unstamped_arrival);
+        // A stamp in the future is not counted on: whoever finds it may well remove that record.
+        let newest_before = self.neighbours.as_ref().and_then(|neighbours| neighbours.newest_before);
+        let kept_by = newest_before.map(|(offset, newest)| (offset, newest.min(seen)));
+        let expires_from = retained_from.map(|own| kept_by.map_or(own, |(_, newest)| own.max(newest)));
         Unread {
             age,
             wait,
-            is_bounded: age.is_some() || unstamped_arrival.is_some(),
+            is_bounded: (age.is_some() && (ahead.is_none() || arrived.is_some()))
+                || unstamped_arrival.is_some(),
             seen_at: self.arrival.latest(),
-            retained_from: stamp
-                .earliest()
-                .or(unstamped_arrival)
-                .map(|time| log.clock_offset.to_monotonic(time)),
+            retained_from: retained_from.map(|time| log.clock_offset.to_monotonic(time)),
+            kept_by: kept_by.map(|(offset, time)| (offset, log.clock_offset.to_monotonic(time))),
+            stamps: UnreadStamps {
+                ahead,
+                oldest_later_age: oldest_after.map(|oldest| now.since(oldest)),
+                retention_age: expires_from.map(|from| now.since(from)),
+            },
         }
     }
+}
+
+/// The least time that has passed since something in `window`.
+fn at_least(window: Window, now: Timestamp) -> Duration {
+    window.latest().map_or(Duration::ZERO, |latest| now.since(latest))
 }

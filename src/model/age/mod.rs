@@ -8,11 +8,14 @@
 mod agreement;
 mod arrivals;
 mod cursor;
+mod disorder;
+mod neighbours;
 mod timeline;
 mod window;
 
 pub(super) use agreement::Agreement;
 pub(super) use cursor::{AgeRange, Cursor, Unread};
+pub(super) use disorder::{Allowance, ClockSigns, Disorder};
 
 use self::arrivals::Arrivals;
 use self::timeline::{Mark, MarkKind, Timeline};
@@ -44,6 +47,7 @@ pub(super) struct Log {
     pub stable: i64,
     pub compacted: bool,
     pub topic_agreement: Agreement,
+    pub allowance: Allowance,
     pub clock_offset: ClockOffset,
     pub poll: Poll,
 }
@@ -118,7 +122,7 @@ impl Ages {
     }
 
     /// The log's end, and by when it was reached on the wall clock.
-    fn newest(&self, log: &Log) -> (i64, Timestamp) {
+    pub fn newest(&self, log: &Log) -> (i64, Timestamp) {
         (log.end, log.clock_offset.to_wall(self.arrivals.newest_by()))
     }
 
@@ -146,7 +150,7 @@ impl Ages {
     }
 
     /// Learns from the batches that a fetch at `offset` returned. Returns what they say of the clocks.
-    pub fn record_batches(&mut self, offset: i64, batches: &[Batch], log: &Log) -> Option<bool> {
+    pub fn record_batches(&mut self, offset: i64, batches: &[Batch], log: &Log) -> ClockSigns {
         for cursor in &mut self.cursors {
             cursor.read(offset, batches, log);
         }
@@ -170,18 +174,27 @@ impl Ages {
             self.timeline.insert(Mark { offset, ceiling, kind: MarkKind::BatchEnd });
         }
         self.refresh(log);
-        first.and_then(|(offset, stamp, _)| self.judge(offset, stamp, log))
+        let ahead =
+            batches.iter().filter_map(|batch| self.ahead(batch.last_offset, batch.max_timestamp?, log));
+        ClockSigns {
+            ahead: ahead.max().unwrap_or_default(),
+            backwards: disorder::backwards_in(batches).max(self.backwards()),
+            fetched: first.is_some(),
+            agrees: first.and_then(|(offset, stamp, _)| self.judge(offset, stamp, log)),
+        }
     }
 
     /// Learns from a search for `time`. Returns what it says of the clocks.
-    pub fn record_search(&mut self, time: Timestamp, found: Found, log: &Log) -> Option<bool> {
+    pub fn record_search(&mut self, time: Timestamp, found: Found, log: &Log) -> ClockSigns {
         let ceiling = time - Duration::from_millis(1);
-        let verdict = match found {
+        let mut ahead = None;
+        let agrees = match found {
             Found::Record { offset, timestamp } => {
                 // The first record of a compacted log is the next one for every position before it.
                 let first = log.compacted && time == Timestamp::EPOCH;
                 let marked = if first { offset.min(log.start) } else { offset };
                 self.timeline.insert(Mark { offset: marked, ceiling, kind: MarkKind::Found(timestamp) });
+                ahead = self.ahead(offset, timestamp, log);
                 self.judge(offset, timestamp, log)
             }
             Found::Nothing => {
@@ -199,8 +212,18 @@ impl Ages {
                 None
             }
         };
+        self.cursors.iter_mut().for_each(|cursor| cursor.record_search(time, found));
         self.refresh(log);
-        verdict
+        ClockSigns { agrees, ahead: ahead.unwrap_or_default(), backwards: self.backwards(), fetched: false }
+    }
+
+    /// By how much `stamp` lies after the record at `offset` was seen in the log.
+    fn ahead(&self, offset: i64, stamp: Timestamp, log: &Log) -> Option<Duration> {
+        Some(stamp.since(self.arrival(offset, log).latest()?))
+    }
+
+    fn backwards(&self) -> Duration {
+        self.cursors.iter().filter_map(Cursor::backwards).max().unwrap_or_default()
     }
 
     fn judge(&mut self, offset: i64, stamp: Timestamp, log: &Log) -> Option<bool> {
@@ -239,6 +262,11 @@ impl Ages {
     pub fn forget_below(&mut self, start: i64) {
         self.timeline.forget_below(start);
         self.arrivals.forget_below(start);
+    }
+
+    /// Any offset may hold another record than it did, so every cursor is read again.
+    pub fn forget_stamps(&mut self) {
+        (self.timeline, self.cursors, self.sorted) = Default::default();
     }
 
     /// The log has lost its records from `end` on, as after an unclean election.

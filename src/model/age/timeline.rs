@@ -75,14 +75,25 @@ impl Timeline {
         }
     }
 
-    /// The inner mark whose loss leaves the smallest gap, measured against how far back it lies.
+    /// The inner mark whose loss leaves the smallest gap, measured against how far back it lies. The one with the
+    /// newest stamp stays, as it says how long retention keeps the records after it.
     fn least_telling(&self) -> usize {
         let newest = self.marks.last().map_or(0, |mark| mark.offset);
         let gap = |place: usize| {
             let (before, after) = (self.marks[place - 1].offset, self.marks[place + 1].offset);
             after.abs_diff(before) as f64 / newest.abs_diff(before) as f64
         };
-        (1..self.marks.len() - 1).min_by(|&a, &b| gap(a).total_cmp(&gap(b))).unwrap_or(0)
+        let kept = (0..self.marks.len()).max_by_key(|&place| self.marks[place].floor());
+        let inner = (1..self.marks.len() - 1).filter(|&place| Some(place) != kept);
+        inner.min_by(|&a, &b| gap(a).total_cmp(&gap(b))).unwrap_or(0)
+    }
+
+    /// The newest stamp known from `start` up to and including `offset`, and where it is.
+    pub fn newest_up_to(&self, start: i64, offset: i64) -> Option<(i64, Timestamp)> {
+        let marks = self.marks.iter().take_while(|mark| mark.offset <= offset);
+        let stamps =
+            marks.filter_map(|mark| Some((mark.offset - i64::from(mark.stamp().is_none()), mark.floor()?)));
+        stamps.filter(|&(offset, _)| offset >= start).max_by_key(|&(_, stamp)| stamp)
     }
 
     /// The stamp of a deliverable record at exactly this offset.

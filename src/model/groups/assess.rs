@@ -9,7 +9,7 @@ use super::commit::CommitState;
 use super::commits::{TopicProgress, is_watched};
 use super::leaving::Hold;
 use super::lows::{Lows, Sighting};
-use super::margin::{Backlog, retention_margin};
+use super::margin::retention_margin;
 use super::roster::Owners;
 use super::standing::Standing;
 use super::status::{GroupSigns, PartitionSigns, decide};
@@ -347,8 +347,7 @@ impl Tally {
             // days, and must not keep a page open that is about another partition.
             self.unknown += u32::from(standing.lag > 0 || now.since(position.still_since) < frame.window);
             if frame.has_commits {
-                let bytes = partition.footprint.record_bytes().map(|size| size * standing.lag as f64);
-                let seat = Seat { topic, partition, owner, bytes, is_committed: false };
+                let seat = Seat { topic, partition, owner, is_committed: false };
                 self.add_signs(&seat, position, &standing, frame);
             }
         }
@@ -413,6 +412,7 @@ impl Tally {
         }
 
         add(&mut figures.lag_records, standing.lag);
+        figures.stamps.include(standing.unread.unwrap_or_default().stamps);
         figures.ahead_records = figures.ahead_records.saturating_add(standing.ahead);
         if let Some(age) = age {
             tally.age = Some(tally.age.unwrap_or_default().max(age));
@@ -427,7 +427,7 @@ impl Tally {
             self.wait.get_or_insert_default();
             return;
         }
-        let seat = Seat { topic, partition, owner, bytes, is_committed: true };
+        let seat = Seat { topic, partition, owner, is_committed: true };
         self.add_signs(&seat, commit, &standing, frame);
         self.backlogs.add(owner, commit, standing.unread.unwrap_or_default().wait, frame.window, now);
     }
@@ -436,7 +436,7 @@ impl Tally {
         let Context { poll, now, settings } = *frame.context;
         let number = commit.partition;
         let this = || WorstPartition { topic: seat.topic.name.clone(), partition: number, owner: seat.owner };
-        let Unread { wait, is_bounded, seen_at, retained_from, .. } = standing.unread.unwrap_or_default();
+        let Unread { wait, is_bounded, seen_at, .. } = standing.unread.unwrap_or_default();
         self.live_lag = self.live_lag.saturating_add(standing.lag);
         self.produced = self.produced.saturating_add(seat.partition.added(poll));
         if standing.lag == 0 || is_bounded || !wait.is_zero() {
@@ -490,14 +490,7 @@ impl Tally {
             signs.growing.offer(wait, this);
         }
 
-        let backlog = Backlog {
-            retained_from,
-            bytes: seat.bytes,
-            bytes_per_second: seat.partition.footprint.bytes_per_second(),
-        };
-        if let Some(margin) =
-            seat.topic.config(poll).and_then(|config| retention_margin(&backlog, config, now))
-        {
+        if let Some(margin) = retention_margin(seat.topic, seat.partition, standing, frame.context) {
             self.margin = Some(self.margin.map_or(margin, |least| least.min(margin)));
         }
     }
@@ -508,8 +501,6 @@ struct Seat<'a> {
     topic: &'a TopicState,
     partition: &'a PartitionState,
     owner: Option<u32>,
-    /// The lag in bytes.
-    bytes: Option<f64>,
     is_committed: bool,
 }
 

@@ -3,30 +3,53 @@
 
 use std::time::Duration;
 
-use crate::model::{Timestamp, TopicConfig};
+use super::standing::Standing;
+use crate::model::partition::PartitionState;
+use crate::model::topics::TopicState;
+use crate::model::{Context, Poll, Timestamp};
 
-/// Unread bytes are records times a mean size, so they are taken to be a tenth more.
+/// Unread bytes are an estimate, so they are taken to be a tenth more.
 const SIZE_DOUBT: f64 = 1.1;
 
-pub(super) struct Backlog {
-    /// When the first unread record is stamped, at the earliest.
-    pub retained_from: Option<Timestamp>,
-    pub bytes: Option<f64>,
-    pub bytes_per_second: Option<f64>,
+/// `None` if no limit is known to threaten the record.
+pub(super) fn retention_margin(
+    topic: &TopicState,
+    partition: &PartitionState,
+    standing: &Standing,
+    context: &Context,
+) -> Option<Duration> {
+    let config = topic.config(context.poll).filter(|config| config.deletes)?;
+    let unread = standing.unread?;
+    let by_time = |from: Timestamp| Some((from + config.retention?).since(context.now));
+    let by_size = |offset| by_size(topic, partition, offset, config.retention_bytes?, context.poll);
+    // An earlier record with a newer stamp keeps this one, until either limit takes that record.
+    let kept_for =
+        unread.kept_by.and_then(|(offset, from)| by_time(from).into_iter().chain(by_size(offset)).min());
+    let by_time = unread.retained_from.and_then(by_time).map(|own| own.max(kept_for.unwrap_or_default()));
+    by_time.into_iter().chain(by_size(standing.next)).min()
 }
 
-pub(super) fn retention_margin(backlog: &Backlog, config: &TopicConfig, now: Timestamp) -> Option<Duration> {
-    if !config.deletes {
-        return None;
+/// A segment goes only once the bytes after it reach the limit, and all of those lie after `offset`.
+fn by_size(
+    topic: &TopicState,
+    partition: &PartitionState,
+    offset: i64,
+    limit: u64,
+    poll: Poll,
+) -> Option<Duration> {
+    let end = partition.end(poll)?;
+    let (history, sampled) = (partition.size_history(), topic.batches.median_record_bytes());
+    let seen = history
+        .zip(partition.end_asked())
+        .and_then(|(history, at)| history.bytes_from(offset, (end, at), sampled));
+    let bytes = seen.or_else(|| Some(partition.footprint.record_bytes()? * (end - offset).max(0) as f64))?;
+    let room = limit as f64 - bytes * SIZE_DOUBT;
+    if room <= 0.0 {
+        return Some(Duration::ZERO);
     }
-    let by_time = config.retention.zip(backlog.retained_from).map(|(limit, from)| (from + limit).since(now));
-    // A segment goes only once the bytes after it reach the limit, and all of those are unread.
-    let by_size = config.retention_bytes.zip(backlog.bytes).and_then(|(limit, bytes)| {
-        let room = limit as f64 - bytes * SIZE_DOUBT;
-        if room <= 0.0 {
-            return Some(Duration::ZERO);
-        }
-        Duration::try_from_secs_f64(room / backlog.bytes_per_second?).ok()
-    });
-    by_time.into_iter().chain(by_size).min()
+    // The forecasts' rate is smoothed, so it trails a rise.
+    let latest = history.and_then(|history| history.bytes_per_second());
+    let latest = latest.or_else(|| Some(partition.records_per_second(poll)? * sampled?));
+    let rate = latest.into_iter().chain(partition.footprint.bytes_per_second()).reduce(f64::max)?;
+    Duration::try_from_secs_f64(room / rate).ok()
 }

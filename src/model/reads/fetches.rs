@@ -10,6 +10,7 @@ use std::time::Duration;
 use foldhash::HashSet;
 
 use super::budget::Budget;
+use super::limits::{FetchLimits, MOST_REQUEST_BYTES};
 use super::{current_log, first_local_offset, may_fetch};
 use crate::model::age::{Cursor, Log};
 use crate::model::topics::{TopicKey, TopicState, Topics};
@@ -18,8 +19,6 @@ use crate::model::{Batch, BatchContent, BrokerId, Context, Fetch, FetchRequest, 
 /// A producer's default batch, with room for its header.
 const FIRST_LIMIT: u32 = 17 << 10;
 const LEAST_LIMIT: u32 = 1 << 10;
-/// A batch larger than this is still read, as the first of its request.
-const MOST_REQUEST_BYTES: u32 = 2 << 20;
 /// An unread tail this short may be nothing but transaction markers, one from each producer.
 const SHORT_TAIL: i64 = 16;
 const SAMPLES_PER_POLL: usize = 50;
@@ -47,6 +46,7 @@ pub(super) fn for_ages(
     topics: &Topics,
     failed: &HashSet<(TopicKey, i32)>,
     budget: &Budget,
+    limits: &FetchLimits,
     context: &Context,
 ) -> Vec<FetchRequest> {
     let mut candidates = Vec::new();
@@ -57,7 +57,7 @@ pub(super) fn for_ages(
         candidates.extend(lagging.filter_map(|(number, _)| candidate(key, topic, number, context)));
     }
     candidates.sort_by_key(|candidate| candidate.rank);
-    requests(topics, candidates, budget, context)
+    requests(topics, candidates, budget, limits, context)
 }
 
 fn candidate(key: TopicKey, topic: &TopicState, number: i32, context: &Context) -> Option<Candidate> {
@@ -102,7 +102,12 @@ fn isolation(offset: i64, log: &Log) -> Isolation {
 }
 
 /// One recent batch from each of the topics that have gone longest without, if anything is new there.
-pub(super) fn for_samples(topics: &mut Topics, budget: &Budget, context: &Context) -> Vec<FetchRequest> {
+pub(super) fn for_samples(
+    topics: &mut Topics,
+    budget: &Budget,
+    limits: &FetchLimits,
+    context: &Context,
+) -> Vec<FetchRequest> {
     if budget.balance() <= budget.reserve() {
         return Vec::new();
     }
@@ -124,7 +129,7 @@ pub(super) fn for_samples(topics: &mut Topics, budget: &Budget, context: &Contex
         .filter_map(|(_, key, topic)| sample(key, topic, context))
         .take(SAMPLES_PER_POLL)
         .collect();
-    let requests = requests(topics, candidates, budget, context);
+    let requests = requests(topics, candidates, budget, limits, context);
     for fetch in requests.iter().flat_map(|request| &request.partitions) {
         if let Some(topic) = topics.get_mut(&fetch.partition.topic) {
             topic.batches.sampled = Some((context.poll, sum_of_ends(topic, context)));
@@ -155,6 +160,7 @@ fn requests(
     topics: &Topics,
     candidates: Vec<Candidate>,
     budget: &Budget,
+    limits: &FetchLimits,
     context: &Context,
 ) -> Vec<FetchRequest> {
     let mut balance = budget.balance();
@@ -168,8 +174,9 @@ fn requests(
         else {
             continue;
         };
+        let Some(most) = limits.request_bytes(leader) else { continue };
         let (bytes, candidates) = chosen.entry((leader, candidate.isolation)).or_default();
-        if *bytes + candidate.limit <= MOST_REQUEST_BYTES {
+        if candidates.is_empty() || *bytes + candidate.limit <= most {
             *bytes += candidate.limit;
             balance -= i64::from(candidate.limit);
             candidates.push(candidate);
@@ -232,7 +239,6 @@ pub(super) fn record(
             .iter_mut()
             .for_each(|cursor| cursor.bounded_locally |= cursor.next() < fetch.offset);
     }
-    if let Some(agrees) = ages.record_batches(fetch.offset, batches, &log) {
-        topic.agreement.record(agrees, context.poll);
-    }
+    let signs = ages.record_batches(fetch.offset, batches, &log);
+    topic.record_clock_signs(&signs, context.poll);
 }

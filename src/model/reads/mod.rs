@@ -5,19 +5,21 @@
 
 mod budget;
 mod fetches;
+mod limits;
 mod searches;
 
 use foldhash::HashSet;
 
 use self::budget::Budget;
+use self::limits::FetchLimits;
 use super::age::Log;
 use super::storage::Storage;
 use super::topics::{TopicKey, TopicState, Topics};
-use super::{Context, FetchRequest, Fetched, Found, Period, ReadPlan, SearchRequest, Timestamp};
+use super::{Context, FetchRequest, Fetched, Found, Period, Poll, ReadPlan, SearchRequest, Timestamp};
 
 /// Each round costs a trip to the brokers. Whatever is still open after these waits for the next poll.
 const FETCH_ROUNDS: u32 = 24;
-const SEARCH_ROUNDS: u32 = 12;
+const SEARCH_ROUNDS: u32 = 18;
 const FORECAST_ROUNDS: u32 = 24;
 /// What a reply spends on each partition besides its records.
 const PARTITION_OVERHEAD_BYTES: usize = 64;
@@ -25,6 +27,7 @@ const PARTITION_OVERHEAD_BYTES: usize = 64;
 #[derive(Default)]
 pub(super) struct Reads {
     budget: Budget,
+    pub limits: FetchLimits,
     stage: Stage,
     round: u32,
     searches_left: usize,
@@ -44,13 +47,26 @@ enum Stage {
 
 impl Reads {
     pub fn begin_poll(&mut self, context: &Context) {
-        let budget = std::mem::take(&mut self.budget);
         *self = Self {
-            budget,
+            budget: std::mem::take(&mut self.budget),
+            limits: std::mem::take(&mut self.limits),
             searches_left: context.settings.reads.searches_per_poll as usize,
             ..Self::default()
         };
         self.budget.refill(&context.settings.reads, context.now);
+        self.limits.begin_poll();
+    }
+
+    /// Returns whether the searches had yet to begin.
+    pub fn stop_fetching(&mut self) -> bool {
+        self.limits.stop();
+        self.stage == Stage::Fetches
+    }
+
+    /// The broker may have sent all that was asked for, so all of it is charged.
+    pub fn record_lost_fetch(&mut self, request: &FetchRequest, poll: Poll) {
+        self.budget.spend(request.max_bytes as usize);
+        self.limits.record_loss(request, poll);
     }
 
     /// `rank` marks the cursors that may be a group's worst. It is only called when there is a choice to make.
@@ -76,7 +92,8 @@ impl Reads {
                         && has_open_cursors(topics, context)
                     {
                         rank_early(self.round, topics);
-                        plan.fetches = fetches::for_ages(topics, &self.unfetchable, &self.budget, context);
+                        plan.fetches =
+                            fetches::for_ages(topics, &self.unfetchable, &self.budget, &self.limits, context);
                     }
                     Stage::Searches
                 }
@@ -91,7 +108,7 @@ impl Reads {
                 }
                 Stage::Forecasts => {
                     if self.round == 0 && context.settings.sidecar_of.is_none() {
-                        plan.fetches = fetches::for_samples(topics, &self.budget, context);
+                        plan.fetches = fetches::for_samples(topics, &self.budget, &self.limits, context);
                     }
                     if self.round < FORECAST_ROUNDS {
                         plan.searches = searches::for_forecasts(topics, storage, self.searches_left, context);
@@ -167,12 +184,13 @@ impl Reads {
 fn has_open_cursors(topics: &Topics, context: &Context) -> bool {
     topics.iter().any(|(_, topic)| {
         topic.numbered().filter(|(_, partition)| partition.has_lag).any(|(number, partition)| {
+            let config = topic.config(context.poll);
             let open = |log: Log| {
-                partition
-                    .ages
-                    .cursors()
-                    .iter()
-                    .any(|cursor| cursor.wants_fetch(&log) || cursor.wants_search(&log))
+                partition.ages.cursors().iter().any(|cursor| {
+                    let may_expire =
+                        |config| cursor.retention_search_time(config, &log, context.now).is_some();
+                    cursor.wants_fetch(&log) || cursor.wants_search(&log) || config.is_some_and(may_expire)
+                })
             };
             current_log(topic, number, context).is_some_and(open)
         })

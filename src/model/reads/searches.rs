@@ -20,8 +20,20 @@ const PRECISION: f64 = 0.02;
 /// The same where arrival times give the range for nothing, and the commit will have moved by the next poll.
 const PRECISION_IN_PASSING: f64 = 0.06;
 
+/// What a search is for, the most urgent first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Purpose {
+    /// It may be a group's age.
+    WorstAge,
+    /// Whether an earlier record keeps one that seems about to expire.
+    Retention,
+    /// Whether some producer's clock is ahead.
+    FutureStamps,
+    OtherAge,
+}
+
 struct Candidate {
-    rank: (Reverse<bool>, Reverse<Duration>),
+    rank: (Purpose, Reverse<Duration>),
     topic: TopicKey,
     partition: i32,
     position: i64,
@@ -39,14 +51,32 @@ pub(super) fn for_ages(
         let lagging = topic
             .numbered()
             .filter(|(number, partition)| partition.has_lag && !failed.contains(&(key, *number)));
-        candidates.extend(lagging.filter_map(|(number, _)| candidate(key, topic, number, context)));
+        candidates.extend(lagging.clone().filter_map(|(number, _)| candidate(key, topic, number, context)));
+        if topic.disorder.search_ahead_by(context.poll).is_some() {
+            // The partition that was written last speaks for the topic's producers.
+            let bounded = lagging.filter(|(number, _)| has_unread_cursor(topic, *number, context));
+            let newest = bounded.max_by_key(|(_, partition)| partition.ages.arrivals.newest_by());
+            candidates.extend(newest.and_then(|(number, _)| for_future_stamps(key, topic, number, context)));
+        }
     }
     candidates.sort_by_key(|candidate| candidate.rank);
     candidates.truncate(limit);
+    // A request names a partition once. A bound that is right matters more than a narrow one.
+    candidates.sort_by_key(|candidate| {
+        (candidate.topic, candidate.partition, candidate.rank.0 != Purpose::FutureStamps)
+    });
+    candidates.dedup_by_key(|candidate| (candidate.topic, candidate.partition));
     for candidate in &candidates {
-        let partition = topics[candidate.topic].partition_mut(candidate.partition);
-        if let Some(cursor) = partition.and_then(|partition| partition.ages.cursor_mut(candidate.position)) {
-            cursor.searches += 1;
+        let topic = &mut topics[candidate.topic];
+        let partition = topic.partition_mut(candidate.partition);
+        match (
+            candidate.rank.0,
+            partition.and_then(|partition| partition.ages.cursor_mut(candidate.position)),
+        ) {
+            (Purpose::FutureStamps, _) => topic.disorder.record_search_sent(context.poll),
+            (Purpose::Retention, Some(cursor)) => cursor.record_retention_search_sent(),
+            (_, Some(cursor)) => cursor.searches += 1,
+            (_, None) => {}
         }
     }
     requests(
@@ -64,13 +94,37 @@ fn candidate(key: TopicKey, topic: &TopicState, number: i32, context: &Context) 
         let doubt = cursor.doubt(trusts_arrivals, &log, context.now).unwrap_or(Duration::MAX);
         let is_wanted = (check_clocks && cursor.searches == 0)
             || doubt > tolerance(cursor, trusts_arrivals, &log, context);
-        let time = (is_wanted && may_search(cursor, &log))
-            .then(|| ages.search_time(cursor, &log, context.now))??;
-        let rank = (Reverse(cursor.may_be_worst), Reverse(doubt));
+        let (purpose, time) = if is_wanted && may_search(cursor, &log) {
+            let purpose = if cursor.may_be_worst { Purpose::WorstAge } else { Purpose::OtherAge };
+            (purpose, ages.search_time(cursor, &log, context.now)?)
+        } else {
+            (
+                Purpose::Retention,
+                cursor.retention_search_time(topic.config(context.poll)?, &log, context.now)?,
+            )
+        };
+        let rank = (purpose, Reverse(doubt));
         let candidate = Candidate { rank, topic: key, partition: number, position: cursor.position(), time };
         stays_local(topic, number, time, &log, context).then_some(candidate)
     });
     candidates.min_by_key(|candidate| candidate.rank)
+}
+
+/// Whether some age here is a bound, as its record has not been fetched.
+fn has_unread_cursor(topic: &TopicState, number: i32, context: &Context) -> bool {
+    let log = current_log(topic, number, context).zip(topic.partition(number));
+    log.is_some_and(|(log, partition)| {
+        partition.ages.cursors().iter().any(|cursor| cursor.wants_search(&log))
+    })
+}
+
+fn for_future_stamps(key: TopicKey, topic: &TopicState, number: i32, context: &Context) -> Option<Candidate> {
+    let log = current_log(topic, number, context)?;
+    let (end, written_by) = topic.partition(number)?.ages.newest(&log);
+    let time = written_by + topic.disorder.search_ahead_by(context.poll)?;
+    let rank = (Purpose::FutureStamps, Reverse(Duration::ZERO));
+    let candidate = Candidate { rank, topic: key, partition: number, position: end, time };
+    stays_local(topic, number, time, &log, context).then_some(candidate)
 }
 
 fn may_search(cursor: &Cursor, log: &Log) -> bool {
@@ -142,9 +196,7 @@ fn requests(topics: &Topics, mut searches: Vec<(TopicKey, i32, Timestamp)>) -> V
 
 pub(super) fn record(topic: &mut TopicState, number: i32, time: Timestamp, found: Found, context: &Context) {
     let Some(log) = topic.log(number, context.poll) else { return };
-    if let Some(agrees) =
-        topic.partition_mut(number).and_then(|partition| partition.ages.record_search(time, found, &log))
-    {
-        topic.agreement.record(agrees, context.poll);
-    }
+    let Some(partition) = topic.partition_mut(number) else { return };
+    let signs = partition.ages.record_search(time, found, &log);
+    topic.record_clock_signs(&signs, context.poll);
 }

@@ -97,6 +97,25 @@ pub struct Age {
     pub uncertainty: Duration,
 }
 
+/// What the stamps at and around a group's commits show besides its age. Each is the largest over the partitions.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct UnreadStamps {
+    /// By how much a first unread record is stamped after it was in the log.
+    pub ahead: Option<Duration>,
+    /// The age of a later unread record that is stamped before the first, where one was seen.
+    pub oldest_later_age: Option<Duration>,
+    /// The age that retention goes by, at most: that of the newest record known up to the first unread one.
+    pub retention_age: Option<Duration>,
+}
+
+impl UnreadStamps {
+    pub fn include(&mut self, other: Self) {
+        self.ahead = self.ahead.max(other.ahead);
+        self.oldest_later_age = self.oldest_later_age.max(other.oldest_later_age);
+        self.retention_age = self.retention_age.max(other.retention_age);
+    }
+}
+
 /// Records per second, over the trend window.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Flow {
@@ -119,6 +138,7 @@ pub struct GroupTopic {
     pub left: bool,
     pub lag_records: Option<u64>,
     pub age: Option<Age>,
+    pub stamps: UnreadStamps,
     pub consumed_records_total: u64,
     pub lost_records: u64,
     pub ahead_records: u64,

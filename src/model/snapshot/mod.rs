@@ -9,7 +9,9 @@ mod topic;
 use std::time::Duration;
 
 pub use disk::{DiskUnknown, Disks, Fullness, LogDir, LogDirTopic};
-pub use group::{Age, Flow, Group, GroupPartition, GroupTopic, Membership, Status, WorstPartition};
+pub use group::{
+    Age, Flow, Group, GroupPartition, GroupTopic, Membership, Status, UnreadStamps, WorstPartition,
+};
 pub use paging::{GroupProblem, IfStopped, OffByOne, Paging, ProblemReason, ProblemState, Role};
 pub use topic::{BatchSummary, Partition, RetentionStuck, Topic, TopicStorage};
 

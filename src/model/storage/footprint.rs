@@ -99,6 +99,11 @@ impl Footprint {
         self.size.map(|size| size.value)
     }
 
+    /// The size that the poll under way has read from one replica, the leader's if it could.
+    pub(in crate::model) fn size_just_read(&self) -> Option<(BrokerId, u64)> {
+        self.witness
+    }
+
     /// The mean size of a record as stored. Compaction leaves gaps between offsets, so there it is that of
     /// the records written lately.
     pub(in crate::model) fn record_bytes(&self) -> Option<f64> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::age::{Agreement, Log};
+use crate::model::age::{Agreement, ClockSigns, Disorder, Log};
 use crate::model::batches::Batches;
 use crate::model::partition::PartitionState;
 use crate::model::storage::Ledger;
@@ -26,6 +26,7 @@ pub(in crate::model) struct TopicState {
     pub ledger: Ledger,
     pub batches: Batches,
     pub agreement: Agreement,
+    pub disorder: Disorder,
     /// For comparing its records' stamps with the model's time.
     pub clock_offset: ClockOffset,
     /// When a fetch was last refused for want of the Read right.
@@ -62,7 +63,7 @@ impl TopicState {
         self.partitions.get_mut(usize::try_from(number).ok()?)
     }
 
-    pub fn numbered(&self) -> impl Iterator<Item = (i32, &PartitionState)> {
+    pub fn numbered(&self) -> impl Iterator<Item = (i32, &PartitionState)> + Clone {
         (0..).zip(&self.partitions)
     }
 
@@ -76,6 +77,7 @@ impl TopicState {
             stable: partition.open_transaction(poll).map_or(end, |(start, _)| start),
             compacted: self.config(poll).is_some_and(|config| config.compacts),
             topic_agreement: self.agreement,
+            allowance: self.disorder.allowance(poll),
             clock_offset: self.clock_offset,
             poll,
         })
@@ -124,9 +126,22 @@ impl TopicState {
         }
     }
 
+    pub fn record_sizes(&mut self, poll: Poll) {
+        let config = self.config.as_ref().and_then(|config| config.fresh(Period::CONFIGS, poll));
+        self.partitions.iter_mut().for_each(|partition| partition.record_size(config, poll));
+    }
+
+    pub fn record_clock_signs(&mut self, signs: &ClockSigns, poll: Poll) {
+        if let Some(agrees) = signs.agrees {
+            self.agreement.record(agrees, poll);
+        }
+        self.disorder.record(signs, poll);
+    }
+
     /// Drops what was concluded by holding records' stamps against a wall clock that has since been set.
     pub fn forget_clock_comparisons(&mut self) {
         self.agreement = Agreement::default();
+        self.disorder = Disorder::default();
         self.batches.age_at_end = None;
         for partition in &mut self.partitions {
             partition.ages.forget_agreement();
@@ -138,6 +153,7 @@ impl TopicState {
         self.incarnation = self.incarnation.wrapping_add(1);
         self.batches = Batches::default();
         self.agreement = Agreement::default();
+        self.disorder = Disorder::default();
         self.config_asked = None;
         self.config = None;
     }
@@ -189,7 +205,7 @@ impl TopicState {
             skew_ratio: self.skew_ratio(poll),
             storage,
             batches: self.batches.summary(),
-            stamps: self.batches.stamps(),
+            stamps: self.batches.stamps(self.disorder.backwards(poll)),
         }
     }
 

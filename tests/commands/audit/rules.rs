@@ -38,7 +38,7 @@ fn sound() -> Snapshot {
             p95_record_bytes: 1024,
             largest_batch_bytes: 1_000_000,
         }),
-        stamps: Some(Stamps { latest: NOW, age_at_end: Some(DAY * 7) }),
+        stamps: Some(Stamps { latest: NOW, age_at_end: Some(DAY * 7), backwards: Duration::ZERO }),
         ..Topic::default()
     };
     let fullness = Some(Fullness { capacity_bytes: 100 * GIB, available_bytes: 90 * GIB });
@@ -174,7 +174,7 @@ fn no_command_is_given_that_would_stop_writes_break_a_stream_or_be_refused() {
         case().copies(3, 1).topic(|topic| topic.partitions = behind.into()).finds(&["min_isr_too_low"]);
     assert!(Audit::of(&behind.0).breaches(Rule::MinIsrTooLow)[0].evidence().contains("would stop writes"));
 
-    let ahead = Some(Stamps { latest: NOW + DAY, age_at_end: None });
+    let ahead = Some(Stamps { latest: NOW + DAY, age_at_end: None, backwards: Duration::ZERO });
     for name in ["app-store-changelog", "app-join-repartition"] {
         case().topic(|topic| (topic.name, topic.stamps) = (name.into(), ahead)).finds(&["producer_clocks"]);
     }
@@ -266,8 +266,11 @@ fn records_and_limits_are_held_against_each_other() {
 
 #[test]
 fn clocks_matter_only_where_retention_goes_by_them() {
-    let stamped =
-        |latest, age| case().topic(|topic| topic.stamps = Some(Stamps { latest, age_at_end: Some(age) }));
+    let stamped = |latest, age| {
+        case().topic(|topic| {
+            topic.stamps = Some(Stamps { latest, age_at_end: Some(age), backwards: Duration::ZERO })
+        })
+    };
     stamped(NOW + HOUR, DAY * 7 + HOUR).finds(&[]);
     // A topic that fell idle long ago, after a sample that was fresh.
     stamped(NOW - DAY * 30, Duration::ZERO).finds(&[]);
@@ -278,6 +281,18 @@ fn clocks_matter_only_where_retention_goes_by_them() {
             .finds(&[]);
         stamped(latest, age).config(|config| (config.deletes, config.compacts) = (false, true)).finds(&[]);
     }
+}
+
+#[test]
+fn stamps_in_seconds_are_blamed_on_the_producers_clock_and_not_on_retention() {
+    let decades = DAY * 365 * 57;
+    let next_is_from_1970 =
+        || case().read(|read| read.age = Some(Age { estimate: decades, ..Age::default() }));
+    next_is_from_1970().finds(&["retention_too_short: message.timestamp.type=LogAppendTime"]);
+    next_is_from_1970()
+        .read(|read| read.stamps.retention_age = Some(HOUR))
+        .topic(|topic| topic.stamps.as_mut().unwrap().backwards = decades)
+        .finds(&["producer_clocks: message.timestamp.type=LogAppendTime"]);
 }
 
 #[test]
@@ -357,6 +372,7 @@ fn no_figure_from_a_broker_makes_a_rule_panic() {
                 topic.stamps = figure().map(|at| Stamps {
                     latest: Timestamp::from_millis(at as i64),
                     age_at_end: figure().map(millis),
+                    backwards: figure().map(millis).unwrap_or_default(),
                 });
                 topic.storage.record_bytes = figure().map(|bytes| bytes as f64);
             })

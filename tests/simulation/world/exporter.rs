@@ -237,6 +237,7 @@ fn batch_at(log: &Log, offset: i64, wanted: &[i64]) -> Option<Batch> {
         records: count as u32,
         plain_bytes: count * run.record_bytes,
         p95_record_bytes: run.record_bytes as u32,
+        out_of_order: None,
     };
     Some(Batch {
         base_offset,

@@ -135,6 +135,11 @@ impl Proxy {
         self.rules().delay = delay;
     }
 
+    /// Holds back every reply for as long as a link of this speed would take over it.
+    pub fn slow_link(&self, bytes_per_second: u32) {
+        self.rules().bytes_per_second = Some(bytes_per_second);
+    }
+
     pub fn fault(&self, api: ApiKey, fault: Fault) {
         self.rules().faults.insert(api as i16, fault);
     }

@@ -104,9 +104,9 @@ fn read_replies(
         let rules = shared.rules.lock().unwrap().clone();
         let message = rules.edit(message, api, version, &shared.routes);
         shared.traffic.lock().unwrap().bytes += 4 + message.len() as u64;
-        queue
-            .send(Reply { message, fault: rules.faults.get(&api).copied(), due: arrived + rules.delay })
-            .ok()?;
+        let seconds = rules.bytes_per_second.map_or(0.0, |rate| message.len() as f64 / f64::from(rate));
+        let due = arrived + rules.delay + Duration::from_secs_f64(seconds);
+        queue.send(Reply { message, fault: rules.faults.get(&api).copied(), due }).ok()?;
     }
 }
 

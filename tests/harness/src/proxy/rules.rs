@@ -25,6 +25,7 @@ pub(super) struct Rules {
     pub edits: HashMap<i16, Edit>,
     pub faults: HashMap<i16, Fault>,
     pub delay: Duration,
+    pub bytes_per_second: Option<u32>,
 }
 
 impl Rules {

@@ -1,0 +1,120 @@
+//! How far a topic's stamps are out of order, which widens every age that was not read from its record.
+//!
+//! A search by time only finds records that are stamped later than all before them, so it never finds those of
+//! a producer whose clock is behind another's. An unread record may be stamped earlier than the known records
+//! before it, by as much as the clocks differ:
+//!
+//! ```text
+//! allowance = max(10 s, 2 × disorder seen)
+//! ```
+//!
+//! Disorder is seen when a record is stamped before an earlier one, or after it was in the log. A clock that is
+//! 20 s ahead counts as 40 s, as another may be as far behind, and gives an allowance of 80 s.
+
+use std::time::Duration;
+
+use super::agreement::SLACK;
+use crate::model::{Batch, BatchContent, Period, Poll, Reading, Timestamp};
+
+/// Allowed for although nothing shows it: clocks that are up to 5 s off either way.
+const UNSEEN: Duration = Duration::from_secs(10);
+
+/// What one reply showed of the producers' clocks.
+#[derive(Clone, Copy, Default)]
+pub(in crate::model) struct ClockSigns {
+    /// Whether a stamp matched its record's arrival.
+    pub agrees: Option<bool>,
+    /// By how much a record is stamped after it was in the log.
+    pub ahead: Duration,
+    /// By how much a record is stamped before an earlier one.
+    pub backwards: Duration,
+    /// Whether records were fetched. Unlike those that a search finds, they can be any producer's.
+    pub fetched: bool,
+}
+
+#[derive(Default)]
+pub(in crate::model) struct Disorder {
+    ahead: RecentMax,
+    backwards: RecentMax,
+    fetched: Option<Poll>,
+    /// When the topic was last searched for stamps in the future.
+    searched: Option<Poll>,
+    /// How far ahead the next such search looks, while each still finds one.
+    next_search: Option<Duration>,
+}
+
+/// How much earlier than its neighbours' stamps, and than its own arrival, an unread record may be stamped.
+#[derive(Clone, Copy)]
+pub(in crate::model) struct Allowance {
+    pub before_neighbours: Duration,
+    pub before_arrival: Duration,
+}
+
+impl Disorder {
+    pub fn record(&mut self, signs: &ClockSigns, poll: Poll) {
+        self.ahead.record(signs.ahead, poll);
+        self.backwards.record(signs.backwards, poll);
+        if signs.fetched {
+            self.fetched = Some(poll);
+        }
+        if signs.ahead > SLACK && self.searched == Some(poll) {
+            self.next_search = self.next_search.max(Some(signs.ahead.saturating_mul(2)));
+        }
+    }
+
+    pub fn allowance(&self, poll: Poll) -> Allowance {
+        let seen = self.backwards(poll).max(self.ahead.get(poll).saturating_mul(2));
+        let before_neighbours = UNSEEN.max(seen.saturating_mul(2));
+        let in_order =
+            seen.is_zero() && self.fetched.is_some_and(|last| Period::CONFIGS.is_fresh(last, poll));
+        let before_arrival = if in_order { SLACK } else { before_neighbours.saturating_add(SLACK) };
+        Allowance { before_neighbours, before_arrival }
+    }
+
+    pub fn backwards(&self, poll: Poll) -> Duration {
+        self.backwards.get(poll)
+    }
+
+    /// How far past a log's last arrival to search for a stamp, if that is due.
+    pub fn search_ahead_by(&self, poll: Poll) -> Option<Duration> {
+        let first = SLACK + Duration::from_millis(1);
+        self.next_search.or(Period::CONFIGS.is_due(self.searched, poll).then_some(first))
+    }
+
+    pub fn record_search_sent(&mut self, poll: Poll) {
+        (self.searched, self.next_search) = (Some(poll), None);
+    }
+}
+
+/// The most by which a record in `batches` is stamped before an earlier one. Within `SLACK` is ordinary.
+pub(super) fn backwards_in(batches: &[Batch]) -> Duration {
+    let (mut newest, mut most) = (None::<Timestamp>, Duration::ZERO);
+    for batch in batches {
+        let BatchContent::Records { records, shape } = &batch.content else { continue };
+        for stamp in records.iter().filter_map(|record| record.timestamp) {
+            most = most.max(newest.map_or(Duration::ZERO, |newest| newest.since(stamp)));
+        }
+        most =
+            most.max(shape.and_then(|shape| shape.out_of_order).map_or(Duration::ZERO, |record| record.by));
+        newest = newest.max(batch.max_timestamp);
+    }
+    most
+}
+
+/// The largest value above `SLACK` of the last while.
+#[derive(Default)]
+struct RecentMax(Option<Reading<Duration>>);
+
+impl RecentMax {
+    fn record(&mut self, value: Duration, poll: Poll) {
+        // A value of about the same size keeps the maximum from expiring.
+        let largest = self.get(poll);
+        if value > SLACK && value >= largest / 2 {
+            self.0 = Some(Reading { value: value.max(largest), poll });
+        }
+    }
+
+    fn get(&self, poll: Poll) -> Duration {
+        self.0.and_then(|last| last.fresh(Period::CONFIGS, poll).copied()).unwrap_or_default()
+    }
+}

@@ -1,0 +1,76 @@
+//! What the stamps of other records say about the one at a cursor, where its own would mislead.
+//!
+//! Kafka deletes segments in order, each once its newest record has expired. So a record stays at least as long
+//! as the newest one before it, or in its own batch, however old its own stamp is.
+
+use std::time::Duration;
+
+use super::Log;
+use super::window::between;
+use crate::model::{Found, Record, Timestamp, TopicConfig};
+
+/// Each after the first halves the stretch of time in which the newest earlier stamp may lie.
+const MOST_SEARCHES: u8 = 8;
+/// A stamp that is newer by less than the retention over this is not worth a search.
+const RETENTION_STEPS: u32 = 50;
+
+#[derive(Default)]
+pub(super) struct Neighbours {
+    /// The newest stamp known up to the end of the cursor's batch, and an offset no later than its record's.
+    pub newest_before: Option<(i64, Timestamp)>,
+    /// The oldest stamp known after the cursor.
+    pub oldest_after: Option<Timestamp>,
+    /// A search has shown that no record up to the cursor is stamped this late.
+    ceiling: Option<Timestamp>,
+    pub searches: u8,
+}
+
+impl Neighbours {
+    pub fn record_before(&mut self, offset: i64, stamp: Timestamp) {
+        if self.newest_before.is_none_or(|(_, newest)| stamp > newest) {
+            self.newest_before = Some((offset, stamp));
+        }
+    }
+
+    pub fn record_after(&mut self, record: Record) {
+        self.oldest_after = self.oldest_after.into_iter().chain(record.timestamp).min();
+    }
+
+    pub fn record_search(&mut self, next: i64, time: Timestamp, found: Found) {
+        match found {
+            Found::Record { offset, .. } if offset <= next => {}
+            Found::Failed => self.searches = self.searches.saturating_sub(1),
+            _ => self.ceiling = Some(self.ceiling.map_or(time, |ceiling| ceiling.min(time))),
+        }
+    }
+
+    /// A record that has been deleted holds nothing back.
+    pub fn forget_below(&mut self, start: i64) {
+        if self.newest_before.is_some_and(|(offset, _)| offset < start) {
+            (self.newest_before, self.searches) = (None, 0);
+        }
+    }
+
+    /// The time to search for, to learn whether a record at `next` that is stamped `own` is as near to expiry
+    /// as it seems. In a log whose stamps are in order, one search settles it. `now` is wall time.
+    pub fn search_time(
+        &self,
+        (next, own): (i64, Timestamp),
+        config: &TopicConfig,
+        log: &Log,
+        now: Timestamp,
+    ) -> Option<Timestamp> {
+        let retention = config.retention.filter(|_| config.deletes && self.searches < MOST_SEARCHES)?;
+        let is_old = |stamp| now.since(stamp) > retention / 2;
+        let (offset, newest) = self.newest_before.unwrap_or((next, own));
+        // A limit by size would delete a record near the log's start first, and then it holds nothing back.
+        let is_far = config.retention_bytes.is_some() && next - offset > (next - log.start) / 10;
+        let ceiling = self.ceiling.unwrap_or(now).min(now);
+        let step = if is_old(newest) { retention / RETENTION_STEPS } else { Duration::ZERO };
+        let step = step.max(Duration::from_secs(1));
+        let is_wanted = is_old(own) && (is_old(newest) || is_far) && ceiling.since(newest) > step;
+        is_wanted.then(|| {
+            if self.searches == 0 && is_old(newest) { newest + step } else { between(newest, ceiling, 0.5) }
+        })
+    }
+}

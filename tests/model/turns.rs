@@ -49,7 +49,8 @@ fn bootstrap(habits: Habits, all_at_once: bool) -> Vec<Group> {
         world.now = world.now + POLL;
         all.iter().for_each(|&partition| world.write(partition, 1, Duration::ZERO));
         for _ in 0..PACE {
-            let has_unread = |place: &usize| positions[readable[*place]] < world.topics["t"].logs[readable[*place]].end;
+            let has_unread =
+                |place: &usize| positions[readable[*place]] < world.topics["t"].logs[readable[*place]].end;
             if all_at_once || in_turn >= habits.turn || !has_unread(&current) {
                 let mut others = (1..=readable.len()).map(|step| (current + step) % readable.len());
                 let Some(next) = others.find(has_unread) else {
@@ -62,7 +63,8 @@ fn bootstrap(habits: Habits, all_at_once: bool) -> Vec<Group> {
             in_turn += 1;
         }
         if polls.len() % habits.polls_per_commit == 0 {
-            let committed = (0..).zip(&positions).filter(|(_, position)| habits.commits_all || **position > 0);
+            let committed =
+                (0..).zip(&positions).filter(|(_, position)| habits.commits_all || **position > 0);
             committed.for_each(|(partition, &position)| world.commit(partition, position));
         }
         polls.push(world.poll_group());
@@ -72,7 +74,8 @@ fn bootstrap(habits: Habits, all_at_once: bool) -> Vec<Group> {
 
 /// The statuses in order, once two commits have shown a trend.
 fn statuses(polls: &[Group], habits: Habits) -> Vec<Status> {
-    let mut statuses = Vec::from_iter(polls[2 * habits.polls_per_commit + 1..].iter().map(|group| group.status));
+    let mut statuses =
+        Vec::from_iter(polls[2 * habits.polls_per_commit + 1..].iter().map(|group| group.status));
     statuses.dedup();
     statuses
 }
@@ -80,7 +83,11 @@ fn statuses(polls: &[Group], habits: Habits) -> Vec<Status> {
 #[test]
 fn a_group_that_reads_its_backlog_one_partition_at_a_time_is_catching_up() {
     for habits in habits() {
-        assert_eq!(statuses(&bootstrap(habits, false), habits), [Status::CatchingUp, Status::Ok], "{habits:?}");
+        assert_eq!(
+            statuses(&bootstrap(habits, false), habits),
+            [Status::CatchingUp, Status::Ok],
+            "{habits:?}"
+        );
     }
 }
 

@@ -29,7 +29,10 @@ fn assert_stalled_on(partition: i32, polls: &[Group]) {
     assert_eq!(group.wait, Some(POLL * (polls.len() as u32 - 1)));
     let finding = group_finding(group).unwrap();
     assert_eq!(finding.severity, Severity::Critical);
-    assert!(finding.summary.contains(&format!("never committed on partition {partition} of t")), "{finding:?}");
+    assert!(
+        finding.summary.contains(&format!("never committed on partition {partition} of t")),
+        "{finding:?}"
+    );
 }
 
 #[test]
@@ -48,7 +51,10 @@ fn records_on_a_new_partition_that_the_group_never_reads_wait_and_name_it() {
         assert_stalled_on(1, &polls);
 
         let group = run(&mut world, &[0, 1], &[0, 1], POLL).remove(0);
-        assert_eq!((group.status, group.wait, group.unknown_partitions), (Status::Ok, Some(Duration::ZERO), 0));
+        assert_eq!(
+            (group.status, group.wait, group.unknown_partitions),
+            (Status::Ok, Some(Duration::ZERO), 0)
+        );
     }
 }
 

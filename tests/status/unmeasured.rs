@@ -17,7 +17,10 @@ fn api_group(exporter: &Exporter, name: &str) -> Value {
 fn wait_until_stalled_on(exporter: &Exporter, group: &str, partition: &str) {
     exporter.wait_for("the unread partition to be named", |page| {
         page.has("plimsoll_group_status", &[("group", group), ("status", "stalled")])
-            && page.has("plimsoll_group_worst_partition_info", &[("group", group), ("worst_partition", partition)])
+            && page.has(
+                "plimsoll_group_worst_partition_info",
+                &[("group", group), ("worst_partition", partition)],
+            )
             && page.sum("plimsoll_group_wait_seconds", &[("group", group)]) >= 3.0
     });
 }
@@ -28,7 +31,8 @@ fn a_new_partition_that_no_consumer_notices_is_stalled_with_or_without_joining()
     let exporter = watch(topic, 1);
     let _traffic = kafka().traffic(20, Records::to(topic));
     // It goes on reading the partitions that it knows, as a client does until it refreshes its metadata.
-    let joined = kafka().consumer(groups[0], &[topic]).setting("topic.metadata.refresh.interval.ms", "3600000");
+    let joined =
+        kafka().consumer(groups[0], &[topic]).setting("topic.metadata.refresh.interval.ms", "3600000");
     let _consumers = [joined.start(), kafka().consumer(groups[1], &[topic]).assign([0]).start()];
     groups.iter().for_each(|group| drop(wait_for_status(&exporter, group, "ok")));
 

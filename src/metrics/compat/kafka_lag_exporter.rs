@@ -13,7 +13,9 @@ pub(super) const SET: Set = Set {
     cluster_label: Some("cluster_name"),
     group_label: "group",
     rows: |_, group, topic, log, out| {
-        out.extend(rows::assigned(group, topic, log).filter(|row| row.end.is_some()).map(without_negative_commit))
+        out.extend(
+            rows::assigned(group, topic, log).filter(|row| row.end.is_some()).map(without_negative_commit),
+        )
     },
     metrics: METRICS,
 };

@@ -12,11 +12,10 @@ use super::lows::{Lows, Sighting};
 use super::margin::retention_margin;
 use super::roster::Owners;
 use super::standing::Standing;
-use super::status::{GroupSigns, PartitionSigns, decide};
+use super::status::{GroupSigns, PartitionSigns, Unmeasured, decide};
 use super::trend::Totals;
-use super::status::Unmeasured;
-use super::commits::turns::{MemberBacklogs, Turns};
-use super::commits::uncommitted::{Subscription, TopicContents, Uncommitted};
+use super::turns::{MemberBacklogs, Turns};
+use super::uncommitted::{Subscription, TopicContents, Uncommitted};
 use crate::model::age::{AgeRange, Unread};
 use crate::model::partition::PartitionState;
 use crate::model::topics::{TopicKey, TopicState, Topics};
@@ -68,7 +67,7 @@ pub(super) fn assess(
     name: &Name,
     group: &mut GroupHistory,
     topics: &Topics,
-    Backlogs(contents): &Backlogs,
+    contents: &HashMap<TopicKey, TopicContents>,
     context: &Context,
 ) -> Group {
     let (poll, now, window) = (context.poll, context.now, group.policy.trend_window);
@@ -222,7 +221,10 @@ impl Tally {
         }
         for (topic, commits) in &group.commits.on_unreadable_topics {
             if owned(topic) == 0 {
-                self.add_unreadable(*commits as usize, Unmeasured::OffsetsUnreadable { topic: topic.clone() });
+                self.add_unreadable(
+                    *commits as usize,
+                    Unmeasured::OffsetsUnreadable { topic: topic.clone() },
+                );
             }
         }
         // Only its members show a topic on which it has no commit, or one that is hidden.
@@ -318,7 +320,10 @@ impl Tally {
     ) {
         let (poll, now, topic) = (frame.context.poll, frame.context.now, tally.topic);
         if tally.unreadable > 0 {
-            self.add_unreadable(tally.unreadable, Unmeasured::OffsetsUnreadable { topic: topic.name.clone() });
+            self.add_unreadable(
+                tally.unreadable,
+                Unmeasured::OffsetsUnreadable { topic: topic.name.clone() },
+            );
         }
         for position in &mut uncommitted.positions {
             let number = position.partition;
@@ -379,7 +384,8 @@ impl Tally {
             Some(0) => {}
             Some(records) => {
                 tally.non_empty = tally.non_empty.saturating_sub(1);
-                figures.uncommitted_backlog_records = figures.uncommitted_backlog_records.saturating_sub(records);
+                figures.uncommitted_backlog_records =
+                    figures.uncommitted_backlog_records.saturating_sub(records);
             }
         }
         figures.lost_records = figures.lost_records.saturating_add(commit.lost());
@@ -393,8 +399,13 @@ impl Tally {
             .as_ref()
             .and_then(|standing| standing.unread.map_or(Some(AgeRange::default()), |unread| unread.age));
         let lag = standing.as_ref().map(|standing| standing.lag);
-        let row =
-            GroupPartition::new(commit.partition, owner, Some(commit.stored()), lag, age.map(|age| age.likely));
+        let row = GroupPartition::new(
+            commit.partition,
+            owner,
+            Some(commit.stored()),
+            lag,
+            age.map(|age| age.likely),
+        );
         self.rows.push(row);
 
         let unreadable = standing.is_none() || end_is_older;
@@ -507,5 +518,3 @@ struct Seat<'a> {
 fn add(total: &mut Option<u64>, records: u64) {
     *total = Some(total.unwrap_or(0).saturating_add(records));
 }
-pub(super) struct Backlogs(HashMap<TopicKey, TopicContents>);
-impl Backlogs { pub fn new(t:&Topics,p:Poll)->Self{Self(TopicContents::of_all(t,p))} }

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use super::commit::CommitState;
 use super::leaving::Leaving;
-#[path="turns.rs"] pub(super) mod turns;
-#[path="uncommitted.rs"] pub(super) mod uncommitted;
-use turns::Turns;use uncommitted::Uncommitted;
 use crate::model::age::Log;
 use crate::model::partition::PartitionState;
 use crate::model::topics::{TopicState, Topics};
 use crate::model::{
-    Commit, Context, FORGET_AFTER, GroupPartition, Name, Period, Poll, Settings, Timestamp, TopicCommits, is_probe_topic,
+    Commit, Context, FORGET_AFTER, GroupPartition, Name, Period, Poll, Settings, Timestamp, TopicCommits,
+    is_probe_topic,
 };
+use turns::Turns;
+use uncommitted::Uncommitted;
 
 #[derive(Default)]
 pub(super) struct Commits {

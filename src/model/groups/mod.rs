@@ -12,6 +12,8 @@ mod roster;
 mod standing;
 mod status;
 mod trend;
+mod turns;
+mod uncommitted;
 mod witness;
 
 use std::collections::BTreeMap;
@@ -23,6 +25,7 @@ pub(super) use self::coordinators::Coordinators;
 use self::paging::{OtherShards, PagingHistory};
 use self::roster::Roster;
 use self::trend::Trend;
+use self::uncommitted::TopicContents;
 use self::witness::Witness;
 use super::topics::Topics;
 use super::{
@@ -282,12 +285,12 @@ impl Groups {
 
     /// Adds this poll to every group's history. Also returns the commits that name no partition.
     pub fn finish_poll(&mut self, topics: &Topics, context: &Context) -> (Vec<Group>, u32) {
-        let backlogs = assess::Backlogs::new(topics, context.poll);
+        let contents = TopicContents::of_all(topics, context.poll);
         let mut groups = Vec::with_capacity(self.histories.len());
         let mut without_partition = 0_u32;
         let mut paging = Vec::with_capacity(self.histories.len());
         for (name, group) in self.histories.iter_mut().filter(|(_, group)| !group.deleted) {
-            let assessed = assess::assess(name, group, topics, &backlogs, context);
+            let assessed = assess::assess(name, group, topics, &contents, context);
             group.paging.observe(&assessed, &group.commits, context);
             groups.push(assessed);
             without_partition =

@@ -104,14 +104,24 @@ pub(super) fn decide(
 pub enum Unmeasured {
     CommitsUnreadable,
     /// The group reads it, but the metadata leaves it out, as Kafka does for a login without Describe on it.
-    TopicHidden { topic: Name },
+    TopicHidden {
+        topic: Name,
+    },
     /// A partition's log end or start, or a share group's lag there, is not known.
-    OffsetsUnreadable { topic: Name },
+    OffsetsUnreadable {
+        topic: Name,
+    },
     MembersUnreadable,
     /// The partition holds records, and the group has no commit on it.
-    NoCommit { topic: Name, partition: i32 },
+    NoCommit {
+        topic: Name,
+        partition: i32,
+    },
     /// Neither a timestamp nor an arrival time bounds the wait on this partition.
-    AgeUnknown { topic: Name, partition: i32 },
+    AgeUnknown {
+        topic: Name,
+        partition: i32,
+    },
     /// All that it reads is left out by the topic filter.
     TopicsExcluded,
     /// It has no commit and no assignment, or only on topics that have been hidden since the exporter started.

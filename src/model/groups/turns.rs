@@ -59,7 +59,9 @@ impl MemberBacklogs {
     /// The members that seem to take turns.
     pub fn in_turns(&self) -> impl Iterator<Item = Option<u32>> {
         let members = (0_u32..).map(|place| place.checked_sub(1)).zip(&self.0);
-        members.filter(|(_, counts)| (1..=counts.waiting).contains(&counts.being_read)).map(|(owner, _)| owner)
+        members
+            .filter(|(_, counts)| (1..=counts.waiting).contains(&counts.being_read))
+            .map(|(owner, _)| owner)
     }
 }
 
@@ -68,12 +70,7 @@ impl MemberBacklogs {
 pub(in crate::model::groups) struct Turns(Vec<(Option<u32>, Timestamp)>);
 
 impl Turns {
-    pub fn record(
-        &mut self,
-        members: impl Iterator<Item = Option<u32>>,
-        window: Duration,
-        now: Timestamp,
-    ) {
+    pub fn record(&mut self, members: impl Iterator<Item = Option<u32>>, window: Duration, now: Timestamp) {
         for member in members {
             match self.0.binary_search_by_key(&member, |(known, _)| *known) {
                 Ok(place) => self.0[place].1 = now,

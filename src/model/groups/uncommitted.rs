@@ -102,7 +102,8 @@ impl Uncommitted {
         let mut new: Vec<_> = expected
             .filter(|&number| !contains(group.commits, number) && !contains(&self.positions, number))
             .filter_map(|partition| {
-                let (end, is_added) = (end(partition)?, self.added_from.is_some_and(|first| partition >= first));
+                let (end, is_added) =
+                    (end(partition)?, self.added_from.is_some_and(|first| partition >= first));
                 let commit = Commit { partition, offset: if is_added { 0 } else { end }, share_lag: None };
                 Some(CommitState::new(&commit, false, now))
             })
@@ -134,7 +135,8 @@ impl Uncommitted {
             let rest_is_new = is_prefix && has_read && rest.all(|partition| partition.end(poll) == Some(0));
             self.added_from = rest_is_new.then_some(commits.len() as i32);
         } else if self.partition_count > earlier && self.added_from.is_none() {
-            let read_all = self.first_unexpected(commits, contents).is_none_or(|first| first >= earlier as i32);
+            let read_all =
+                self.first_unexpected(commits, contents).is_none_or(|first| first >= earlier as i32);
             self.added_from = read_all.then_some(earlier as i32);
         }
     }

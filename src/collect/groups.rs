@@ -9,7 +9,7 @@ use crate::kafka::api::{self, Answer};
 use crate::kafka::{Cluster, Error, Lane, Link};
 use crate::model::{
     BrokerId, Collector, GroupCommits, GroupDescription, GroupKind, GroupRef, Listing, Metadata, Name,
-    Reason, Right,
+    Reason, Right, VanishedTopic,
 };
 
 #[derive(Default)]
@@ -37,6 +37,7 @@ impl Groups {
         })
         .await;
         context.report(run);
+        ask_about_vanished_topics(context).await;
     }
 
     /// A commit below the log start may only be older than it. If this fails, the next poll decides.
@@ -173,6 +174,23 @@ async fn ask_around(
     for (group, (broker, topics)) in found {
         observe(broker, vec![GroupCommits { group, topics }]);
     }
+}
+
+/// Kafka drops a topic from the metadata and from the commits both when it is deleted and when the Describe ACL on
+/// it is taken away. Only a request that names the topic tells which. If that fails, the next poll asks again.
+async fn ask_about_vanished_topics(Context { cluster, tracker, .. }: &mut Context) {
+    let topics = tracker.vanished_topics();
+    let Some(broker) = cluster.any_broker().filter(|_| !topics.is_empty()) else { return };
+    let ask = async |link: &mut Link, topics: &Vec<Name>| api::topic_layouts(link, topics).await;
+    let take = |_, _, outcome: Result<Answer<(Name, Option<_>)>, Error>| {
+        let Ok(Answer { items, refusals }) = outcome else { return };
+        let deleted = items.into_iter().filter(|(_, layout)| layout.is_none());
+        let hidden = refusals.into_iter().filter(|refusal| refusal.error.reason() == Reason::Unauthorized);
+        let deleted = deleted.map(|(topic, _)| (topic, VanishedTopic::Deleted));
+        let hidden = hidden.map(|refusal| (refusal.name, VanishedTopic::Hidden));
+        tracker.observe_vanished_topics(deleted.chain(hidden).collect());
+    };
+    cluster.scatter(Lane::Lag, [(broker, topics)], ask, take).await;
 }
 
 /// A sidecar lists no groups, so its broker shows that it is up by another request.

@@ -310,3 +310,11 @@ pub struct ReplicaSize {
     /// The copy that a move between two directories of one broker is building.
     pub future: bool,
 }
+
+/// Why the metadata no longer lists a topic.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VanishedTopic {
+    Deleted,
+    /// Kafka lists only the topics on which the Describe ACL is granted.
+    Hidden,
+}

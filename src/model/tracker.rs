@@ -12,7 +12,7 @@ use super::{
     BrokerId, ClockOffset, Collector, CollectorHealth, Context, Disks, FetchRequest, Fetched, Found,
     GroupCommits, GroupDescription, GroupRef, Listing, LogDirReading, Metadata, Name, OffsetKind, Overview,
     PartitionRef, Period, Poll, Problem, ReadPlan, Reason, Reassignment, SearchRequest, Settings, Snapshot,
-    Timestamp, TopicConfig, TopicOffsets, TopicPartitions, Volume,
+    Timestamp, TopicConfig, TopicOffsets, TopicPartitions, VanishedTopic, Volume,
 };
 
 /// How many arrival times all partitions keep together, at 24 bytes each; and the bounds for one.
@@ -161,6 +161,16 @@ impl Tracker {
         for commits in commits {
             self.groups.observe_commits(broker, commits, &self.topics, &self.clock.at_start());
         }
+    }
+
+    /// The topics that a group was reading, and that have gone from the metadata along with its commits.
+    pub fn vanished_topics(&self) -> Vec<Name> {
+        self.groups.vanished_topics(&self.topics, self.clock.poll)
+    }
+
+    /// Leave out the topics of which Kafka said neither.
+    pub fn observe_vanished_topics(&mut self, found: BTreeMap<Name, VanishedTopic>) {
+        self.groups.observe_vanished_topics(&found, self.clock.poll);
     }
 
     /// For a shard other than the first, once its commits are in: leaves out of all further requests the

@@ -198,7 +198,3 @@ fn an_age_that_cannot_be_known_on_a_left_topic_leaves_the_group_complete() {
     world.join("a", "b", &[0]);
     assert_eq!(world.poll_group().unknown_partitions, 0);
 }
-#[path = "turns.rs"]
-mod turns;
-#[path = "uncommitted.rs"]
-mod uncommitted;

@@ -9,4 +9,7 @@ mod log;
 mod margin;
 mod reads;
 mod takeover;
+mod turns;
+mod uncommitted;
+mod unmeasured;
 mod world;

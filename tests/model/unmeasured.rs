@@ -288,7 +288,10 @@ fn a_group_is_ok_only_if_every_partition_that_it_should_read_was_measured() {
                 continue;
             }
             ok_polls += 1;
-            assert!(lasting.values().all(|&polls| polls <= STALE_POLLS), "seed {seed}, poll {poll}: {lasting:?}");
+            assert!(
+                lasting.values().all(|&polls| polls <= STALE_POLLS),
+                "seed {seed}, poll {poll}: {lasting:?}"
+            );
             if lasting.is_empty() && polls_since_change > STALE_POLLS {
                 assert_eq!(group.lag_records.unwrap_or(0), messy.true_lag(), "seed {seed}, poll {poll}");
             }

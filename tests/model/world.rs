@@ -1,6 +1,6 @@
 //! One broker with its topics and groups, polled as the collector polls a real one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use plimsoll::model::*;
@@ -48,7 +48,11 @@ pub struct World {
     pub settings: Settings,
     pub topics: BTreeMap<&'static str, StoredTopic>,
     pub groups: BTreeMap<String, StoredGroup>,
+    /// The topics without the Describe ACL, which Kafka leaves out of the metadata and of the commits.
+    pub hidden: BTreeSet<&'static str>,
     pub may_read: bool,
+    pub describes_groups: bool,
+    pub failing_offsets: Option<OffsetKind>,
     pub gives_sizes: bool,
     pub gives_epoch_ends: bool,
     /// A larger reply to a Fetch times out.
@@ -71,7 +75,10 @@ impl World {
             settings: Settings::default(),
             topics: BTreeMap::new(),
             groups: BTreeMap::new(),
+            hidden: BTreeSet::new(),
             may_read: true,
+            describes_groups: true,
+            failing_offsets: None,
             gives_sizes: false,
             gives_epoch_ends: true,
             link_bytes: usize::MAX,
@@ -194,7 +201,8 @@ impl World {
             in_sync: [broker].as_slice().into(),
         };
         let broker_of = |topic| if topic == OFFSETS_TOPIC { self.coordinator } else { BROKER };
-        let topics = self.topics.iter().map(|(name, topic)| TopicMetadata {
+        let visible = self.topics.iter().filter(|(name, _)| !self.hidden.contains(*name));
+        let topics = visible.map(|(name, topic)| TopicMetadata {
             name: (*name).into(),
             id: Some(TopicId([topic.id; 16])),
             internal: false,
@@ -245,7 +253,7 @@ impl World {
         self.list(tracker, groups.collect());
         let descriptions =
             tracker.groups_to_describe().into_iter().filter_map(|GroupRef { name, .. }| {
-                let group = self.groups.get(&*name)?;
+                let group = self.groups.get(&*name).filter(|_| self.describes_groups)?;
                 let members = group.members.clone();
                 Some(GroupDescription {
                     name,
@@ -258,6 +266,11 @@ impl World {
             });
         tracker.observe_descriptions(descriptions.collect());
         tracker.observe_commits(Some(self.coordinator), self.commits(tracker.groups_to_fetch()));
+        let vanished = tracker.vanished_topics().into_iter().map(|topic| {
+            let is_hidden = self.hidden.contains(&*topic);
+            (topic, if is_hidden { VanishedTopic::Hidden } else { VanishedTopic::Deleted })
+        });
+        tracker.observe_vanished_topics(vanished.collect());
         for group in self.groups.values_mut() {
             group.commits.append(&mut group.late_commits);
         }
@@ -267,7 +280,9 @@ impl World {
         let commits = |GroupRef { name, .. }| {
             let mut topics = BTreeMap::<&str, Vec<Commit>>::new();
             if let Some(group) = self.groups.get(&*name) {
-                for (&(topic, partition), &offset) in &group.commits {
+                for (&(topic, partition), &offset) in
+                    group.commits.iter().filter(|((topic, _), _)| !self.hidden.contains(topic))
+                {
                     topics.entry(topic).or_default().push(Commit {
                         partition,
                         offset,
@@ -316,7 +331,8 @@ impl World {
 
     fn poll_offsets(&mut self, tracker: &mut Tracker) {
         for kind in [OffsetKind::End, OffsetKind::Start, OffsetKind::LocalStart, OffsetKind::Stable] {
-            let offsets = tracker.offsets_wanted(kind).into_iter().map(|partition| {
+            let answers = self.failing_offsets != Some(kind);
+            let offsets = tracker.offsets_wanted(kind).into_iter().filter(|_| answers).map(|partition| {
                 self.load.offsets += 1;
                 let log = self.stored(&partition);
                 let offset = match kind {

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use super::{Finding, Severity, Subject, paging};
 use crate::advise::units::{self, duration, plural};
-use crate::model::{Group, GroupKind, GroupTopic, Status};
+use crate::model::{Group, GroupKind, GroupTopic, Status, Unmeasured};
 
 /// The wait above which growing lag is critical, in a group that was given no objective of its own.
 const GROWING_MATTERS: Duration = Duration::from_secs(60);
@@ -28,6 +28,10 @@ pub fn group_severity(group: &Group) -> Option<Severity> {
             Severity::Warning
         }
         Status::Ok => return None,
+        // A failing collector has a finding of its own, but a topic that is hidden fails none.
+        Status::Unknown if matches!(group.unmeasured, Some(Unmeasured::TopicHidden { .. })) => {
+            Severity::Warning
+        }
         Status::Unknown => Severity::Info,
         _ if is_late(group) => Severity::Critical,
         // A nightly job is stopped for most of the day, and its objective says so.
@@ -75,9 +79,19 @@ fn describe(group: &Group) -> (&'static str, String, String) {
             format!("has stopped: it has no members and is {behind}"),
             "Read the consumer's log to see why it left, and start it. If it keeps crashing, roll it back.",
         ),
+        Status::Stalled if has_no_commit_on_worst_partition(group) => (
+            format!("is {behind}, and has never committed on {}{}", worst_partition(group), owner(group)),
+            "If the partition is new, restart the consumers so that they see it. Otherwise read their logs for a \
+             failure on its first record.",
+        ),
         Status::Stalled => (
             format!("is {behind} and stuck on {}{}", worst_partition(group), owner(group)),
             "Read that consumer's log for a record that it keeps failing on, or for crashes. If it hangs, restart it.",
+        ),
+        Status::NotCommitting if group.lag_records.is_some() => (
+            format!("commits no offsets on {}", worst_partition(group)),
+            "Check that a consumer reads that partition. If it began at the end and no record has come since, \
+             this clears with its first commit there.",
         ),
         Status::NotCommitting => (
             "owns partitions but commits no offsets, so its lag cannot be seen".into(),
@@ -107,6 +121,9 @@ fn without_a_trend(group: &Group, behind: &str) -> (&'static str, String, String
         let unread = plural(topic.lag_records.unwrap_or(0), "unread record");
         let action = "Start its consumer for that topic. If it left on purpose, delete its offsets there.";
         ("topic_unowned", format!("has {unread} on {}, which no member reads", topic.name), action.into())
+    } else if let Some(reason) = &group.unmeasured {
+        let (state, action) = not_measured(reason);
+        ("unknown", state, action.into())
     } else if group.unknown_partitions > 0 {
         let state =
             format!("has {} that cannot be read", plural(group.unknown_partitions.into(), "partition"));
@@ -116,6 +133,50 @@ fn without_a_trend(group: &Group, behind: &str) -> (&'static str, String, String
     } else {
         ("unknown", "has no trend yet".into(), format!("Wait: a trend takes {window} of polls to show."))
     }
+}
+
+fn not_measured(reason: &Unmeasured) -> (String, &'static str) {
+    const DOCTOR: &str =
+        "Run `plimsoll doctor`. It names a broker that does not answer, and an ACL that is missing.";
+    match reason {
+        Unmeasured::CommitsUnreadable => {
+            ("has commits that cannot be read, so its lag is unknown".into(), DOCTOR)
+        }
+        Unmeasured::TopicHidden { topic } => (
+            format!("reads {topic}, which Plimsoll cannot see, so its lag there is unknown"),
+            "Give Plimsoll the Describe ACL on that topic. If it should not be watched, add it to topics.exclude.",
+        ),
+        Unmeasured::OffsetsUnreadable { topic } => (
+            format!("reads partitions of {topic} whose offsets cannot be read"),
+            "Run `plimsoll doctor`, and check that those partitions have a leader.",
+        ),
+        Unmeasured::MembersUnreadable => (
+            "cannot be described, so it may read more topics than its commits show".into(),
+            "Give Plimsoll the Describe ACL on every topic that the group reads, and run `plimsoll doctor`.",
+        ),
+        Unmeasured::NoCommit { topic, partition } => (
+            format!("has no commit on partition {partition} of {topic}, so its lag there is unknown"),
+            "If the group is new, wait for its first commit. Otherwise check that a consumer reads that partition.",
+        ),
+        Unmeasured::AgeUnknown { topic, partition } => (
+            format!("has unread records of unknown age on partition {partition} of {topic}"),
+            "Give Plimsoll the Read ACL on that topic, and check that its producers set timestamps.",
+        ),
+        Unmeasured::TopicsExcluded => (
+            "reads only topics that are not watched".into(),
+            "Add the group to groups.exclude, or watch its topics.",
+        ),
+        Unmeasured::NoOffsets => (
+            "has no commits that Plimsoll can see".into(),
+            "If it should have some, check that it commits, and that Plimsoll has the Describe ACL on its topics.",
+        ),
+    }
+}
+
+fn has_no_commit_on_worst_partition(group: &Group) -> bool {
+    let Some(worst) = &group.worst else { return false };
+    let Some(topic) = group.topics.iter().find(|topic| topic.name == worst.topic) else { return false };
+    !topic.partitions.iter().any(|read| read.partition == worst.partition && read.commit().is_some())
 }
 
 /// What a single poll shows of why a group is late, which is all that `plimsoll lag` has to go on.

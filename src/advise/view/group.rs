@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{seconds, topic_named};
 use crate::advise::finding::{Finding, group_finding};
 use crate::advise::paging::PagingView;
-use crate::model::{Group, GroupPartition, GroupTopic, Labels, Snapshot};
+use crate::model::{Group, GroupPartition, GroupTopic, Labels, Snapshot, Unmeasured};
 
 #[derive(Debug, Serialize)]
 pub struct GroupView<'a> {
@@ -24,6 +24,7 @@ pub struct GroupView<'a> {
     pub wait_seconds: Option<f64>,
     pub objective_seconds: f64,
     pub unknown_partitions: u32,
+    pub unmeasured_reason: Option<&'static str>,
     pub inflow_records_per_second: Option<f64>,
     pub consumption_records_per_second: Option<f64>,
     pub catch_up_seconds: Option<f64>,
@@ -51,6 +52,7 @@ impl<'a> GroupView<'a> {
             wait_seconds: seconds(group.wait),
             objective_seconds: group.policy.objective.as_secs_f64(),
             unknown_partitions: group.unknown_partitions,
+            unmeasured_reason: group.unmeasured.as_ref().map(Unmeasured::as_str),
             inflow_records_per_second: group.flow.map(|flow| flow.inflow),
             consumption_records_per_second: group.flow.map(|flow| flow.consumption),
             catch_up_seconds: seconds(group.catch_up),

@@ -45,11 +45,6 @@ impl Arrivals {
         self.unthinned = self.unthinned.saturating_add(1);
     }
 
-    /// Whether anything has been written since watching began.
-    pub fn any(&self) -> bool {
-        !self.steps.is_empty()
-    }
-
     /// By when the newest record was there.
     pub fn newest_by(&self) -> Timestamp {
         self.steps.last().map_or(self.watched_since, |step| step.by)

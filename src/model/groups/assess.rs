@@ -12,7 +12,7 @@ use super::lows::{Lows, Sighting};
 use super::margin::retention_margin;
 use super::roster::Owners;
 use super::standing::Standing;
-use super::status::{GroupSigns, PartitionSigns, Unmeasured, decide};
+use super::status::{GroupSigns, PartitionSigns, decide};
 use super::trend::Totals;
 use super::turns::{MemberBacklogs, Turns};
 use super::uncommitted::{Subscription, TopicContents, Uncommitted};
@@ -21,7 +21,7 @@ use crate::model::partition::PartitionState;
 use crate::model::topics::{TopicKey, TopicState, Topics};
 use crate::model::{
     Context, Group, GroupKind, GroupPartition, GroupState, GroupTopic, Name, Poll, Status, Timestamp,
-    WorstPartition,
+    Unmeasured, WorstPartition,
 };
 
 /// What is the same for all of a group's partitions.
@@ -165,6 +165,7 @@ pub(super) fn assess(
         age: tally.age.map(Into::into),
         wait: tally.wait,
         unknown_partitions: tally.unknown,
+        unmeasured: tally.unmeasured,
         blocked_partitions: tally.blocked,
         flow: group.trend.flow().filter(|_| tally.lag.is_some()),
         catch_up: catch_up.filter(|_| status == Status::CatchingUp && !tally.unreadable),

@@ -1,19 +1,19 @@
 //! A group's commits, and how they move: consumption, rewinds, and records lost to retention.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::commit::CommitState;
 use super::leaving::Leaving;
+use super::turns::Turns;
+use super::uncommitted::Uncommitted;
 use crate::model::age::Log;
 use crate::model::partition::PartitionState;
 use crate::model::topics::{TopicState, Topics};
 use crate::model::{
     Commit, Context, FORGET_AFTER, GroupPartition, Name, Period, Poll, Settings, Timestamp, TopicCommits,
-    is_probe_topic,
+    VanishedTopic, is_probe_topic,
 };
-use turns::Turns;
-use uncommitted::Uncommitted;
 
 #[derive(Default)]
 pub(super) struct Commits {
@@ -57,6 +57,8 @@ pub(super) struct Withheld {
     pub commits: Vec<CommitState>,
     /// The last poll in which the commits went, or the metadata lacked the topic.
     since: Poll,
+    /// When Kafka last said that the topic is hidden, and not deleted.
+    found_hidden: Option<Poll>,
 }
 
 impl Commits {
@@ -174,15 +176,21 @@ impl Commits {
         self.read = Some(context.poll);
     }
 
-    /// The topics that went from the metadata along with their commits.
-    pub fn vanished_topics<'a>(&'a self, topics: &'a Topics) -> impl Iterator<Item = &'a Name> {
-        let withheld = self.topics.iter().filter(|progress| progress.withheld.is_some());
-        withheld.map(|progress| &progress.name).filter(|name| topics.key(name).is_none())
+    /// The topics that went from the metadata along with their commits. A hidden one is asked about only now and
+    /// then, because the broker logs each denied request.
+    pub fn vanished_topics<'a>(&'a self, topics: &'a Topics, poll: Poll) -> impl Iterator<Item = &'a Name> {
+        let is_due = move |withheld: &Withheld| Period::CONFIGS.is_due(withheld.found_hidden, poll);
+        let due = self.topics.iter().filter(move |progress| progress.withheld.as_deref().is_some_and(is_due));
+        due.map(|progress| &progress.name).filter(|name| topics.key(name).is_none())
     }
 
-    pub fn forget_deleted(&mut self, is_deleted: impl Fn(&Name) -> bool) {
+    pub fn observe_vanished_topics(&mut self, found: &BTreeMap<Name, VanishedTopic>, poll: Poll) {
         for progress in &mut self.topics {
-            progress.withheld.take_if(|_| is_deleted(&progress.name));
+            match (&mut progress.withheld, found.get(&progress.name)) {
+                (withheld, Some(VanishedTopic::Deleted)) => *withheld = None,
+                (Some(withheld), Some(VanishedTopic::Hidden)) => withheld.found_hidden = Some(poll),
+                _ => {}
+            }
         }
     }
 
@@ -297,7 +305,7 @@ impl TopicProgress {
     fn observe_no_commits(&mut self, is_visible: bool, context: &Context) {
         let commits = std::mem::take(&mut self.commits);
         if !commits.is_empty() {
-            self.withheld = Some(Box::new(Withheld { commits, since: context.poll }));
+            self.withheld = Some(Box::new(Withheld { commits, since: context.poll, found_hidden: None }));
         }
         if let Some(withheld) = self.withheld.as_mut().filter(|_| !is_visible) {
             withheld.since = context.poll;

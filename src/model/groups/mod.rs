@@ -16,7 +16,7 @@ mod turns;
 mod uncommitted;
 mod witness;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -30,7 +30,7 @@ use self::witness::Witness;
 use super::topics::Topics;
 use super::{
     BrokerId, Context, FORGET_AFTER, Group, GroupCommits, GroupDescription, GroupKind, GroupPolicy, GroupRef,
-    GroupState, Listing, Name, Poll, Settings, Timestamp,
+    GroupState, Listing, Name, Poll, Settings, Timestamp, VanishedTopic,
 };
 
 /// A coordinator that has just taken over can leave groups out of its listing for a while.
@@ -205,6 +205,17 @@ impl Groups {
         } else if group.unlisted && !is_new {
             // A new one may have loaded the group only after it gave its list.
             group.roster.observe_empty(context);
+        }
+    }
+
+    pub fn vanished_topics(&self, topics: &Topics, poll: Poll) -> Vec<Name> {
+        let names = self.histories.values().flat_map(|group| group.commits.vanished_topics(topics, poll));
+        Vec::from_iter(BTreeSet::from_iter(names.cloned()))
+    }
+
+    pub fn observe_vanished_topics(&mut self, found: &BTreeMap<Name, VanishedTopic>, poll: Poll) {
+        for group in self.histories.values_mut().filter(|_| !found.is_empty()) {
+            group.commits.observe_vanished_topics(found, poll);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::model::{GroupPolicy, Status, WorstPartition};
+use crate::model::{GroupPolicy, Status, Unmeasured, WorstPartition};
 
 /// A backlog that nobody has touched is taken for abandoned once it is this old, and past its objective.
 const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 3600);
@@ -100,32 +100,3 @@ pub(super) fn decide(
     };
     (status, sign.or(partitions.lagging.0).map(|(_, partition)| partition))
 }
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Unmeasured {
-    CommitsUnreadable,
-    /// The group reads it, but the metadata leaves it out, as Kafka does for a login without Describe on it.
-    TopicHidden {
-        topic: Name,
-    },
-    /// A partition's log end or start, or a share group's lag there, is not known.
-    OffsetsUnreadable {
-        topic: Name,
-    },
-    MembersUnreadable,
-    /// The partition holds records, and the group has no commit on it.
-    NoCommit {
-        topic: Name,
-        partition: i32,
-    },
-    /// Neither a timestamp nor an arrival time bounds the wait on this partition.
-    AgeUnknown {
-        topic: Name,
-        partition: i32,
-    },
-    /// All that it reads is left out by the topic filter.
-    TopicsExcluded,
-    /// It has no commit and no assignment, or only on topics that have been hidden since the exporter started.
-    NoOffsets,
-}
-
-use crate::model::Name;

@@ -7,7 +7,7 @@
 
 use std::time::Duration;
 
-use super::super::commit::CommitState;
+use super::commit::CommitState;
 use crate::model::Timestamp;
 
 /// The longest commit period, as a share of the trend window, is one in this many. The docs ask for as much.
@@ -16,7 +16,7 @@ const COMMITS_PER_WINDOW: u32 = 3;
 /// One poll's count of each member's partitions that have a backlog. The first entry is for those without a
 /// known owner.
 #[derive(Default)]
-pub(in crate::model::groups) struct MemberBacklogs(Vec<Counts>);
+pub(super) struct MemberBacklogs(Vec<Counts>);
 
 #[derive(Clone, Copy, Default)]
 struct Counts {
@@ -67,7 +67,7 @@ impl MemberBacklogs {
 
 /// The members that have lately taken turns, sorted, each with the last time.
 #[derive(Default)]
-pub(in crate::model::groups) struct Turns(Vec<(Option<u32>, Timestamp)>);
+pub(super) struct Turns(Vec<(Option<u32>, Timestamp)>);
 
 impl Turns {
     pub fn record(&mut self, members: impl Iterator<Item = Option<u32>>, window: Duration, now: Timestamp) {

@@ -9,15 +9,15 @@
 
 use foldhash::HashMap;
 
-use super::super::commit::CommitState;
-use super::super::leaving::Hold;
+use super::commit::CommitState;
+use super::leaving::Hold;
 use crate::model::topics::{TopicKey, TopicState, Topics};
 use crate::model::{Commit, Context, Poll};
 
 /// What a topic holds. A group with a few commits on a wide topic finds what it has not committed on by
 /// subtraction, so its cost follows its commits and not the topic's partitions.
 #[derive(Default)]
-pub(in crate::model::groups) struct TopicContents {
+pub(super) struct TopicContents {
     pub records: u64,
     /// The partitions that hold records, in order.
     pub non_empty: Vec<i32>,
@@ -48,7 +48,7 @@ impl TopicContents {
 }
 
 /// How a group relates to one topic in this poll.
-pub(in crate::model::groups) struct Subscription<'a> {
+pub(super) struct Subscription<'a> {
     pub commits: &'a [CommitState],
     /// Partitions in order, each with its owner.
     pub owned: &'a [(i32, u32)],
@@ -58,7 +58,7 @@ pub(in crate::model::groups) struct Subscription<'a> {
 }
 
 #[derive(Default)]
-pub(in crate::model::groups) struct Uncommitted {
+pub(super) struct Uncommitted {
     /// Sorted by partition.
     pub positions: Vec<CommitState>,
     /// The partitions from this one on were still without records when the group was reading all the others.

@@ -23,6 +23,8 @@ pub struct Group {
     pub wait: Option<Duration>,
     /// Partitions whose lag or age is not known.
     pub unknown_partitions: u32,
+    /// Why some partition that it should read was not measured. Such a group is never `ok`.
+    pub unmeasured: Option<Unmeasured>,
     /// Partitions read up to an open transaction.
     pub blocked_partitions: u32,
     pub flow: Option<Flow>,
@@ -63,10 +65,10 @@ pub enum Status {
     Blocked,
     Stopped,
     Stalled,
-    NotCommitting,
     Growing,
     CatchingUp,
     Behind,
+    NotCommitting,
     Unknown,
     Ok,
 }
@@ -86,6 +88,50 @@ impl Status {
             Self::Behind => "behind",
             Self::Unknown => "unknown",
             Self::Ok => "ok",
+        }
+    }
+}
+
+/// Why a group was not measured in full. Of several reasons, the first in this order is given.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Unmeasured {
+    CommitsUnreadable,
+    /// The group reads this topic, but the metadata leaves it out, as Kafka does without the Describe ACL.
+    TopicHidden {
+        topic: Name,
+    },
+    /// A partition's log end or start, or a share group's lag there, is not known.
+    OffsetsUnreadable {
+        topic: Name,
+    },
+    MembersUnreadable,
+    /// The partition holds records, and the group has no commit on it.
+    NoCommit {
+        topic: Name,
+        partition: i32,
+    },
+    /// Neither a timestamp nor an arrival time bounds the wait on this partition.
+    AgeUnknown {
+        topic: Name,
+        partition: i32,
+    },
+    /// The topic filter leaves out all that it reads.
+    TopicsExcluded,
+    /// It has no commit and no assignment, or only on topics that have been hidden since Plimsoll started.
+    NoOffsets,
+}
+
+impl Unmeasured {
+    pub fn as_str(&self) -> &'static str {
+        match self {
+            Self::CommitsUnreadable => "commits_unreadable",
+            Self::TopicHidden { .. } => "topic_hidden",
+            Self::OffsetsUnreadable { .. } => "offsets_unreadable",
+            Self::MembersUnreadable => "members_unreadable",
+            Self::NoCommit { .. } => "no_commit",
+            Self::AgeUnknown { .. } => "age_unknown",
+            Self::TopicsExcluded => "topics_excluded",
+            Self::NoOffsets => "no_offsets",
         }
     }
 }
@@ -150,7 +196,7 @@ pub struct GroupTopic {
     pub partitions: Arc<[GroupPartition]>,
 }
 
-/// Packed, because a large cluster has a million of these. A negative field is unknown.
+/// Packed, because a large cluster has a million of these. A field of -1 is unknown.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct GroupPartition {
     pub partition: i32,
@@ -182,8 +228,9 @@ impl GroupPartition {
         self.owner.try_into().ok()
     }
 
+    /// The offset as Kafka stores it. Some clients commit -2 for "from the earliest record".
     pub fn commit(&self) -> Option<i64> {
-        (self.commit >= 0).then_some(self.commit)
+        (self.commit != -1).then_some(self.commit)
     }
 
     pub fn lag_records(&self) -> Option<u64> {

@@ -10,7 +10,8 @@ use std::time::Duration;
 
 pub use disk::{DiskUnknown, Disks, Fullness, LogDir, LogDirTopic};
 pub use group::{
-    Age, Flow, Group, GroupPartition, GroupTopic, Membership, Status, UnreadStamps, WorstPartition,
+    Age, Flow, Group, GroupPartition, GroupTopic, Membership, Status, Unmeasured, UnreadStamps,
+    WorstPartition,
 };
 pub use paging::{GroupProblem, IfStopped, OffByOne, Paging, ProblemReason, ProblemState, Role};
 pub use topic::{BatchSummary, Partition, RetentionStuck, Topic, TopicStorage};

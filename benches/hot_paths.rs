@@ -8,7 +8,7 @@ use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_mai
 use harness::simulated::record_batch;
 use plimsoll::config::MetricsConfig;
 use plimsoll::kafka::BatchReader;
-use plimsoll::metrics::Board;
+use plimsoll::metrics::SnapshotStore;
 use plimsoll::model::{
     BrokerIds, BrokerMetadata, Commit, GroupCommits, GroupKind, GroupState, ListedGroup, Listing, Metadata,
     Name, OffsetKind, PartitionMetadata, Settings, Snapshot, Timestamp, TopicCommits, TopicMetadata,
@@ -116,15 +116,15 @@ fn poll_and_page(criterion: &mut Criterion) {
         bencher.iter_batched(|| polls.next().unwrap(), poll, BatchSize::PerIteration);
     });
 
-    let board = Board::new(Telemetry::new(), MetricsConfig::default());
-    board.publish(snapshot.clone());
+    let store = SnapshotStore::new(Telemetry::new(), MetricsConfig::default());
+    store.publish(snapshot.clone());
     group.bench_function("page as text", |bencher| {
-        bencher.iter(|| board.write_text(&mut io::sink()).unwrap())
+        bencher.iter(|| store.write_text(&mut io::sink()).unwrap())
     });
     group.bench_function("publish and gzip", |bencher| {
         let publish = |snapshot| {
-            board.publish(snapshot);
-            board.gzip()
+            store.publish(snapshot);
+            store.gzip()
         };
         bencher.iter_batched(|| snapshot.clone(), publish, BatchSize::PerIteration);
     });

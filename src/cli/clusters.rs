@@ -13,14 +13,14 @@ use tracing::{Instrument, error, error_span, info};
 use super::Failure;
 use crate::collect::{self, Poller};
 use crate::config::ClusterConfig;
-use crate::metrics::Board;
+use crate::metrics::SnapshotStore;
 use crate::telemetry::{ClusterTelemetry, Telemetry};
 
 const RESTART_AFTER: Duration = Duration::from_secs(15);
 
 pub(super) struct Clusters {
     telemetry: Telemetry,
-    board: Board,
+    store: SnapshotStore,
     running: BTreeMap<String, Running>,
 }
 
@@ -32,8 +32,8 @@ struct Running {
 }
 
 impl Clusters {
-    pub(super) fn new(telemetry: Telemetry, board: Board) -> Self {
-        Self { telemetry, board, running: BTreeMap::new() }
+    pub(super) fn new(telemetry: Telemetry, store: SnapshotStore) -> Self {
+        Self { telemetry, store, running: BTreeMap::new() }
     }
 
     /// Starts, reconfigures and stops loops until those that run are the `wanted`. One that stays keeps its history.
@@ -43,7 +43,7 @@ impl Clusters {
                 Some(running) if *running.config.borrow() == *config => {}
                 Some(running) => {
                     running.config.send_replace(config.clone());
-                    self.board.register(config);
+                    self.store.register(config);
                 }
                 None => {
                     let running = self
@@ -60,7 +60,7 @@ impl Clusters {
             // Until it has ended, it could still publish, and so come back for good.
             stopped.await.ok();
             self.telemetry.forget_cluster(&name);
-            self.board.remove(&name);
+            self.store.remove(&name);
             info!(cluster = name, "no longer watching");
         }
         Ok(())
@@ -71,13 +71,13 @@ impl Clusters {
             tokio::runtime::Builder::new_current_thread().enable_all().thread_name("poll-io").build()?;
         let (sender, configs) = watch::channel(config.clone());
         let ((stop, must_stop), (has_stopped, stopped)) = (oneshot::channel(), oneshot::channel());
-        let (board, telemetry) = (self.board.clone(), self.telemetry.cluster(&config.name));
+        let (store, telemetry) = (self.store.clone(), self.telemetry.cluster(&config.name));
         // At the level of errors, so that no line at any level lacks the cluster's name.
         let span = error_span!("cluster", name = config.name);
-        self.board.register(config);
+        self.store.register(config);
         thread::Builder::new().name("poll".to_owned()).spawn(move || {
             let supervised =
-                supervise(&configs, &board, &telemetry, || watch(configs.clone(), &board, &telemetry));
+                supervise(&configs, &store, &telemetry, || watch(configs.clone(), &store, &telemetry));
             runtime.block_on(async {
                 tokio::select! {
                     () = supervised.instrument(span) => {}
@@ -91,7 +91,11 @@ impl Clusters {
     }
 }
 
-async fn watch(mut configs: watch::Receiver<ClusterConfig>, board: &Board, telemetry: &ClusterTelemetry) {
+async fn watch(
+    mut configs: watch::Receiver<ClusterConfig>,
+    store: &SnapshotStore,
+    telemetry: &ClusterTelemetry,
+) {
     let config = configs.borrow_and_update().clone();
     let servers: Vec<_> = config.bootstrap_servers.iter().map(ToString::to_string).collect();
     info!(bootstrap = %servers.join(","), protocol = %config.security.protocol(), "watching");
@@ -99,7 +103,7 @@ async fn watch(mut configs: watch::Receiver<ClusterConfig>, board: &Board, telem
         Ok(poller) => {
             let bindings = poller.bindings();
             tokio::select! {
-                () = collect::run(poller, configs.clone(), |snapshot| board.publish(snapshot)) => {}
+                () = collect::run(poller, configs.clone(), |snapshot| store.publish(snapshot)) => {}
                 () = collect::probe::run(configs, bindings, telemetry) => {}
             }
         }
@@ -111,7 +115,7 @@ async fn watch(mut configs: watch::Receiver<ClusterConfig>, board: &Board, telem
 /// and the loop starts again from nothing: history that led to a panic is not to be trusted.
 async fn supervise<F: Future<Output = ()>>(
     configs: &watch::Receiver<ClusterConfig>,
-    board: &Board,
+    store: &SnapshotStore,
     telemetry: &ClusterTelemetry,
     mut attempt: impl FnMut() -> F,
 ) {
@@ -121,8 +125,8 @@ async fn supervise<F: Future<Output = ()>>(
             error!("polling panicked, and starts again without its history in {RESTART_AFTER:?}");
         }
         let config = configs.borrow().clone();
-        board.remove(&config.name);
-        board.register(&config);
+        store.remove(&config.name);
+        store.register(&config);
         tokio::time::sleep(RESTART_AFTER).await;
     }
 }
@@ -138,25 +142,25 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_loop_that_panics_is_shown_as_down_counted_and_started_again() {
         let telemetry = Telemetry::new();
-        let (board, counters) =
-            (Board::new(telemetry.clone(), MetricsConfig::default()), telemetry.cluster("east"));
+        let (store, counters) =
+            (SnapshotStore::new(telemetry.clone(), MetricsConfig::default()), telemetry.cluster("east"));
         let (_sender, configs) =
             watch::channel(ClusterConfig::new("east", vec![Address::new("localhost", 1)]));
         let attempts = Cell::new(0);
-        let mut supervised = std::pin::pin!(supervise(&configs, &board, &counters, || async {
-            board.publish(Snapshot { cluster: "east".into(), up: true, ..Snapshot::default() });
+        let mut supervised = std::pin::pin!(supervise(&configs, &store, &counters, || async {
+            store.publish(Snapshot { cluster: "east".into(), up: true, ..Snapshot::default() });
             assert!(attempts.replace(attempts.get() + 1) > 0, "the first attempt panics");
             std::future::pending().await
         }));
 
         tokio::time::timeout(RESTART_AFTER / 2, &mut supervised).await.unwrap_err();
-        let mut page = Vec::new();
-        board.write_text(&mut page).unwrap();
-        let page = String::from_utf8(page).unwrap();
-        assert!(page.contains("plimsoll_up{kafka_cluster=\"east\"} 0\n"), "{page}");
-        assert!(page.contains("plimsoll_poll_panics_total{kafka_cluster=\"east\"} 1\n"), "{page}");
+        let mut body = Vec::new();
+        store.write_text(&mut body).unwrap();
+        let body = String::from_utf8(body).unwrap();
+        assert!(body.contains("plimsoll_up{kafka_cluster=\"east\"} 0\n"), "{body}");
+        assert!(body.contains("plimsoll_poll_panics_total{kafka_cluster=\"east\"} 1\n"), "{body}");
 
         tokio::time::timeout(RESTART_AFTER, &mut supervised).await.unwrap_err();
-        assert!(board.snapshots()[0].up);
+        assert!(store.snapshots()[0].up);
     }
 }

@@ -11,7 +11,7 @@ use tracing::{error, info, warn};
 use super::Failure;
 use super::clusters::Clusters;
 use crate::config::{self, Config, Loaded, LogFormat};
-use crate::metrics::Board;
+use crate::metrics::SnapshotStore;
 use crate::telemetry::{LogQueue, Logging, Telemetry};
 use crate::web::{Policy, Server};
 
@@ -67,18 +67,18 @@ async fn serve(loader: Loader, hangups: Signal) -> Result<(), Failure> {
     }
 
     let telemetry = Telemetry::new();
-    let board = Board::new(telemetry.clone(), config.metrics);
+    let store = SnapshotStore::new(telemetry.clone(), config.metrics);
     let cannot_listen = || {
         Failure::while_doing(format!("cannot listen on {} (--web.listen-address)", config.web.listen_address))
     };
     let tls = policy.uses_tls();
-    let server = Server::bind(&config.web, policy, board.clone()).await.map_err(cannot_listen())?;
+    let server = Server::bind(&config.web, policy, store.clone()).await.map_err(cannot_listen())?;
     let address = server.local_address().map_err(cannot_listen())?;
-    let mut clusters = Clusters::new(telemetry.clone(), board.clone());
+    let mut clusters = Clusters::new(telemetry.clone(), store.clone());
     clusters.apply(&config.clusters).await?;
     info!(%address, path = %config.web.telemetry_path, tls, "listening");
 
-    let daemon = Daemon { loader, started_with: config, logging, telemetry, board, clusters };
+    let daemon = Daemon { loader, started_with: config, logging, telemetry, store, clusters };
     tokio::join!(server.run(), daemon.reload_on(hangups));
     Ok(())
 }
@@ -93,7 +93,7 @@ struct Daemon {
     started_with: Config,
     logging: Logging,
     telemetry: Telemetry,
-    board: Board,
+    store: SnapshotStore,
     clusters: Clusters,
 }
 
@@ -105,7 +105,7 @@ impl Daemon {
             self.telemetry.record_reload(result.is_ok());
             metrics = result.as_ref().map_or(metrics, |config| config.metrics);
             // Also after a failure, so that the shared page shows it at once.
-            self.board.reconfigure(metrics);
+            self.store.reconfigure(metrics);
             match result {
                 Ok(config) => info!(clusters = config.clusters.len(), "reloaded the configuration"),
                 Err(error) => {

@@ -157,7 +157,7 @@ impl<'a> Probe<'a> {
 
         let now = Instant::now();
         for id in self.cluster.brokers() {
-            self.series.cover(id);
+            self.series.add_broker(id);
             let new = Covered { first_listed: now, last_listed: now, obstacle: None };
             self.brokers.entry(id).or_insert(new).last_listed = now;
         }

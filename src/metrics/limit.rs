@@ -9,23 +9,23 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::catalogue::{self, Metric, Source};
-use super::page::{count_group, count_topic};
+use super::exposition::{count_group, count_topic};
 use crate::config::MetricsConfig;
 use crate::model::{Group, Name, Snapshot, Status, Timestamp, Topic};
 
 /// How many times later than a group that has its series another must be to take its place.
-const HOLDER_ADVANTAGE: f64 = 2.0;
+const HYSTERESIS: f64 = 2.0;
 
 /// What is left of one snapshot's partition series. By default, all of them.
 #[derive(Debug, Default)]
-pub(super) struct Kept {
+pub(super) struct KeptSeries {
     /// By position in the snapshot. Empty when nothing was shed.
     groups: Vec<bool>,
     topics: Vec<bool>,
     pub(super) series_dropped: usize,
 }
 
-impl Kept {
+impl KeptSeries {
     pub(super) fn groups<'a>(&'a self, snapshot: &'a Snapshot) -> impl Iterator<Item = &'a Group> {
         select(&snapshot.groups, &self.groups)
     }
@@ -40,66 +40,74 @@ fn select<'a, T>(all: &'a [T], kept: &'a [bool]) -> impl Iterator<Item = &'a T> 
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Limiter {
+pub(super) struct SeriesLimiter {
     /// The groups that kept their series the last time that some had to go, by cluster and name.
-    holders: HashMap<(Name, Name), Peak>,
+    kept_groups: HashMap<(Name, Name), PeakLateness>,
 }
 
-impl Limiter {
+impl SeriesLimiter {
     /// One answer for each snapshot, in their order.
-    pub(super) fn apply(&mut self, config: MetricsConfig, snapshots: &[Arc<Snapshot>]) -> Vec<Kept> {
+    pub(super) fn apply(&mut self, config: MetricsConfig, snapshots: &[Arc<Snapshot>]) -> Vec<KeptSeries> {
         let metrics: Vec<_> = catalogue::metrics(config.detail).filter(|m| m.source.is_limited()).collect();
-        let holders = std::mem::take(&mut self.holders);
-        let most: usize = snapshots.iter().map(|snapshot| most_series(&metrics, snapshot)).sum();
-        if most <= config.max_series {
-            return snapshots.iter().map(|_| Kept::default()).collect();
+        let kept_groups = std::mem::take(&mut self.kept_groups);
+        let upper_bound: usize =
+            snapshots.iter().map(|snapshot| series_upper_bound(&metrics, snapshot)).sum();
+        if upper_bound <= config.max_series {
+            return snapshots.iter().map(|_| KeptSeries::default()).collect();
         }
 
-        let mut claims = Vec::new();
+        let mut candidates = Vec::new();
         for (cluster, snapshot) in snapshots.iter().enumerate() {
             for (position, group) in snapshot.groups.iter().enumerate() {
-                let held = holders.get(&(snapshot.cluster.clone(), group.name.clone())).copied();
-                claims.push(Claim { cluster, position, need: Need::of(group, snapshot, held) });
+                let previous_peak = kept_groups.get(&(snapshot.cluster.clone(), group.name.clone())).copied();
+                candidates.push(Candidate {
+                    cluster,
+                    position,
+                    priority: Priority::of(group, snapshot, previous_peak),
+                });
             }
         }
         // Stable, so that equals stay in the order of their names.
-        claims.sort_by(|a, b| b.need.compare(&a.need));
+        candidates.sort_by(|a, b| b.priority.compare(&a.priority));
 
-        let mut room = Room { limit: config.max_series, left: config.max_series };
-        let mut answers: Vec<_> = snapshots
+        let mut budget = SeriesBudget { limit: config.max_series, left: config.max_series };
+        let mut selections: Vec<_> = snapshots
             .iter()
-            .map(|snapshot| Kept { groups: vec![false; snapshot.groups.len()], ..Kept::default() })
+            .map(|snapshot| KeptSeries {
+                groups: vec![false; snapshot.groups.len()],
+                ..KeptSeries::default()
+            })
             .collect();
-        for Claim { cluster, position, need } in claims {
-            let (snapshot, kept) = (&snapshots[cluster], &mut answers[cluster]);
+        for Candidate { cluster, position, priority } in candidates {
+            let (snapshot, kept) = (&snapshots[cluster], &mut selections[cluster]);
             let group = &snapshot.groups[position];
-            if room.take(count_group(&metrics, group), &mut kept.series_dropped) {
+            if budget.take(count_group(&metrics, group), &mut kept.series_dropped) {
                 kept.groups[position] = true;
-                self.holders.insert((snapshot.cluster.clone(), group.name.clone()), need.peak);
+                self.kept_groups.insert((snapshot.cluster.clone(), group.name.clone()), priority.peak);
             }
         }
-        for (snapshot, kept) in snapshots.iter().zip(&mut answers) {
-            let take = |topic| room.take(count_topic(&metrics, topic), &mut kept.series_dropped);
+        for (snapshot, kept) in snapshots.iter().zip(&mut selections) {
+            let take = |topic| budget.take(count_topic(&metrics, topic), &mut kept.series_dropped);
             kept.topics = snapshot.topics.iter().map(take).collect();
         }
-        answers
+        selections
     }
 }
 
 /// The series there would be if every figure were known, which is much quicker to count than those there are.
-fn most_series(metrics: &[&Metric], snapshot: &Snapshot) -> usize {
+fn series_upper_bound(metrics: &[&Metric], snapshot: &Snapshot) -> usize {
     let read = snapshot.groups.iter().flat_map(|group| &group.topics).map(|topic| topic.partitions.len());
     let read: usize = read.sum();
     let existing: usize = snapshot.topics.iter().map(|topic| topic.partitions.len()).sum();
     metrics.iter().map(|m| if matches!(m.source, Source::Partition(_)) { existing } else { read }).sum()
 }
 
-struct Room {
+struct SeriesBudget {
     limit: usize,
     left: usize,
 }
 
-impl Room {
+impl SeriesBudget {
     fn take(&mut self, series: usize, dropped: &mut usize) -> bool {
         if let Some(left) = self.left.checked_sub(series) {
             self.left = left;
@@ -115,31 +123,33 @@ impl Room {
     }
 }
 
-struct Claim {
+struct Candidate {
     cluster: usize,
     position: usize,
-    need: Need,
+    priority: Priority,
 }
 
 /// How much a group's partition series are wanted. The fields are compared in their order.
-struct Need {
+struct Priority {
     in_trouble: bool,
     lateness: f64,
-    holds: bool,
+    was_kept: bool,
     lag_records: u64,
     /// Not compared: what to remember if it gets them.
-    peak: Peak,
+    peak: PeakLateness,
 }
 
-impl Need {
-    fn of(group: &Group, snapshot: &Snapshot, held: Option<Peak>) -> Self {
+impl Priority {
+    fn of(group: &Group, snapshot: &Snapshot, previous_peak: Option<PeakLateness>) -> Self {
         let now = snapshot.monotonic_time();
-        let present = Peak { lateness: lateness(group, snapshot), at: now };
-        let peak = held.filter(|held| held.faded(group, now) > present.lateness).unwrap_or(present);
+        let current = PeakLateness { lateness: lateness(group, snapshot), at: now };
+        let peak = previous_peak
+            .filter(|previous_peak| previous_peak.decayed(group, now) > current.lateness)
+            .unwrap_or(current);
         Self {
             in_trouble: !matches!(group.status, Status::Ok | Status::Unknown | Status::Abandoned),
-            lateness: peak.faded(group, now) * if held.is_some() { HOLDER_ADVANTAGE } else { 1.0 },
-            holds: held.is_some(),
+            lateness: peak.decayed(group, now) * if previous_peak.is_some() { HYSTERESIS } else { 1.0 },
+            was_kept: previous_peak.is_some(),
             lag_records: group.lag_records.unwrap_or(0),
             peak,
         }
@@ -149,7 +159,7 @@ impl Need {
         self.in_trouble
             .cmp(&other.in_trouble)
             .then(self.lateness.total_cmp(&other.lateness))
-            .then(self.holds.cmp(&other.holds))
+            .then(self.was_kept.cmp(&other.was_kept))
             .then(self.lag_records.cmp(&other.lag_records))
     }
 }
@@ -169,14 +179,14 @@ fn lateness(group: &Group, snapshot: &Snapshot) -> f64 {
 
 /// The worst lateness of late, so that a sawtooth is judged by its teeth and not by where it is now.
 #[derive(Clone, Copy, Debug)]
-struct Peak {
+struct PeakLateness {
     lateness: f64,
     at: Timestamp,
 }
 
-impl Peak {
+impl PeakLateness {
     /// It halves with each of the group's trend windows.
-    fn faded(self, group: &Group, now: Timestamp) -> f64 {
+    fn decayed(self, group: &Group, now: Timestamp) -> f64 {
         let windows = now.since(self.at).as_secs_f64() / group.policy.trend_window.as_secs_f64().max(1.0);
         self.lateness * (-windows).exp2()
     }

@@ -30,38 +30,38 @@ impl Value {
 }
 
 /// What a snapshot holds a figure in. A figure that is unknown has no value, and so no series.
-pub(super) trait Figure {
+pub(super) trait IntoValue {
     fn value(self) -> Option<Value>;
 }
 
-impl<T: Figure> Figure for Option<T> {
+impl<T: IntoValue> IntoValue for Option<T> {
     fn value(self) -> Option<Value> {
         self?.value()
     }
 }
 
-impl Figure for Value {
+impl IntoValue for Value {
     fn value(self) -> Option<Value> {
         Some(self)
     }
 }
 
-impl Figure for Duration {
+impl IntoValue for Duration {
     fn value(self) -> Option<Value> {
         u64::try_from(self.as_millis()).ok().map(Value::Millis)
     }
 }
 
-impl Figure for f64 {
+impl IntoValue for f64 {
     fn value(self) -> Option<Value> {
         // False for NaN and the infinities too.
         (self.abs() < u64::MAX as f64).then_some(Value::Real(self))
     }
 }
 
-macro_rules! whole_figures {
+macro_rules! into_whole_value {
     ($($integer:ty),+) => {$(
-        impl Figure for $integer {
+        impl IntoValue for $integer {
             fn value(self) -> Option<Value> {
                 // A negative offset is Kafka's way to say that it does not know.
                 self.try_into().ok().map(Value::Whole)
@@ -70,7 +70,7 @@ macro_rules! whole_figures {
     )+};
 }
 
-whole_figures!(bool, u32, u64, usize, i64);
+into_whole_value!(bool, u32, u64, usize, i64);
 
 #[inline]
 pub(super) fn write_integer(out: &mut Vec<u8>, number: impl itoa::Integer) {
@@ -114,9 +114,9 @@ mod tests {
 
     use super::*;
 
-    fn text(figure: impl Figure) -> Option<String> {
+    fn text(value: impl IntoValue) -> Option<String> {
         let mut out = Vec::new();
-        figure.value()?.write(&mut out);
+        value.value()?.write(&mut out);
         Some(String::from_utf8(out).unwrap())
     }
 

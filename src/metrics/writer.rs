@@ -253,7 +253,7 @@ mod tests {
     }
 
     #[test]
-    fn a_reader_that_has_left_ends_the_page_with_its_error() {
+    fn a_failed_write_ends_the_family_with_its_error() {
         let mut room = [0; 100];
         let mut out = &mut room[..];
         let result = Writer::new(&mut out).family("lag", "gauge", "Lag.", |writer| {

@@ -16,7 +16,7 @@ pub struct Family {
 }
 
 impl Family {
-    pub fn is_of_probe(&self) -> bool {
+    pub fn is_probe_metric(&self) -> bool {
         self.name.starts_with("plimsoll_probe_")
     }
 

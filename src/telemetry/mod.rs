@@ -201,10 +201,10 @@ mod tests {
         work(&telemetry.cluster("west"));
         telemetry.forget_cluster("east");
 
-        let page = text(&telemetry);
-        assert!(!page.contains("east"), "{page}");
+        let body = text(&telemetry);
+        assert!(!body.contains("east"), "{body}");
         assert!(
-            page.contains("plimsoll_kafka_received_bytes_total{api=\"Metadata\",kafka_cluster=\"west\"} 120")
+            body.contains("plimsoll_kafka_received_bytes_total{api=\"Metadata\",kafka_cluster=\"west\"} 120")
         );
     }
 
@@ -213,10 +213,10 @@ mod tests {
         let telemetry = Telemetry::new();
         work(&telemetry.cluster("east"));
         let probe = telemetry.cluster("east").probe();
-        probe.cover(1);
+        probe.add_broker(1);
 
-        let page = text(&telemetry);
-        let exported: Vec<_> = page.lines().filter(|line| line.starts_with("# TYPE plimsoll_")).collect();
+        let body = text(&telemetry);
+        let exported: Vec<_> = body.lines().filter(|line| line.starts_with("# TYPE plimsoll_")).collect();
         let mut listed: Vec<_> = FAMILIES.iter().map(|f| format!("# TYPE {} {}", f.name, f.kind)).collect();
         listed.sort();
         assert_eq!(exported, listed);

@@ -73,7 +73,7 @@ pub struct ProbeTelemetry {
 
 impl ProbeTelemetry {
     /// Starts a broker's series at zero, so that Prometheus sees its first failure as an increase.
-    pub fn cover(&self, broker: i32) {
+    pub fn add_broker(&self, broker: i32) {
         let broker = broker.to_string();
         let labels = [&*self.cluster, broker.as_str()];
         self.series.attempts.with_label_values(&labels);

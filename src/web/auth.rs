@@ -22,7 +22,7 @@ use super::Policy;
 
 /// A check at 14 takes about a second, and each step doubles that.
 const COSTS: std::ops::RangeInclusive<u32> = 4..=14;
-const MAX_REMEMBERED: usize = 1024;
+const MAX_CACHED: usize = 1024;
 
 /// Who is on the other end of a connection, and the policy under which it was accepted.
 #[derive(Clone)]
@@ -58,79 +58,79 @@ impl TryFrom<String> for Hash {
 type Digest = [u8; 32];
 
 #[derive(Default)]
-pub(super) struct Checker {
-    verdicts: Mutex<Verdicts>,
+pub(super) struct PasswordChecker {
+    cache: Mutex<CheckedCredentials>,
     /// A peer waits in its own line first, so that it holds one place in the common one.
-    peer_lines: [Queue<()>; 32],
-    line_of_peer: RandomState,
-    common_line: Arc<Queue<()>>,
+    peer_queues: [Queue<()>; 32],
+    peer_hasher: RandomState,
+    shared_queue: Arc<Queue<()>>,
 }
 
 /// Kept apart, so that wrong guesses cannot push out right ones.
 #[derive(Default)]
-struct Verdicts {
-    right: HashSet<Digest>,
-    wrong: HashSet<Digest>,
+struct CheckedCredentials {
+    valid: HashSet<Digest>,
+    invalid: HashSet<Digest>,
 }
 
 pub(super) async fn require_password(
-    State(checker): State<Arc<Checker>>,
+    State(checker): State<Arc<PasswordChecker>>,
     Extension(client): Extension<Client>,
     request: Request,
     next: Next,
 ) -> Response {
-    if client.policy.users.is_empty() || checker.admits(&client, request.headers()).await {
+    if client.policy.users.is_empty() || checker.is_authorized(&client, request.headers()).await {
         return next.run(request).await;
     }
     let challenge = [(header::WWW_AUTHENTICATE, "Basic realm=\"Plimsoll\", charset=\"UTF-8\"")];
     (StatusCode::UNAUTHORIZED, challenge, "A user name and password are needed.\n").into_response()
 }
 
-impl Checker {
-    async fn admits(self: &Arc<Self>, client: &Client, headers: &HeaderMap) -> bool {
+impl PasswordChecker {
+    async fn is_authorized(self: &Arc<Self>, client: &Client, headers: &HeaderMap) -> bool {
         let Some((user, password)) = credentials(headers) else { return false };
         let users = &client.policy.users;
         // An unknown user costs a check too, or the time taken would tell which users exist.
         let Some(Hash(hash)) = users.get(&user).or(users.values().next()).cloned() else { return false };
         let user_exists = users.contains_key(&user);
         let digest = digest(&[&[user_exists.into()], user.as_bytes(), hash.as_bytes(), &password]);
-        if let Some(verdict) = self.recall(&digest) {
-            return verdict;
+        if let Some(is_valid) = self.cached_result(&digest) {
+            return is_valid;
         }
 
-        let line = self.line_of_peer.hash_one(client.peer) as usize % self.peer_lines.len();
-        let _place = self.peer_lines[line].lock().await;
-        let turn = self.common_line.clone().lock_owned().await;
-        if let Some(verdict) = self.recall(&digest) {
-            return verdict;
+        let queue = self.peer_hasher.hash_one(client.peer) as usize % self.peer_queues.len();
+        let _peer_turn = self.peer_queues[queue].lock().await;
+        let turn = self.shared_queue.clone().lock_owned().await;
+        if let Some(is_valid) = self.cached_result(&digest) {
+            return is_valid;
         }
         let checker = self.clone();
         // The turn ends with the check, even if the client has hung up by then.
         let check = tokio::task::spawn_blocking(move || {
-            let verdict = bcrypt::verify(password, &hash).unwrap_or(false) && user_exists;
-            checker.remember(digest, verdict);
+            let is_valid = bcrypt::verify(password, &hash).unwrap_or(false) && user_exists;
+            checker.cache_result(digest, is_valid);
             drop(turn);
-            verdict
+            is_valid
         });
         check.await.unwrap_or(false)
     }
 
-    fn recall(&self, digest: &Digest) -> Option<bool> {
-        let verdicts = self.verdicts();
-        verdicts.right.contains(digest).then_some(true).or(verdicts.wrong.contains(digest).then_some(false))
+    fn cached_result(&self, digest: &Digest) -> Option<bool> {
+        let cache = self.cache();
+        cache.valid.contains(digest).then_some(true).or(cache.invalid.contains(digest).then_some(false))
     }
 
-    fn remember(&self, digest: Digest, verdict: bool) {
-        let mut verdicts = self.verdicts();
-        let digests = if verdict { &mut verdicts.right } else { &mut verdicts.wrong };
-        if digests.len() >= MAX_REMEMBERED {
+    fn cache_result(&self, digest: Digest, is_valid: bool) {
+        let mut cache = self.cache();
+        let digests = if is_valid { &mut cache.valid } else { &mut cache.invalid };
+        if digests.len() >= MAX_CACHED {
             digests.clear();
         }
         digests.insert(digest);
     }
 
-    fn verdicts(&self) -> MutexGuard<'_, Verdicts> {
-        self.verdicts.lock().unwrap_or_else(PoisonError::into_inner)
+    fn cache(&self) -> MutexGuard<'_, CheckedCredentials> {
+        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

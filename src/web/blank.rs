@@ -11,7 +11,7 @@ use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 pub(super) struct MaybeBlank<T>(Option<T>);
 
 /// The value of a key that is there and is not blank.
-pub(super) fn written<T>(key: &Option<MaybeBlank<T>>) -> Option<&T> {
+pub(super) fn non_blank<T>(key: &Option<MaybeBlank<T>>) -> Option<&T> {
     key.as_ref()?.0.as_ref()
 }
 

@@ -63,7 +63,7 @@ pub(super) async fn accept(listener: TcpListener, router: Router, policies: Poli
         match accepted {
             Ok((stream, peer)) => {
                 if open.len() >= MAX_CONNECTIONS {
-                    let closed = make_room(&mut open);
+                    let closed = close_one(&mut open);
                     if let Some(peer) = closed.filter(|_| warnings.allow("full")) {
                         warn!(%peer, limit = MAX_CONNECTIONS, "too many HTTP connections; closing old ones");
                     }
@@ -80,7 +80,7 @@ pub(super) async fn accept(listener: TcpListener, router: Router, policies: Poli
                     warn!(%error, "cannot accept an HTTP connection");
                 }
                 // Most likely there are no descriptors left.
-                make_room(&mut open);
+                close_one(&mut open);
                 sleep(Duration::from_millis(10)).await;
             }
         }
@@ -89,15 +89,15 @@ pub(super) async fn accept(listener: TcpListener, router: Router, policies: Poli
 
 /// Closes the stalest connection of the largest crowd. A peer's silent connections are a crowd of their own,
 /// so that they cannot displace a scrape that comes through the same proxy.
-fn make_room(open: &mut Vec<Connection>) -> Option<IpAddr> {
-    let crowd = |connection: &Connection| (connection.peer, connection.last_request.borrow().is_some());
+fn close_one(open: &mut Vec<Connection>) -> Option<IpAddr> {
+    let group_of = |connection: &Connection| (connection.peer, connection.last_request.borrow().is_some());
     let mut sizes = HashMap::<_, usize>::new();
     for connection in open.iter() {
-        *sizes.entry(crowd(connection)).or_default() += 1;
+        *sizes.entry(group_of(connection)).or_default() += 1;
     }
     let (index, _) = open.iter().enumerate().max_by_key(|(_, connection)| {
-        let last_heard = connection.last_request.borrow().unwrap_or(connection.accepted);
-        (sizes.get(&crowd(connection)), std::cmp::Reverse(last_heard))
+        let last_active = connection.last_request.borrow().unwrap_or(connection.accepted);
+        (sizes.get(&group_of(connection)), std::cmp::Reverse(last_active))
     })?;
     Some(open.swap_remove(index).peer)
 }
@@ -110,7 +110,7 @@ async fn serve(
     last_request: LastRequest,
 ) {
     let mut requests = last_request.subscribe();
-    let silence = async {
+    let idle_timeout = async {
         let mut limit = FIRST_REQUEST_WITHIN;
         while let Ok(Ok(())) = timeout(limit, requests.changed()).await {
             limit = NEXT_REQUEST_WITHIN;
@@ -120,16 +120,16 @@ async fn serve(
     let session = async {
         stream.set_nodelay(true).ok();
         match client.policy.tls.clone() {
-            None => speak_http(stream, client, router, policies, last_request).await,
+            None => serve_http(stream, client, router, policies, last_request).await,
             Some(context) => match handshake(&context, stream).await {
-                Ok(stream) => speak_http(stream, client, router, policies, last_request).await,
+                Ok(stream) => serve_http(stream, client, router, policies, last_request).await,
                 Err(error) => debug!(%peer, %error, "TLS handshake with an HTTP client failed"),
             },
         }
     };
     tokio::select! {
         () = session => {}
-        () = silence => debug!(%peer, "closed an HTTP connection that was idle or too slow"),
+        () = idle_timeout => debug!(%peer, "closed an HTTP connection that was idle or too slow"),
     }
 }
 
@@ -142,7 +142,7 @@ async fn handshake(
     Ok(stream)
 }
 
-async fn speak_http(
+async fn serve_http(
     stream: impl AsyncRead + AsyncWrite + Unpin,
     client: Client,
     router: Router,

@@ -18,26 +18,26 @@ pub(super) struct History(BTreeMap<Name, ClusterHistory>);
 
 #[derive(Clone, Default)]
 struct ClusterHistory {
-    waits: Arc<Trails<Name>>,
-    levels: Arc<Trails<(BrokerId, String)>>,
+    waits: Arc<SeriesHistory<Name>>,
+    used_ratios: Arc<SeriesHistory<(BrokerId, String)>>,
 }
 
 #[derive(Default)]
-struct Trails<K> {
+struct SeriesHistory<K> {
     step: Duration,
     /// When the newest point was due. Points are taken at the first poll after that, and so do not drift.
     due: Timestamp,
     /// The newest first, here and in `points`.
     taken: [Timestamp; POINTS],
-    points: BTreeMap<K, [Point; POINTS]>,
+    points: BTreeMap<K, [CompactFloat; POINTS]>,
 }
 
 /// A float with six bits of exponent and ten of mantissa, so right to 0.1%.
 #[derive(Clone, Copy, PartialEq)]
-struct Point(u16);
+struct CompactFloat(u16);
 
 /// A series that ends in the snapshot's own reading.
-pub(super) struct Trail {
+pub(super) struct TimeSeries {
     /// Seconds before the snapshot, and the value then. The oldest first; `None` is a gap.
     pub points: Vec<(f64, Option<f64>)>,
     /// The seconds that it covers once it is full.
@@ -50,10 +50,10 @@ impl History {
         let advance = |snapshot: &Arc<Snapshot>| {
             let past = self.0.get(&snapshot.cluster).cloned().unwrap_or_default();
             let waits = snapshot.groups.iter().map(|group| (group.name.clone(), wait(group)));
-            let levels = snapshot.disks.log_dirs.iter().map(|dir| (place(dir), level(dir)));
+            let used_ratios = snapshot.disks.log_dirs.iter().map(|dir| (disk_key(dir), used_ratio(dir)));
             let history = ClusterHistory {
                 waits: past.waits.advanced(waits, snapshot, GROUP_POLLS),
-                levels: past.levels.advanced(levels, snapshot, DISK_POLLS),
+                used_ratios: past.used_ratios.advanced(used_ratios, snapshot, DISK_POLLS),
             };
             (snapshot.cluster.clone(), history)
         };
@@ -61,13 +61,13 @@ impl History {
     }
 
     /// In seconds.
-    pub fn waits(&self, snapshot: &Snapshot, group: &Group) -> Trail {
-        self.of(snapshot).waits.trail(&group.name, wait(group), snapshot.monotonic_time())
+    pub fn waits(&self, snapshot: &Snapshot, group: &Group) -> TimeSeries {
+        self.of(snapshot).waits.series(&group.name, wait(group), snapshot.monotonic_time())
     }
 
     /// As ratios.
-    pub fn levels(&self, snapshot: &Snapshot, dir: &LogDir) -> Trail {
-        self.of(snapshot).levels.trail(&place(dir), level(dir), snapshot.monotonic_time())
+    pub fn used_ratios(&self, snapshot: &Snapshot, dir: &LogDir) -> TimeSeries {
+        self.of(snapshot).used_ratios.series(&disk_key(dir), used_ratio(dir), snapshot.monotonic_time())
     }
 
     fn of(&self, snapshot: &Snapshot) -> ClusterHistory {
@@ -79,15 +79,15 @@ fn wait(group: &Group) -> Option<f64> {
     group.wait.map(|wait| wait.as_secs_f64())
 }
 
-fn level(dir: &LogDir) -> Option<f64> {
+fn used_ratio(dir: &LogDir) -> Option<f64> {
     dir.fullness.map(Fullness::used_ratio)
 }
 
-fn place(dir: &LogDir) -> (BrokerId, String) {
+fn disk_key(dir: &LogDir) -> (BrokerId, String) {
     (dir.broker, dir.path.clone())
 }
 
-impl<K: Ord> Trails<K> {
+impl<K: Ord> SeriesHistory<K> {
     fn advanced(
         self: Arc<Self>,
         readings: impl Iterator<Item = (K, Option<f64>)>,
@@ -104,11 +104,11 @@ impl<K: Ord> Trails<K> {
             return self;
         }
         let shifted = |(key, reading)| {
-            let mut points = [Point::UNKNOWN; POINTS];
+            let mut points = [CompactFloat::UNKNOWN; POINTS];
             if let Some(past) = self.points.get(&key) {
                 points[steps..].copy_from_slice(&past[..POINTS - steps]);
             }
-            points[0] = Point::new(reading);
+            points[0] = CompactFloat::new(reading);
             (key, points)
         };
         let due = if steps == POINTS { now } else { self.due + step.saturating_mul(steps as u32) };
@@ -119,18 +119,18 @@ impl<K: Ord> Trails<K> {
         Arc::new(Self { step, due, taken, points: readings.map(shifted).collect() })
     }
 
-    fn trail(&self, key: &K, present: Option<f64>, now: Timestamp) -> Trail {
+    fn series(&self, key: &K, present: Option<f64>, now: Timestamp) -> TimeSeries {
         let past = self.points.get(key).map_or(&[][..], |points| points).iter().zip(&self.taken).rev();
         let past = past.map(|(point, taken)| (now.since(*taken).as_secs_f64(), point.value()));
         let points = past.filter(|(ago, _)| *ago > 0.0).chain([(0.0, present)]);
-        Trail {
+        TimeSeries {
             points: points.skip_while(|(_, value)| value.is_none()).collect(),
             window: self.step.as_secs_f64() * POINTS as f64,
         }
     }
 }
 
-impl Point {
+impl CompactFloat {
     const UNKNOWN: Self = Self(u16::MAX);
     /// What is smaller counts as zero. The largest value is then above 2^54.
     const SMALLEST: f32 = 1.0 / 512.0;
@@ -171,16 +171,16 @@ mod tests {
         Arc::new(snapshot)
     }
 
-    fn levels(readings: impl IntoIterator<Item = (u64, Option<u64>)>) -> Vec<(f64, Option<f64>)> {
+    fn used_ratios(readings: impl IntoIterator<Item = (u64, Option<u64>)>) -> Vec<(f64, Option<f64>)> {
         let snapshots: Vec<_> = readings.into_iter().map(|(second, used)| snapshot(second, used)).collect();
         let history = snapshots.chunks(1).fold(History::default(), |history, next| history.advanced(next));
         let last = snapshots.last().unwrap();
-        history.levels(last, &last.disks.log_dirs[0]).points
+        history.used_ratios(last, &last.disks.log_dirs[0]).points
     }
 
     #[test]
     fn polls_that_were_missed_or_blind_are_gaps() {
-        let points = levels([(0, Some(1)), (STEP, None), (3 * STEP, Some(2)), (3 * STEP + 15, Some(4))]);
+        let points = used_ratios([(0, Some(1)), (STEP, None), (3 * STEP, Some(2)), (3 * STEP + 15, Some(4))]);
         let expected =
             [(735.0, Some(0.125)), (495.0, None), (255.0, None), (15.0, Some(0.25)), (0.0, Some(0.5))];
         assert_eq!(points, expected);
@@ -188,18 +188,21 @@ mod tests {
 
     #[test]
     fn a_point_is_drawn_at_the_time_of_its_poll() {
-        assert_eq!(levels([(0, Some(1)), (STEP + 10, Some(2))]), [(250.0, Some(0.125)), (0.0, Some(0.25))]);
+        assert_eq!(
+            used_ratios([(0, Some(1)), (STEP + 10, Some(2))]),
+            [(250.0, Some(0.125)), (0.0, Some(0.25))]
+        );
     }
 
     #[test]
     fn a_day_of_polls_takes_no_more_room_than_the_window() {
-        assert_eq!(levels((0..5760).map(|poll| (poll * 15, Some(1)))).len(), POINTS + 1);
+        assert_eq!(used_ratios((0..5760).map(|poll| (poll * 15, Some(1)))).len(), POINTS + 1);
     }
 
     #[test]
     fn a_clock_that_goes_back_starts_the_history_again() {
         assert_eq!(
-            levels([(9000, Some(1)), (0, Some(2)), (STEP, Some(4))]),
+            used_ratios([(9000, Some(1)), (0, Some(2)), (STEP, Some(4))]),
             [(240.0, Some(0.25)), (0.0, Some(0.5))]
         );
     }
@@ -212,9 +215,9 @@ mod tests {
     #[test]
     fn points_keep_three_digits_from_a_percent_to_a_century() {
         for value in [0.0, 0.01, 0.799, 1.0, 754.321, 3.2e9] {
-            let kept = Point::new(Some(value)).value().unwrap();
+            let kept = CompactFloat::new(Some(value)).value().unwrap();
             assert!((kept - value).abs() <= value / 1000.0, "{value} became {kept}");
         }
-        assert!(Point::new(Some(f64::MAX)).value().is_some());
+        assert!(CompactFloat::new(Some(f64::MAX)).value().is_some());
     }
 }

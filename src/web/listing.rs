@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use regex::Regex;
 
-use super::query::{Query, Refusal};
+use super::query::{Query, RequestError};
 use crate::advise::view::group_named;
 use crate::advise::{order, units};
 use crate::model::{
@@ -41,20 +41,23 @@ pub(super) struct Listing<R> {
     pub descending: bool,
 }
 
-enum Key<R> {
+enum SortKey<R> {
     /// The snapshot's own order.
     Name,
     /// Puts the worst first.
     Worst(fn(&mut [R])),
-    Figure(fn(&R) -> Option<f64>),
+    Number(fn(&R) -> Option<f64>),
 }
 
 /// The cluster that the request names, or else all of them.
-pub(super) fn clusters<'a>(all: &'a [Arc<Snapshot>], query: &Query) -> Result<Vec<&'a Snapshot>, Refusal> {
+pub(super) fn clusters<'a>(
+    all: &'a [Arc<Snapshot>],
+    query: &Query,
+) -> Result<Vec<&'a Snapshot>, RequestError> {
     let mut all = all.iter().map(Arc::as_ref);
     let Some(name) = query.get("cluster") else { return Ok(all.collect()) };
     let unknown =
-        || Refusal::not_found(format!("No cluster called {:?} is watched here.", units::name(name)));
+        || RequestError::not_found(format!("No cluster called {:?} is watched here.", units::name(name)));
     all.find(|snapshot| *snapshot.cluster == *name).map(|snapshot| vec![snapshot]).ok_or_else(unknown)
 }
 
@@ -62,21 +65,21 @@ pub(super) fn groups<'a>(
     clusters: &[&'a Snapshot],
     query: &Query,
     default: &'static str,
-) -> Result<Listing<Row<'a, Group>>, Refusal> {
+) -> Result<Listing<Row<'a, Group>>, RequestError> {
     let (search, status) = (query.search()?, query.choice("status", &STATUSES.map(Status::as_str))?);
     let if_stopped = query.choice("if_stopped", &IfStopped::ALL.map(IfStopped::as_str))?;
     let rows = rows(clusters, |snapshot| &snapshot.groups).filter(|(_, group)| {
         status.is_none_or(|status| group.status.as_str() == status)
             && if_stopped.is_none_or(|outcome| group.paging.role.if_stopped().as_str() == outcome)
-            && is_found(search.as_ref(), &group.name, &group.policy.labels)
+            && matches_search(search.as_ref(), &group.name, &group.policy.labels)
     });
-    let keys: [(_, Key<Row<Group>>); _] = [
-        ("name", Key::Name),
-        ("worst", Key::Worst(|rows| rows.sort_by_cached_key(|row| order::group_key(row.1)))),
-        ("wait", Key::Figure(|row| seconds(row.1.wait))),
-        ("lag", Key::Figure(|row| Some(row.1.lag_records? as f64))),
-        ("members", Key::Figure(|row| Some(row.1.membership.as_ref()?.members.len() as f64))),
-        ("margin", Key::Figure(|row| seconds(row.1.retention_margin))),
+    let keys: [(_, SortKey<Row<Group>>); _] = [
+        ("name", SortKey::Name),
+        ("worst", SortKey::Worst(|rows| rows.sort_by_cached_key(|row| order::group_key(row.1)))),
+        ("wait", SortKey::Number(|row| seconds(row.1.wait))),
+        ("lag", SortKey::Number(|row| Some(row.1.lag_records? as f64))),
+        ("members", SortKey::Number(|row| Some(row.1.membership.as_ref()?.members.len() as f64))),
+        ("margin", SortKey::Number(|row| seconds(row.1.retention_margin))),
     ];
     sorted(rows.collect(), &keys, query, default)
 }
@@ -85,15 +88,15 @@ pub(super) fn topics<'a>(
     clusters: &[&'a Snapshot],
     query: &Query,
     default: &'static str,
-) -> Result<Listing<Row<'a, Topic>>, Refusal> {
+) -> Result<Listing<Row<'a, Topic>>, RequestError> {
     let search = query.search()?;
     let rows = rows(clusters, |snapshot| &snapshot.topics)
-        .filter(|(_, topic)| is_found(search.as_ref(), &topic.name, &topic.labels));
-    let keys: [(_, Key<Row<Topic>>); _] = [
-        ("name", Key::Name),
-        ("size", Key::Figure(|row| Some(row.1.storage.size_bytes? as f64))),
-        ("partitions", Key::Figure(|row| Some(row.1.partitions.len() as f64))),
-        ("record_size", Key::Figure(|row| row.1.storage.record_bytes)),
+        .filter(|(_, topic)| matches_search(search.as_ref(), &topic.name, &topic.labels));
+    let keys: [(_, SortKey<Row<Topic>>); _] = [
+        ("name", SortKey::Name),
+        ("size", SortKey::Number(|row| Some(row.1.storage.size_bytes? as f64))),
+        ("partitions", SortKey::Number(|row| Some(row.1.partitions.len() as f64))),
+        ("record_size", SortKey::Number(|row| row.1.storage.record_bytes)),
     ];
     sorted(rows.collect(), &keys, query, default)
 }
@@ -102,7 +105,7 @@ pub(super) fn disks<'a>(
     clusters: &[&'a Snapshot],
     query: &Query,
     default: &'static str,
-) -> Result<Listing<Row<'a, LogDir>>, Refusal> {
+) -> Result<Listing<Row<'a, LogDir>>, RequestError> {
     let (search, broker) = (query.search()?, query.number("broker")?);
     let rows = rows(clusters, |snapshot| &snapshot.disks.log_dirs).filter(|(_, dir)| {
         broker.is_none_or(|broker: i32| dir.broker == broker)
@@ -110,13 +113,13 @@ pub(super) fn disks<'a>(
                 .as_ref()
                 .is_none_or(|search| search.is_match(&format!("broker {} {}", dir.broker, dir.path)))
     });
-    let keys: [(_, Key<Row<LogDir>>); _] = [
-        ("name", Key::Name),
-        ("worst", Key::Worst(|rows| rows.sort_by_cached_key(|row| order::disk_key(row.1)))),
-        ("used", Key::Figure(|row| row.1.fullness.map(Fullness::used_ratio))),
-        ("available", Key::Figure(|row| Some(row.1.fullness?.available_bytes as f64))),
-        ("growth", Key::Figure(|row| row.1.growth_bytes_per_second)),
-        ("full_in", Key::Figure(|row| seconds(row.1.full_in))),
+    let keys: [(_, SortKey<Row<LogDir>>); _] = [
+        ("name", SortKey::Name),
+        ("worst", SortKey::Worst(|rows| rows.sort_by_cached_key(|row| order::disk_key(row.1)))),
+        ("used", SortKey::Number(|row| row.1.fullness.map(Fullness::used_ratio))),
+        ("available", SortKey::Number(|row| Some(row.1.fullness?.available_bytes as f64))),
+        ("growth", SortKey::Number(|row| row.1.growth_bytes_per_second)),
+        ("full_in", SortKey::Number(|row| seconds(row.1.full_in))),
     ];
     sorted(rows.collect(), &keys, query, default)
 }
@@ -125,28 +128,29 @@ pub(super) fn partitions<'a>(
     group: &'a Group,
     query: &Query,
     default: &'static str,
-) -> Result<Listing<PartitionRow<'a>>, Refusal> {
+) -> Result<Listing<PartitionRow<'a>>, RequestError> {
     let rows = group.topics.iter().flat_map(|topic| topic.partitions.iter().map(move |row| (topic, row)));
-    let keys: [(_, Key<PartitionRow>); _] = [
-        ("name", Key::Name),
-        ("age", Key::Figure(|row| seconds(row.1.age()))),
-        ("lag", Key::Figure(|row| Some(row.1.lag_records()? as f64))),
+    let keys: [(_, SortKey<PartitionRow>); _] = [
+        ("name", SortKey::Name),
+        ("age", SortKey::Number(|row| seconds(row.1.age()))),
+        ("lag", SortKey::Number(|row| Some(row.1.lag_records()? as f64))),
     ];
     sorted(rows.collect(), &keys, query, default)
 }
 
 /// The group that `group` names, or whose name has the SHA-256 in `group_sha256`.
-pub(super) fn group<'a>(clusters: &[&'a Snapshot], query: &Query) -> Result<Row<'a, Group>, Refusal> {
+pub(super) fn group<'a>(clusters: &[&'a Snapshot], query: &Query) -> Result<Row<'a, Group>, RequestError> {
     let (name, sha256) = (query.get("group"), query.get("group_sha256"));
-    let asked = name.or(sha256).ok_or_else(|| Refusal::bad("Name the group with `group`."))?;
+    let asked = name.or(sha256).ok_or_else(|| RequestError::bad_request("Name the group with `group`."))?;
     let find = |snapshot: &'a Snapshot| match name {
         Some(name) => group_named(snapshot, name),
-        None => {
-            snapshot.groups.iter().find(|group| digest_if_long(&group.name).is_some_and(|own| own == asked))
-        }
+        None => snapshot
+            .groups
+            .iter()
+            .find(|group| digest_if_long(&group.name).is_some_and(|digest| digest == asked)),
     };
     let found = clusters.iter().filter_map(|&snapshot| Some((snapshot, find(snapshot)?)));
-    the_only(found, || {
+    exactly_one(found, || {
         format!(
             "No group called {:?} is known here. It may be deleted, filtered out, watched by another shard, \
              or in a cluster that cannot be read.",
@@ -155,14 +159,16 @@ pub(super) fn group<'a>(clusters: &[&'a Snapshot], query: &Query) -> Result<Row<
     })
 }
 
-pub(super) fn the_only<T>(
+pub(super) fn exactly_one<T>(
     mut found: impl Iterator<Item = T>,
     if_none: impl FnOnce() -> String,
-) -> Result<T, Refusal> {
+) -> Result<T, RequestError> {
     match (found.next(), found.next()) {
         (Some(only), None) => Ok(only),
-        (Some(_), Some(_)) => Err(Refusal::bad("Several clusters have this. Name one with `cluster`.")),
-        (None, _) => Err(Refusal::not_found(if_none())),
+        (Some(_), Some(_)) => {
+            Err(RequestError::bad_request("Several clusters have this. Name one with `cluster`."))
+        }
+        (None, _) => Err(RequestError::not_found(if_none())),
     }
 }
 
@@ -183,29 +189,29 @@ fn rows<'a, T: 'a>(
     clusters.iter().flat_map(move |&snapshot| items(snapshot).iter().map(move |item| (snapshot, item)))
 }
 
-fn is_found(search: Option<&Regex>, name: &str, labels: &Labels) -> bool {
+fn matches_search(search: Option<&Regex>, name: &str, labels: &Labels) -> bool {
     search.is_none_or(|search| search.is_match(name) || labels.values().any(|value| search.is_match(value)))
 }
 
 fn sorted<R>(
     mut rows: Vec<R>,
-    keys: &[(&'static str, Key<R>)],
+    keys: &[(&'static str, SortKey<R>)],
     query: &Query,
     default: &'static str,
-) -> Result<Listing<R>, Refusal> {
+) -> Result<Listing<R>, RequestError> {
     let names: Vec<_> = keys.iter().map(|(name, _)| *name).collect();
     let sort = query.choice("sort", &names)?.unwrap_or(default);
     let descending =
         query.choice("order", &["asc", "desc"])?.map_or(descends_by_default(sort), |order| order == "desc");
     match keys.iter().find(|(name, _)| *name == sort).map(|(_, key)| key) {
-        Some(Key::Worst(put_first)) => {
-            put_first(&mut rows);
+        Some(SortKey::Worst(sort_worst_first)) => {
+            sort_worst_first(&mut rows);
             if !descending {
                 rows.reverse();
             }
         }
         // What is unknown is neither small nor large, so it comes last both ways.
-        Some(Key::Figure(figure)) => rows.sort_by(|a, b| match (figure(a), figure(b)) {
+        Some(SortKey::Number(number)) => rows.sort_by(|a, b| match (number(a), number(b)) {
             (Some(a), Some(b)) if descending => b.total_cmp(&a),
             (Some(a), Some(b)) => a.total_cmp(&b),
             (Some(_), None) => Ordering::Less,

@@ -7,16 +7,16 @@ mod api;
 mod auth;
 mod blank;
 mod connections;
-mod desk;
 mod history;
 mod listener;
 mod listing;
 mod loans;
-mod page;
 mod policy;
 mod query;
+mod renderer;
 mod routes;
 mod scrape;
+mod status_page;
 mod tls;
 
 use std::io;
@@ -27,9 +27,9 @@ use axum::Router;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 
-use self::desk::Desk;
+use self::renderer::Renderer;
 use crate::config::WebConfig;
-use crate::metrics::Board;
+use crate::metrics::SnapshotStore;
 
 pub use policy::Policy;
 pub use tls::TlsFiles;
@@ -38,17 +38,17 @@ pub use tls::TlsFiles;
 pub struct Server {
     listener: TcpListener,
     router: Router,
-    desk: Desk,
+    renderer: Renderer,
     policy: Policy,
 }
 
 impl Server {
-    pub async fn bind(config: &WebConfig, policy: Policy, board: Board) -> io::Result<Self> {
-        let desk = Desk::new(board.clone());
+    pub async fn bind(config: &WebConfig, policy: Policy, store: SnapshotStore) -> io::Result<Self> {
+        let renderer = Renderer::new(store.clone());
         Ok(Self {
             listener: listener::bind(&config.listen_address).await?,
-            router: routes::router(&config.telemetry_path, board, desk.clone()),
-            desk,
+            router: routes::router(&config.telemetry_path, store, renderer.clone()),
+            renderer,
             policy,
         })
     }
@@ -62,8 +62,8 @@ impl Server {
         let (current, policies) = watch::channel(Arc::new(self.policy));
         tokio::join!(
             connections::accept(self.listener, self.router, policies),
-            policy::follow(&current),
-            self.desk.keep_history()
+            policy::reload_on_change(&current),
+            self.renderer.record_history()
         );
     }
 }

@@ -21,13 +21,13 @@ use tokio::sync::watch;
 use tracing::{info, warn};
 
 use super::auth::{Client, Users};
-use super::blank::{MaybeBlank, written};
+use super::blank::{MaybeBlank, non_blank};
 use super::tls::{TlsFiles, TlsSection, TlsSettings};
 use crate::config::{self, Error};
 
 const REREAD_EVERY: Duration = Duration::from_secs(1);
 /// A file caught half written may lack some of its users, so a change counts only if it holds this long.
-const SETTLE: Duration = Duration::from_millis(200);
+const DEBOUNCE: Duration = Duration::from_millis(200);
 
 const SETTABLE_HEADERS: [&str; 5] = [
     "Content-Security-Policy",
@@ -58,13 +58,13 @@ impl Source {
         match self {
             Self::File(path) => config::read_file(path),
             Self::Flags(files) => {
-                let tls = files.read().map_err(|error| error.at(self.place_of_tls()))?;
+                let tls = files.read().map_err(|error| error.at(self.tls_error_location()))?;
                 Ok(Settings { tls_server_config: Some(TlsSection(Some(tls)).into()), ..Settings::default() })
             }
         }
     }
 
-    fn place_of_tls(&self) -> String {
+    fn tls_error_location(&self) -> String {
         match self {
             Self::File(path) => format!("{}: tls_server_config", path.display()),
             Self::Flags(_) => "--server.tls.*".to_owned(),
@@ -84,15 +84,15 @@ struct Settings {
 
 impl Settings {
     fn tls(&self) -> Option<&TlsSettings> {
-        written(&self.tls_server_config)?.0.as_ref()
+        non_blank(&self.tls_server_config)?.0.as_ref()
     }
 
     /// A protection that `old` has and these settings do not mention, and the line that would switch it off.
     fn omitted_protection(&self, old: &Policy) -> Option<(&'static str, &'static str)> {
-        if written(&self.basic_auth_users).is_none() && !old.users.is_empty() {
+        if non_blank(&self.basic_auth_users).is_none() && !old.users.is_empty() {
             return Some(("passwords", "basic_auth_users: {}"));
         }
-        if written(&self.tls_server_config).is_none() && old.uses_tls() {
+        if non_blank(&self.tls_server_config).is_none() && old.uses_tls() {
             return Some(("TLS", "tls_server_config: {}"));
         }
         self.tls()?.omitted_check(old.settings.tls()?)
@@ -112,21 +112,21 @@ impl TryFrom<IgnoredAny> for Unsupported {
 }
 
 #[derive(Default, PartialEq, Deserialize)]
-#[serde(try_from = "HttpKeys")]
+#[serde(try_from = "RawHttpConfig")]
 struct Headers(HeaderMap);
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct HttpKeys {
+struct RawHttpConfig {
     http2: bool,
     headers: BTreeMap<String, String>,
 }
 
-impl TryFrom<HttpKeys> for Headers {
+impl TryFrom<RawHttpConfig> for Headers {
     type Error = String;
 
-    fn try_from(keys: HttpKeys) -> Result<Self, String> {
-        if keys.http2 {
+    fn try_from(raw: RawHttpConfig) -> Result<Self, String> {
+        if raw.http2 {
             return Err(
                 "`http2: true` is not supported; remove it, and Prometheus will use HTTP/1.1".to_owned()
             );
@@ -140,7 +140,7 @@ impl TryFrom<HttpKeys> for Headers {
                 .map_err(|_| format!("{name} must be one line of text"))?;
             Ok((name, value))
         };
-        keys.headers.into_iter().map(header).collect::<Result<_, _>>().map(Self)
+        raw.headers.into_iter().map(header).collect::<Result<_, _>>().map(Self)
     }
 }
 
@@ -161,8 +161,8 @@ impl Policy {
 
     fn new(settings: Settings, source: Source) -> Result<Self, Error> {
         let tls = settings.tls().map(TlsSettings::context).transpose();
-        let tls = tls.map_err(|error| error.at(source.place_of_tls()))?;
-        let users = written(&settings.basic_auth_users).cloned().unwrap_or_default();
+        let tls = tls.map_err(|error| error.at(source.tls_error_location()))?;
+        let users = non_blank(&settings.basic_auth_users).cloned().unwrap_or_default();
         Ok(Self { tls, users, settings, source: Some(source) })
     }
 
@@ -170,7 +170,7 @@ impl Policy {
         self.tls.is_some()
     }
 
-    fn successor(&self, source: Source) -> Result<Option<Self>, Error> {
+    fn reread(&self, source: Source) -> Result<Option<Self>, Error> {
         let settings = source.read()?;
         if settings == self.settings {
             return Ok(None);
@@ -181,24 +181,24 @@ impl Policy {
                  or restart"
             )));
         }
-        std::thread::sleep(SETTLE);
-        let settled = settings == source.read()?;
-        settled.then(|| Self::new(settings, source)).transpose()
+        std::thread::sleep(DEBOUNCE);
+        let is_stable = settings == source.read()?;
+        is_stable.then(|| Self::new(settings, source)).transpose()
     }
 }
 
 /// Keeps `current` in step with its files, so that certificates and passwords rotate without a signal.
-pub(super) async fn follow(current: &watch::Sender<Arc<Policy>>) {
+pub(super) async fn reload_on_change(current: &watch::Sender<Arc<Policy>>) {
     let Some(source) = current.borrow().source.clone() else { return };
     let mut last_error = None;
     loop {
         tokio::time::sleep(REREAD_EVERY).await;
         let (policy, source) = (current.borrow().clone(), source.clone());
-        let reading = tokio::task::spawn_blocking(move || policy.successor(source)).await;
+        let reading = tokio::task::spawn_blocking(move || policy.reread(source)).await;
         match reading.unwrap_or_else(|panic| Err(Error::new(panic))) {
-            Ok(successor) => {
+            Ok(changed) => {
                 last_error = None;
-                if let Some(policy) = successor {
+                if let Some(policy) = changed {
                     let (tls, users) = (policy.uses_tls(), policy.users.len());
                     current.send_replace(Arc::new(policy));
                     info!(tls, users, "applied the changed web config");
@@ -234,7 +234,7 @@ mod tests {
         std::fs::write(path, text).unwrap();
         let settings = Source::File(path.to_owned()).read()?;
         let tls = settings.tls().map(|_| SslContext::builder(SslMethod::tls()).unwrap().build());
-        let users = written(&settings.basic_auth_users).cloned().unwrap_or_default();
+        let users = non_blank(&settings.basic_auth_users).cloned().unwrap_or_default();
         Ok(Policy { tls, users, settings, source: None })
     }
 

@@ -14,13 +14,13 @@ const MAX_SEARCH_CHARS: usize = 256;
 
 /// Why a request gets no answer, in words for whoever sent it.
 #[derive(Debug)]
-pub(super) struct Refusal {
+pub(super) struct RequestError {
     pub status: StatusCode,
     pub message: String,
 }
 
-impl Refusal {
-    pub fn bad(message: impl Into<String>) -> Self {
+impl RequestError {
+    pub fn bad_request(message: impl Into<String>) -> Self {
         Self { status: StatusCode::BAD_REQUEST, message: message.into() }
     }
 
@@ -42,34 +42,38 @@ impl Query {
         self.0.get(name).map(String::as_str)
     }
 
-    pub fn number<T: FromStr>(&self, name: &str) -> Result<Option<T>, Refusal> {
-        let wrong = |_| Refusal::bad(format!("`{name}` must be a whole number, zero or more."));
+    pub fn number<T: FromStr>(&self, name: &str) -> Result<Option<T>, RequestError> {
+        let wrong = |_| RequestError::bad_request(format!("`{name}` must be a whole number, zero or more."));
         self.get(name).map(|text| text.parse().map_err(wrong)).transpose()
     }
 
-    pub fn choice(&self, name: &str, choices: &[&'static str]) -> Result<Option<&'static str>, Refusal> {
+    pub fn choice(&self, name: &str, choices: &[&'static str]) -> Result<Option<&'static str>, RequestError> {
         let Some(text) = self.get(name) else { return Ok(None) };
         let choice = choices.iter().find(|choice| choice.eq_ignore_ascii_case(text));
-        let wrong = || Refusal::bad(format!("`{name}` must be one of: {}.", choices.join(", ")));
+        let wrong = || RequestError::bad_request(format!("`{name}` must be one of: {}.", choices.join(", ")));
         choice.copied().map(Some).ok_or_else(wrong)
     }
 
     /// Matches whatever contains the text of `search`, in either case.
-    pub fn search(&self) -> Result<Option<Regex>, Refusal> {
+    pub fn search(&self) -> Result<Option<Regex>, RequestError> {
         let Some(text) = self.get("search").map(str::trim).filter(|text| !text.is_empty()) else {
             return Ok(None);
         };
         let pattern = (text.chars().count() <= MAX_SEARCH_CHARS)
             .then(|| RegexBuilder::new(&regex::escape(text)).case_insensitive(true).build().ok());
-        let too_long = || Refusal::bad(format!("`search` can be {MAX_SEARCH_CHARS} characters at most."));
+        let too_long =
+            || RequestError::bad_request(format!("`search` can be {MAX_SEARCH_CHARS} characters at most."));
         pattern.flatten().map(Some).ok_or_else(too_long)
     }
 
     /// A misspelt filter must not pass for one that matched everything.
-    pub fn allow_only(&self, names: &[&str]) -> Result<(), Refusal> {
+    pub fn allow_only(&self, names: &[&str]) -> Result<(), RequestError> {
         let unknown = self.0.keys().find(|name| !names.contains(&name.as_str()));
         unknown.map_or(Ok(()), |name| {
-            Err(Refusal::bad(format!("There is no parameter {name:?} here, only: {}.", names.join(", "))))
+            Err(RequestError::bad_request(format!(
+                "There is no parameter {name:?} here, only: {}.",
+                names.join(", ")
+            )))
         })
     }
 

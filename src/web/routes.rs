@@ -6,22 +6,22 @@ use axum::http::StatusCode;
 use axum::routing::get;
 use axum::{Router, middleware};
 
-use super::desk::Desk;
+use super::renderer::Renderer;
 use super::scrape::{self, Scrapes};
-use super::{api, auth, page, policy};
-use crate::metrics::Board;
+use super::{api, auth, policy, status_page};
+use crate::metrics::SnapshotStore;
 
 /// `telemetry_path` holds no character that is special in a route or in HTML; `config` sees to that.
-pub(super) fn router(telemetry_path: &str, board: Board, desk: Desk) -> Router {
-    let mut guarded =
-        api::router(desk.clone()).route(telemetry_path, get(scrape::respond).with_state(Scrapes::new(board)));
+pub(super) fn router(telemetry_path: &str, store: SnapshotStore, renderer: Renderer) -> Router {
+    let mut protected = api::router(renderer.clone())
+        .route(telemetry_path, get(scrape::respond).with_state(Scrapes::new(store)));
     if telemetry_path != "/" {
-        guarded = guarded.route("/", page::route(desk, telemetry_path));
+        protected = protected.route("/", status_page::route(renderer, telemetry_path));
     }
     let not_found = (StatusCode::NOT_FOUND, format!("Not found. The metrics are at {telemetry_path}\n"));
     // The probes tell nothing, and a kubelet has no good way to hold a password. Nor do they depend on
     // Kafka: its outage is when this process is needed most.
-    let mut router = guarded
+    let mut router = protected
         .fallback(not_found)
         .layer(middleware::from_fn_with_state(Arc::default(), auth::require_password))
         .route("/-/healthy", get("Plimsoll is healthy.\n"))

@@ -15,7 +15,7 @@ use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::task::{JoinError, spawn_blocking};
 
 use super::loans::{Loan, Loans};
-use crate::metrics::Board;
+use crate::metrics::SnapshotStore;
 
 /// Prometheus 3 fails a scrape whose type it does not know.
 const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
@@ -25,27 +25,27 @@ const MAX_TEXT_WRITERS: usize = 2;
 
 #[derive(Clone)]
 pub(super) struct Scrapes {
-    board: Board,
+    store: SnapshotStore,
     /// Scrapers queue here rather than each on a thread of its own.
     loans: Arc<Mutex<Loans>>,
     text_writers: Arc<Semaphore>,
 }
 
 impl Scrapes {
-    pub(super) fn new(board: Board) -> Self {
-        Self { board, loans: Arc::default(), text_writers: Arc::new(Semaphore::new(MAX_TEXT_WRITERS)) }
+    pub(super) fn new(store: SnapshotStore) -> Self {
+        Self { store, loans: Arc::default(), text_writers: Arc::new(Semaphore::new(MAX_TEXT_WRITERS)) }
     }
 
     async fn gzip(&self) -> Result<Loan, JoinError> {
-        let (board, mut loans) = (self.board.clone(), self.loans.clone().lock_owned().await);
-        spawn_blocking(move || loans.lend(board.gzip())).await
+        let (store, mut loans) = (self.store.clone(), self.loans.clone().lock_owned().await);
+        spawn_blocking(move || loans.lend(store.gzip())).await
     }
 
     /// Writing from the snapshots is fastest, but slow readers can occupy every writer. Unpacking the shared
     /// page needs no thread, so it is always possible.
     async fn text(&self) -> Result<Body, JoinError> {
         match self.text_writers.clone().try_acquire_owned() {
-            Ok(permit) => Ok(written(self.board.clone(), permit)),
+            Ok(permit) => Ok(written(self.store.clone(), permit)),
             Err(_) => self.gzip().await.map(|page| read_in_chunks(GzDecoder::new(page))),
         }
     }
@@ -71,12 +71,12 @@ pub(super) async fn respond(State(scrapes): State<Scrapes>, request: HeaderMap) 
     }
 }
 
-fn written(board: Board, permit: OwnedSemaphorePermit) -> Body {
+fn written(store: SnapshotStore, permit: OwnedSemaphorePermit) -> Body {
     let (sender, chunks) = mpsc::channel(2);
     let writer = spawn_blocking(move || {
         let _permit = permit;
         let mut out = BufWriter::with_capacity(CHUNK_BYTES, Chunks(sender));
-        board.write_text(&mut out).and_then(|()| out.flush())
+        store.write_text(&mut out).and_then(|()| out.flush())
     });
     Body::from_stream(stream::try_unfold((chunks, writer), async |(mut chunks, writer)| {
         match chunks.recv().await {

@@ -12,19 +12,19 @@ use openssl::ssl::{
 use openssl::x509::{GeneralNameRef, X509, X509Ref};
 use serde::Deserialize;
 
-use super::blank::{MaybeBlank, written};
+use super::blank::{MaybeBlank, non_blank};
 use crate::config::{Error, Secret};
 
 /// `None` for `tls_server_config: {}`, which means plain HTTP to other exporters too.
 #[derive(PartialEq, Deserialize)]
-#[serde(try_from = "Keys")]
+#[serde(try_from = "RawTlsConfig")]
 pub(super) struct TlsSection(pub(super) Option<TlsSettings>);
 
-impl TryFrom<Keys> for TlsSection {
+impl TryFrom<RawTlsConfig> for TlsSection {
     type Error = String;
 
-    fn try_from(keys: Keys) -> Result<Self, String> {
-        (keys != Keys::default()).then(|| keys.try_into()).transpose().map(Self)
+    fn try_from(raw: RawTlsConfig) -> Result<Self, String> {
+        (raw != RawTlsConfig::default()).then(|| raw.try_into()).transpose().map(Self)
     }
 }
 
@@ -33,7 +33,7 @@ pub(super) struct TlsSettings {
     cert: Vec<u8>,
     key: Vec<u8>,
     client_ca: Option<Vec<u8>>,
-    keys: Keys,
+    raw: RawTlsConfig,
 }
 
 /// The least that HTTPS needs, for a command line that has no web config file.
@@ -47,21 +47,21 @@ pub struct TlsFiles {
 
 impl TlsFiles {
     pub(super) fn read(&self) -> Result<TlsSettings, Error> {
-        let keys = Keys {
+        let raw = RawTlsConfig {
             cert_file: Some(self.cert.clone()),
             key_file: Some(self.key.clone()),
             client_ca_file: self.client_ca.clone(),
             client_auth_type: self.client_ca.as_ref().map(|_| ClientAuth::RequireAndVerifyClientCert),
-            ..Keys::default()
+            ..RawTlsConfig::default()
         };
-        TlsSettings::try_from(keys).map_err(Error::new)
+        TlsSettings::try_from(raw).map_err(Error::new)
     }
 }
 
 /// Each is an `Option`, so that only a section without any key equals the default.
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Keys {
+struct RawTlsConfig {
     cert_file: Option<PathBuf>,
     cert: Option<String>,
     key_file: Option<PathBuf>,
@@ -77,9 +77,9 @@ struct Keys {
     curve_preferences: Option<Vec<Curve>>,
 }
 
-impl Keys {
+impl RawTlsConfig {
     fn allowed_names(&self) -> &[String] {
-        written(&self.client_allowed_sans).map_or(&[], Vec::as_slice)
+        non_blank(&self.client_allowed_sans).map_or(&[], Vec::as_slice)
     }
 
     fn requires_certificate(&self) -> bool {
@@ -114,10 +114,10 @@ enum Curve {
     X25519,
 }
 
-impl TryFrom<Keys> for TlsSettings {
+impl TryFrom<RawTlsConfig> for TlsSettings {
     type Error = String;
 
-    fn try_from(keys: Keys) -> Result<Self, String> {
+    fn try_from(raw: RawTlsConfig) -> Result<Self, String> {
         let read = |key: &str, file: &Option<PathBuf>, inline: &Option<String>| match (file, inline) {
             (Some(_), Some(_)) => Err(format!("give `{key}_file` or `{key}`, not both")),
             (Some(path), None) => {
@@ -125,29 +125,29 @@ impl TryFrom<Keys> for TlsSettings {
             }
             (None, inline) => Ok(inline.clone().map(String::into_bytes)),
         };
-        let verifies_clients = match keys.client_auth_type.unwrap_or_default() {
+        let verifies_clients = match raw.client_auth_type.unwrap_or_default() {
             ClientAuth::NoClientCert => false,
             ClientAuth::VerifyClientCertIfGiven | ClientAuth::RequireAndVerifyClientCert => true,
             ClientAuth::RequestClientCert | ClientAuth::RequireAnyClientCert => {
                 return Err("this `client_auth_type` verifies nothing; use RequireAndVerifyClientCert".into());
             }
         };
-        let client_ca = read("client_ca", &keys.client_ca_file, &keys.client_ca)?;
+        let client_ca = read("client_ca", &raw.client_ca_file, &raw.client_ca)?;
         if verifies_clients && client_ca.is_none() {
             return Err("`client_auth_type` needs `client_ca_file`".into());
         }
         if client_ca.is_some() && !verifies_clients
-            || !keys.allowed_names().is_empty() && !keys.requires_certificate()
+            || !raw.allowed_names().is_empty() && !raw.requires_certificate()
         {
             return Err(
                 "clients would not be checked; add `client_auth_type: RequireAndVerifyClientCert`".into()
             );
         }
         Ok(Self {
-            cert: read("cert", &keys.cert_file, &keys.cert)?.ok_or("`cert_file` is missing")?,
-            key: read("key", &keys.key_file, &keys.key)?.ok_or("`key_file` is missing")?,
+            cert: read("cert", &raw.cert_file, &raw.cert)?.ok_or("`cert_file` is missing")?,
+            key: read("key", &raw.key_file, &raw.key)?.ok_or("`key_file` is missing")?,
             client_ca,
-            keys,
+            raw,
         })
     }
 }
@@ -162,12 +162,12 @@ impl From<ErrorStack> for Error {
 impl TlsSettings {
     /// A check of clients that `old` made and these settings do not mention, and the line that would switch it off.
     pub(super) fn omitted_check(&self, old: &Self) -> Option<(&'static str, &'static str)> {
-        if self.keys.client_auth_type.is_none() && old.client_ca.is_some() {
+        if self.raw.client_auth_type.is_none() && old.client_ca.is_some() {
             return Some(("client certificates", "client_auth_type: NoClientCert"));
         }
         let omits_names =
-            written(&self.keys.client_allowed_sans).is_none() && self.keys.requires_certificate();
-        (omits_names && !old.keys.allowed_names().is_empty())
+            non_blank(&self.raw.client_allowed_sans).is_none() && self.raw.requires_certificate();
+        (omits_names && !old.raw.allowed_names().is_empty())
             .then_some(("the check of clients' names", "client_allowed_sans: []"))
     }
 
@@ -200,9 +200,9 @@ impl TlsSettings {
     }
 
     fn set_protocol(&self, builder: &mut SslContextBuilder) -> Result<(), Error> {
-        let keys = &self.keys;
+        let raw = &self.raw;
         let (min, max) =
-            match (keys.min_version.unwrap_or(Version::Tls12), keys.max_version.unwrap_or(Version::Tls13)) {
+            match (raw.min_version.unwrap_or(Version::Tls12), raw.max_version.unwrap_or(Version::Tls13)) {
                 (Version::Tls12, Version::Tls12) => (SslVersion::TLS1_2, SslVersion::TLS1_2),
                 (Version::Tls12, Version::Tls13) => (SslVersion::TLS1_2, SslVersion::TLS1_3),
                 (Version::Tls13, Version::Tls13) => (SslVersion::TLS1_3, SslVersion::TLS1_3),
@@ -215,7 +215,7 @@ impl TlsSettings {
         builder.set_min_proto_version(Some(min))?;
         builder.set_max_proto_version(Some(max))?;
 
-        let ciphers = keys.cipher_suites.iter().flatten().map(|name| {
+        let ciphers = raw.cipher_suites.iter().flatten().map(|name| {
             match openssl::ssl::cipher_name(&name.replace('\0', "")) {
                 "(NONE)" => Err(Error::new(format_args!("`cipher_suites` names {name}, which is not known"))),
                 name => Ok(name),
@@ -227,10 +227,10 @@ impl TlsSettings {
         if !ciphers.is_empty() {
             builder.set_cipher_list(&ciphers.join(":"))?;
         }
-        if keys.prefer_server_cipher_suites.unwrap_or(true) {
+        if raw.prefer_server_cipher_suites.unwrap_or(true) {
             builder.set_options(SslOptions::CIPHER_SERVER_PREFERENCE);
         }
-        if let Some(curves) = keys.curve_preferences.as_ref().filter(|curves| !curves.is_empty()) {
+        if let Some(curves) = raw.curve_preferences.as_ref().filter(|curves| !curves.is_empty()) {
             let names = curves.iter().map(|curve| match curve {
                 Curve::CurveP256 => "P-256",
                 Curve::CurveP384 => "P-384",
@@ -251,8 +251,8 @@ impl TlsSettings {
         // Go trusts whatever is in the file, a root or not.
         builder.verify_param_mut().set_flags(openssl::x509::verify::X509VerifyFlags::PARTIAL_CHAIN)?;
         let mut mode = SslVerifyMode::PEER;
-        mode.set(SslVerifyMode::FAIL_IF_NO_PEER_CERT, self.keys.requires_certificate());
-        let allowed = self.keys.allowed_names().to_vec();
+        mode.set(SslVerifyMode::FAIL_IF_NO_PEER_CERT, self.raw.requires_certificate());
+        let allowed = self.raw.allowed_names().to_vec();
         builder.set_verify_callback(mode, move |trusted, chain| {
             let name_matters = chain.error_depth() == 0 && !allowed.is_empty();
             trusted

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use harness::Page;
 use plimsoll::config::{ClusterConfig, CompatConfig, Detail, MetricsConfig, NameSet};
-use plimsoll::metrics::Board;
+use plimsoll::metrics::SnapshotStore;
 use plimsoll::model::*;
 use plimsoll::telemetry::Telemetry;
 
@@ -59,13 +59,13 @@ fn plain(name: &str) -> Snapshot {
 }
 
 fn page_with(metrics: MetricsConfig, clusters: Vec<(Snapshot, CompatConfig)>) -> Page {
-    let board = Board::new(Telemetry::new(), metrics);
+    let store = SnapshotStore::new(Telemetry::new(), metrics);
     for (snapshot, compat) in clusters {
-        board.register(&ClusterConfig { compat, ..ClusterConfig::new(&*snapshot.cluster, Vec::new()) });
-        board.publish(snapshot);
+        store.register(&ClusterConfig { compat, ..ClusterConfig::new(&*snapshot.cluster, Vec::new()) });
+        store.publish(snapshot);
     }
     let mut text = Vec::new();
-    board.write_text(&mut text).unwrap();
+    store.write_text(&mut text).unwrap();
     Page::parse(String::from_utf8(text).unwrap())
 }
 

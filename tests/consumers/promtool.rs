@@ -6,7 +6,7 @@ use std::process::Command;
 
 use harness::{repository, scratch_dir};
 use plimsoll::config::MetricsConfig;
-use plimsoll::metrics::Board;
+use plimsoll::metrics::SnapshotStore;
 use plimsoll::telemetry::Telemetry;
 use serde_json::{Value, json};
 
@@ -37,17 +37,17 @@ impl Trial {
 
     /// Plays the run to the end of the trial. What follows is then said of this run.
     pub fn watch(&mut self, run: &mut Run) -> Expectations<'_> {
-        let board = Board::new(Telemetry::new(), MetricsConfig::default());
+        let store = SnapshotStore::new(Telemetry::new(), MetricsConfig::default());
         let mut is_used = BTreeMap::new();
         for (scrape, time) in (0..=self.length).step_by(self.step as usize).enumerate() {
             if let Some(snapshot) = std::iter::from_fn(|| run.poll_by(time)).last() {
-                board.publish(snapshot);
+                store.publish(snapshot);
             }
             if !run.is_watched() {
                 continue;
             }
             let mut page = Vec::new();
-            board.write_text(&mut page).unwrap();
+            store.write_text(&mut page).unwrap();
             for line in String::from_utf8(page).unwrap().lines().filter(|line| line.starts_with("plimsoll_"))
             {
                 let Some((name, _)) = line.split_once("{kafka_cluster=") else { continue };

@@ -10,14 +10,14 @@ use plimsoll::metrics::families;
 use plimsoll::model::{Snapshot, Status};
 use plimsoll::telemetry;
 
-use crate::{assert_file_is, board_of, fixture, kafka_part, page_of, series_name, text_of};
+use crate::{assert_file_is, fixture, kafka_part, scrape_of, series_name, store_of, text_of};
 
 const AWKWARD: &str = "a \"quoted\\\" name,\n} 1 \u{1f980}";
 
 /// Two clusters, so that each family must be gathered from both.
 fn text_at(detail: Detail) -> String {
     let west = fixture::cluster("west \"2\"", vec![fixture::reader(AWKWARD, 1, Status::Stopped, 61)]);
-    text_of(&board_of(detail, usize::MAX, [west, fixture::eventful()]))
+    text_of(&store_of(detail, usize::MAX, [west, fixture::eventful()]))
 }
 
 fn names(text: &str) -> BTreeSet<&str> {
@@ -25,12 +25,12 @@ fn names(text: &str) -> BTreeSet<&str> {
 }
 
 #[test]
-fn the_page_is_the_golden_one() {
+fn the_scrape_is_the_golden_one() {
     assert_file_is("tests/metrics/golden.prom", kafka_part(&text_at(Detail::Full)));
 }
 
 #[test]
-fn promtool_finds_no_fault_in_the_page() {
+fn promtool_finds_no_fault_in_the_scrape() {
     let file = scratch_dir("promtool").join("page");
     fs::write(&file, text_at(Detail::Full)).unwrap();
     let output = Command::new("promtool")
@@ -43,9 +43,10 @@ fn promtool_finds_no_fault_in_the_page() {
 
 #[test]
 fn each_level_of_detail_has_exactly_the_families_declared_for_it() {
-    let own: Vec<_> = telemetry::FAMILIES.iter().map(|family| family.name).collect();
+    let of_exporter: Vec<_> = telemetry::FAMILIES.iter().map(|family| family.name).collect();
     for detail in [Detail::Group, Detail::Topic, Detail::Partition, Detail::Full] {
-        let declared = families().filter(|family| family.detail <= detail && !own.contains(&family.name));
+        let declared =
+            families().filter(|family| family.detail <= detail && !of_exporter.contains(&family.name));
         let text = text_at(detail);
         assert_eq!(names(&text), declared.map(|family| family.name).collect(), "at {detail:?}");
 
@@ -60,10 +61,10 @@ fn each_level_of_detail_has_exactly_the_families_declared_for_it() {
 #[test]
 fn series_have_the_labels_declared_and_none_is_there_twice() {
     let text = text_at(Detail::Full);
-    let page = Page::parse(kafka_part(&text).to_owned());
+    let scraped = Page::parse(kafka_part(&text).to_owned());
     for family in families() {
         let mut seen = BTreeSet::new();
-        for sample in page.all(family.name, &[]) {
+        for sample in scraped.all(family.name, &[]) {
             let labels = sample.labels.keys().map(String::as_str).filter(|label| *label != "team");
             let declared: BTreeSet<_> = family.subject.iter().chain(family.labels).copied().collect();
             assert_eq!(labels.collect::<BTreeSet<_>>(), declared, "{sample}");
@@ -76,14 +77,14 @@ fn series_have_the_labels_declared_and_none_is_there_twice() {
 
 #[test]
 fn an_awkward_name_reads_back_unchanged() {
-    let page = Page::parse(text_at(Detail::Partition));
+    let scraped = Page::parse(text_at(Detail::Partition));
     let labels = [("kafka_cluster", "west \"2\""), ("group", AWKWARD), ("partition", "0")];
-    assert_eq!(page.value("plimsoll_group_partition_lag_seconds", &labels), 61.0);
+    assert_eq!(scraped.value("plimsoll_group_partition_lag_seconds", &labels), 61.0);
 }
 
 #[test]
 fn what_is_unknown_has_no_series() {
-    let page = page_of(&board_of(Detail::Full, usize::MAX, [fixture::eventful()]));
+    let scraped = scrape_of(&store_of(Detail::Full, usize::MAX, [fixture::eventful()]));
     for (name, labels) in [
         ("plimsoll_group_lag_records", [("group", "gone")]),
         ("plimsoll_group_wait_seconds", [("group", "gone")]),
@@ -96,14 +97,14 @@ fn what_is_unknown_has_no_series() {
         ("plimsoll_log_dir_used_ratio", [("broker", "2")]),
         ("plimsoll_broker_info", [("broker", "3")]),
     ] {
-        assert!(page.has(name, &[]) && !page.has(name, &labels), "{name} {labels:?}");
+        assert!(scraped.has(name, &[]) && !scraped.has(name, &labels), "{name} {labels:?}");
     }
 }
 
 #[test]
 fn a_sidecar_shows_its_health_and_its_own_brokers_disks_and_nothing_else() {
     let sidecar = Snapshot { sidecar_of: Some(1), ..fixture::eventful() };
-    let text = text_of(&board_of(Detail::Full, usize::MAX, [sidecar]));
+    let text = text_of(&store_of(Detail::Full, usize::MAX, [sidecar]));
 
     let others = names(&text).into_iter().map(|name| name.trim_start_matches("plimsoll_"));
     let others = others.filter(|name| !name.starts_with("log_dir_") && !name.starts_with("collector_"));
@@ -112,7 +113,7 @@ fn a_sidecar_shows_its_health_and_its_own_brokers_disks_and_nothing_else() {
     assert_eq!(others.collect::<Vec<_>>().join(" "), expected);
     assert!(!text.contains("broker=\"2\"") && !text.contains("broker=\"3\""), "{text}");
 
-    let page = Page::parse(text);
-    assert_eq!(page.value("plimsoll_log_dir_used_ratio", &[("broker", "1")]), 0.833333);
-    assert_eq!(page.label("plimsoll_exporter_info", &[], "mode"), Some("sidecar"));
+    let scraped = Page::parse(text);
+    assert_eq!(scraped.value("plimsoll_log_dir_used_ratio", &[("broker", "1")]), 0.833333);
+    assert_eq!(scraped.label("plimsoll_exporter_info", &[], "mode"), Some("sidecar"));
 }

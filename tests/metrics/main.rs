@@ -2,35 +2,39 @@
 //!
 //! `UPDATE_GOLDEN=1 cargo test --test metrics` rewrites `golden.prom` and the tables of `docs/metrics.md`.
 
-mod board;
 mod fixture;
 mod golden;
 mod limit;
 mod reference;
+mod store;
 mod users;
 
 use std::{env, fs};
 
 use harness::{Page, repository};
 use plimsoll::config::{Detail, MetricsConfig};
-use plimsoll::metrics::Board;
+use plimsoll::metrics::SnapshotStore;
 use plimsoll::model::Snapshot;
 use plimsoll::telemetry::Telemetry;
 
-fn board_of(detail: Detail, max_series: usize, snapshots: impl IntoIterator<Item = Snapshot>) -> Board {
-    let board = Board::new(Telemetry::new(), MetricsConfig { detail, max_series });
-    snapshots.into_iter().for_each(|snapshot| board.publish(snapshot));
-    board
+fn store_of(
+    detail: Detail,
+    max_series: usize,
+    snapshots: impl IntoIterator<Item = Snapshot>,
+) -> SnapshotStore {
+    let store = SnapshotStore::new(Telemetry::new(), MetricsConfig { detail, max_series });
+    snapshots.into_iter().for_each(|snapshot| store.publish(snapshot));
+    store
 }
 
-fn text_of(board: &Board) -> String {
+fn text_of(store: &SnapshotStore) -> String {
     let mut text = Vec::new();
-    board.write_text(&mut text).unwrap();
+    store.write_text(&mut text).unwrap();
     String::from_utf8(text).unwrap()
 }
 
-fn page_of(board: &Board) -> Page {
-    Page::parse(text_of(board))
+fn scrape_of(store: &SnapshotStore) -> Page {
+    Page::parse(text_of(store))
 }
 
 /// The page without the exporter's own series, which come last and differ from run to run.

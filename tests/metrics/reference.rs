@@ -8,7 +8,7 @@ use plimsoll::metrics::{Family, families};
 
 use crate::assert_file_is;
 
-const PAGE: &str = "docs/metrics.md";
+const DOCUMENT: &str = "docs/metrics.md";
 
 const LEVELS: [(Detail, &str); 4] = [
     (Detail::Group, "group"),
@@ -32,19 +32,19 @@ const SECTIONS: [(&str, &[&str]); 10] = [
 ];
 
 #[test]
-fn the_reference_page_is_up_to_date() {
-    let page = fs::read_to_string(repository().join(PAGE)).unwrap();
-    let page = with_block(&page, "metrics", &SECTIONS.map(section).join("\n"));
-    let page = with_block(&page, "formulas", &formulas());
+fn the_reference_is_up_to_date() {
+    let document = fs::read_to_string(repository().join(DOCUMENT)).unwrap();
+    let document = with_block(&document, "metrics", &SECTIONS.map(section).join("\n"));
+    let document = with_block(&document, "formulas", &formulas());
     for family in families() {
-        assert!(page.contains(&format!("| `{}`", family.name)), "no section takes {}", family.name);
+        assert!(document.contains(&format!("| `{}`", family.name)), "no section takes {}", family.name);
     }
-    assert_file_is(PAGE, &page);
+    assert_file_is(DOCUMENT, &document);
 }
 
-fn with_block(page: &str, name: &str, block: &str) -> String {
+fn with_block(document: &str, name: &str, block: &str) -> String {
     let (start, end) = (format!("<!-- generated: {name} -->"), "<!-- end of generated -->");
-    let (before, rest) = page.split_once(&start).expect("the marker that starts the block");
+    let (before, rest) = document.split_once(&start).expect("the marker that starts the block");
     let (_, after) = rest.split_once(end).expect("the marker that ends the block");
     format!("{before}{start}\n\n{block}\n{end}{after}")
 }

@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 
 use harness::{http_get, wait_until};
 use plimsoll::config::{MetricsConfig, WebConfig};
-use plimsoll::metrics::Board;
+use plimsoll::metrics::SnapshotStore;
 use plimsoll::model::{Broker, Snapshot};
 use plimsoll::telemetry::Telemetry;
 use plimsoll::web::{Policy, Server};
@@ -46,8 +46,8 @@ fn silent_clients_displace_neither_a_new_scrape_nor_a_kept_connection() {
     let mut kept = connect(exporter.address());
     assert_eq!(status(&mut kept, "HEAD /metrics", ""), Some(200));
 
-    let mut crowd: Vec<_> = (0..500).map(|_| connect(exporter.address())).collect();
-    for stream in &mut crowd {
+    let mut silent: Vec<_> = (0..500).map(|_| connect(exporter.address())).collect();
+    for stream in &mut silent {
         // Those that were closed to make room refuse it.
         stream.write_all(b"GET /metrics HTTP/1.1\r\nHost: loc").ok();
     }
@@ -55,7 +55,7 @@ fn silent_clients_displace_neither_a_new_scrape_nor_a_kept_connection() {
     assert_eq!(status(&mut kept, "HEAD /metrics", ""), Some(200));
     wait_until("the sockets to be capped", || exporter.open_sockets() < 270);
     assert!(exporter.log().contains("too many HTTP connections"));
-    assert!(crowd.into_iter().all(is_closed_by_server));
+    assert!(silent.into_iter().all(is_closed_by_server));
 }
 
 #[test]
@@ -72,11 +72,11 @@ fn oversized_and_malformed_requests_are_refused() {
 /// The server runs in this process, since no cluster of a size fit for a test has a page that fills the
 /// sockets' buffers.
 #[test]
-fn readers_that_stall_on_a_large_page_do_not_hold_up_a_scrape() {
-    let board = Board::new(Telemetry::new(), MetricsConfig::default());
+fn readers_that_stall_on_a_large_body_do_not_hold_up_a_scrape() {
+    let store = SnapshotStore::new(Telemetry::new(), MetricsConfig::default());
     let broker =
         |id| Broker { id, address: Some("a:1".into()), rack: Some("r".repeat(8000)), ..Broker::default() };
-    board.publish(Snapshot {
+    store.publish(Snapshot {
         cluster: "test".into(),
         brokers: (0..1000).map(broker).collect(),
         ..Snapshot::default()
@@ -88,7 +88,7 @@ fn readers_that_stall_on_a_large_page_do_not_hold_up_a_scrape() {
         .build()
         .unwrap();
     let config = WebConfig { listen_address: "127.0.0.1:0".parse().unwrap(), ..WebConfig::default() };
-    let server = runtime.block_on(Server::bind(&config, Policy::default(), board)).unwrap();
+    let server = runtime.block_on(Server::bind(&config, Policy::default(), store)).unwrap();
     let address = server.local_address().unwrap().to_string();
     runtime.spawn(server.run());
 
@@ -98,10 +98,10 @@ fn readers_that_stall_on_a_large_page_do_not_hold_up_a_scrape() {
         read_head(stream).unwrap();
     }
     for encoding in ["identity", "gzip"] {
-        let page =
+        let body =
             http_get(&format!("http://{address}/metrics"), &[("Accept-Encoding", encoding)]).unwrap().text();
-        assert_eq!(page.matches("plimsoll_broker_info{").count(), 1000);
-        assert!(page.contains("process_start_time_seconds "));
+        assert_eq!(body.matches("plimsoll_broker_info{").count(), 1000);
+        assert!(body.contains("process_start_time_seconds "));
     }
     let mut rest = Vec::new();
     stalled[0].read_to_end(&mut rest).unwrap();

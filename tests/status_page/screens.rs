@@ -32,10 +32,10 @@ fn site_with_history() -> Site {
     let site = Site::showing([earlier.clone()]);
     wait_until("the first poll to enter the history", || {
         // Too soon for a point of its own, so the plot shows only once the earlier poll is one.
-        site.board
+        site.store
             .publish(Snapshot { taken_at: earlier.taken_at + Duration::from_secs(1), ..earlier.clone() });
         let plotted = site.get("/?group=billing").text().contains("<figure>");
-        site.board.publish(if plotted { eventful() } else { earlier.clone() });
+        site.store.publish(if plotted { eventful() } else { earlier.clone() });
         plotted
     });
     site

@@ -6,7 +6,7 @@ use std::thread;
 
 use harness::{Response, http_get};
 use plimsoll::config::{MetricsConfig, WebConfig};
-use plimsoll::metrics::Board;
+use plimsoll::metrics::SnapshotStore;
 use plimsoll::model::{Group, Snapshot, Status};
 use plimsoll::telemetry::Telemetry;
 use plimsoll::web::{Policy, Server};
@@ -15,21 +15,21 @@ use tokio::runtime::{Builder, Runtime};
 use crate::fixture::{cluster, reader};
 
 pub struct Site {
-    pub board: Board,
+    pub store: SnapshotStore,
     address: SocketAddr,
     _runtime: Runtime,
 }
 
 impl Site {
     pub fn showing(snapshots: impl IntoIterator<Item = Snapshot>) -> Self {
-        let board = Board::new(Telemetry::new(), MetricsConfig::default());
-        snapshots.into_iter().for_each(|snapshot| board.publish(snapshot));
+        let store = SnapshotStore::new(Telemetry::new(), MetricsConfig::default());
+        snapshots.into_iter().for_each(|snapshot| store.publish(snapshot));
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let config = WebConfig { listen_address: "127.0.0.1:0".parse().unwrap(), ..WebConfig::default() };
-        let server = runtime.block_on(Server::bind(&config, Policy::default(), board.clone())).unwrap();
+        let server = runtime.block_on(Server::bind(&config, Policy::default(), store.clone())).unwrap();
         let address = server.local_address().unwrap();
         runtime.spawn(server.run());
-        Self { board, address, _runtime: runtime }
+        Self { store, address, _runtime: runtime }
     }
 
     pub fn url(&self, path: &str) -> String {

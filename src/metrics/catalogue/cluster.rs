@@ -12,7 +12,7 @@ pub(super) const METRICS: &[Metric] = &[
     gauge(
         "plimsoll_up",
         "1 if the last poll read the cluster's metadata; 0 if not, and until the first poll ends.",
-        Cluster(|cluster, out| out.figure(cluster.up)),
+        Cluster(|cluster, out| out.value(cluster.up)),
     )
     .in_sidecar(),
     gauge(
@@ -36,20 +36,20 @@ pub(super) const METRICS: &[Metric] = &[
     gauge(
         "plimsoll_poll_interval_seconds",
         "How often Kafka is polled. Scrapes show the last poll, and send Kafka nothing.",
-        Cluster(|cluster, out| out.figure(cluster.poll_interval)),
+        Cluster(|cluster, out| out.value(cluster.poll_interval)),
     )
     .in_sidecar(),
     gauge(
         "plimsoll_last_poll_timestamp_seconds",
         "When the last poll ended, whether or not Kafka answered.",
-        Cluster(|cluster, out| out.figure(unix_time(cluster.taken_at))),
+        Cluster(|cluster, out| out.value(unix_time(cluster.taken_at))),
     )
     .only("after the first poll")
     .in_sidecar(),
     gauge(
         "plimsoll_series_dropped",
         "Series with a partition label that this page leaves out to stay within --max-series.",
-        Limit(|kept, out| out.figure(kept.series_dropped)),
+        Limit(|kept, out| out.value(kept.series_dropped)),
     ),
     gauge(
         "plimsoll_cluster_info",
@@ -60,27 +60,27 @@ pub(super) const METRICS: &[Metric] = &[
     gauge(
         "plimsoll_brokers",
         "Brokers that the cluster's metadata lists.",
-        Overview(|all, out| out.figure(all.brokers)),
+        Overview(|all, out| out.value(all.brokers)),
     ),
     gauge(
         "plimsoll_offline_partitions",
         "Partitions of watched topics that have no leader.",
-        Overview(|all, out| out.figure(all.offline_partitions)),
+        Overview(|all, out| out.value(all.offline_partitions)),
     ),
     gauge(
         "plimsoll_under_replicated_partitions",
         "Partitions with a replica out of sync, other than one that a reassignment is still adding.",
-        Overview(|all, out| out.figure(all.under_replicated_partitions)),
+        Overview(|all, out| out.value(all.under_replicated_partitions)),
     ),
     gauge(
         "plimsoll_under_min_isr_partitions",
         "Partitions with fewer replicas in sync than min.insync.replicas, which refuse acks=all.",
-        Overview(|all, out| out.figure(all.under_min_isr_partitions)),
+        Overview(|all, out| out.value(all.under_min_isr_partitions)),
     ),
     gauge(
         "plimsoll_reassigning_partitions",
         "Partitions that are being moved between brokers.",
-        Overview(|all, out| out.figure(all.reassigning_partitions)),
+        Overview(|all, out| out.value(all.reassigning_partitions)),
     ),
     gauge(
         "plimsoll_commits_without_partition",
@@ -92,7 +92,7 @@ pub(super) const METRICS: &[Metric] = &[
     gauge(
         "plimsoll_failover_used_ratio",
         "How full the other brokers' disks would be after taking the fullest broker's replicas.",
-        Cluster(|cluster, out| out.figure(cluster.disks.failover_used_ratio)),
+        Cluster(|cluster, out| out.value(cluster.disks.failover_used_ratio)),
     )
     .only("with several brokers of known capacity"),
     gauge(
@@ -122,17 +122,17 @@ pub(super) const METRICS: &[Metric] = &[
     gauge(
         "plimsoll_collector_up",
         "1 if the collector's last run read all that it asked for, 0 if any part failed.",
-        Collector(|health, out| out.figure(health.is_up())),
+        Collector(|health, out| out.value(health.is_up())),
     ),
     gauge(
         "plimsoll_collector_duration_seconds",
         "How long the collector's last run took.",
-        Collector(|health, out| out.figure(health.duration)),
+        Collector(|health, out| out.value(health.duration)),
     ),
     gauge(
         "plimsoll_collector_last_success_timestamp_seconds",
         "When the collector last ran without a failure.",
-        Collector(|health, out| out.figure(health.last_success.and_then(unix_time))),
+        Collector(|health, out| out.value(health.last_success.and_then(unix_time))),
     )
     .only("after its first success"),
     gauge(
@@ -148,7 +148,7 @@ pub(super) const METRICS: &[Metric] = &[
     gauge(
         "plimsoll_broker_up",
         "1 if the broker answered in the last poll. 0 if not, or if only replica lists still name it.",
-        Broker(|broker, out| out.figure(broker.up)),
+        Broker(|broker, out| out.value(broker.up)),
     )
     .in_sidecar(),
     gauge(
@@ -163,12 +163,12 @@ pub(super) const METRICS: &[Metric] = &[
     gauge(
         "plimsoll_broker_leaders",
         "Partitions of watched topics that the broker leads.",
-        Broker(|broker, out| out.figure(broker.leaders)),
+        Broker(|broker, out| out.value(broker.leaders)),
     ),
     gauge(
         "plimsoll_broker_replicas",
         "Replicas of watched topics that are assigned to the broker.",
-        Broker(|broker, out| out.figure(broker.replicas)),
+        Broker(|broker, out| out.value(broker.replicas)),
     ),
 ];
 

@@ -12,7 +12,7 @@ pub(super) const METRICS: &[Metric] = &[
     gauge(
         "plimsoll_group_info",
         "Always 1; the labels hold the group's type and any labels that the configuration gives it.",
-        Group(|group, out| out.configured([group.kind.as_str()], &group.policy.labels)),
+        Group(|group, out| out.info_with_user_labels([group.kind.as_str()], &group.policy.labels)),
     )
     .labels(&["group_type"]),
     gauge(
@@ -30,38 +30,38 @@ pub(super) const METRICS: &[Metric] = &[
     gauge(
         "plimsoll_group_lag_records",
         "Records that the group has yet to read, summed over its partitions.",
-        Group(|group, out| out.figure(group.lag_records)),
+        Group(|group, out| out.value(group.lag_records)),
     ),
     gauge(
         "plimsoll_group_lag_seconds",
         "Age, by its timestamp, of the oldest record still unread by the group; 0 without lag.",
-        Group(|group, out| out.figure(group.age.map(|age| age.estimate))),
+        Group(|group, out| out.value(group.age.map(|age| age.estimate))),
     ),
     gauge(
         "plimsoll_group_lag_uncertainty_seconds",
         "How far plimsoll_group_lag_seconds can be from the truth; 0 when it is exact.",
-        Group(|group, out| out.figure(group.age.map(|age| age.uncertainty))),
+        Group(|group, out| out.value(group.age.map(|age| age.uncertainty))),
     ),
     gauge(
         "plimsoll_group_wait_seconds",
         "The oldest unread record's age, capped at how long it can have been in the log. \
          Topics on which a live group owns nothing do not count.",
-        Group(|group, out| out.figure(group.wait)),
+        Group(|group, out| out.value(group.wait)),
     ),
     gauge(
         "plimsoll_group_lag_bytes",
         "An estimate of the unread bytes, from each topic's mean stored record size.",
-        Group(|group, out| out.figure(group.lag_bytes)),
+        Group(|group, out| out.value(group.lag_bytes)),
     ),
     gauge(
         "plimsoll_group_lag_objective_seconds",
         "The wait beyond which the group counts as late.",
-        Group(|group, out| out.figure(group.policy.objective)),
+        Group(|group, out| out.value(group.policy.objective)),
     ),
     gauge(
         "plimsoll_group_unknown_partitions",
         "Partitions whose lag or age is not known. Above zero, the group's totals are incomplete.",
-        Group(|group, out| out.figure(group.unknown_partitions)),
+        Group(|group, out| out.value(group.unknown_partitions)),
     ),
     gauge(
         "plimsoll_group_blocked_partitions",
@@ -72,25 +72,25 @@ pub(super) const METRICS: &[Metric] = &[
     gauge(
         "plimsoll_group_inflow_records_per_second",
         "The rate at which records arrived on the group's partitions, over its trend window.",
-        Group(|group, out| out.figure(group.flow.map(|flow| flow.inflow))),
+        Group(|group, out| out.value(group.flow.map(|flow| flow.inflow))),
     )
     .only(WITH_HISTORY),
     gauge(
         "plimsoll_group_consumption_records_per_second",
         "The rate at which the group's commits advanced, over its trend window.",
-        Group(|group, out| out.figure(group.flow.map(|flow| flow.consumption))),
+        Group(|group, out| out.value(group.flow.map(|flow| flow.consumption))),
     )
     .only(WITH_HISTORY),
     gauge(
         "plimsoll_group_catch_up_seconds",
         "Time until the lag is gone, at the present inflow and consumption.",
-        Group(|group, out| out.figure(group.catch_up)),
+        Group(|group, out| out.value(group.catch_up)),
     )
     .only("while it is catching up"),
     gauge(
         "plimsoll_group_retention_margin_seconds",
         "Time until retention may delete a record that the group has not read. It errs early.",
-        Group(|group, out| out.figure(group.retention_margin)),
+        Group(|group, out| out.value(group.retention_margin)),
     )
     .only("with lag on a topic that deletes"),
     gauge(
@@ -108,33 +108,33 @@ pub(super) const METRICS: &[Metric] = &[
     gauge(
         "plimsoll_group_members",
         "Members of the group. One that commits without joining has none.",
-        Group(|group, out| out.figure(group.membership.as_ref().map(|known| known.members.len()))),
+        Group(|group, out| out.value(group.membership.as_ref().map(|known| known.members.len()))),
     ),
     gauge(
         "plimsoll_group_idle_members",
         "Members that own no partition.",
-        Group(|group, out| out.figure(group.membership.as_ref().map(|known| known.idle_members))),
+        Group(|group, out| out.value(group.membership.as_ref().map(|known| known.idle_members))),
     ),
     gauge(
         "plimsoll_group_assignment_spread_partitions",
         "The most partitions that a member owns, less the fewest.",
-        Group(|group, out| out.figure(group.membership.as_ref().map(|known| known.assignment_spread))),
+        Group(|group, out| out.value(group.membership.as_ref().map(|known| known.assignment_spread))),
     )
     .only("with two members or more"),
     counter(
         "plimsoll_group_rebalances_total",
         "Rebalances seen. On the classic protocol, polling can miss some.",
-        Group(|group, out| out.figure(group.rebalances_total)),
+        Group(|group, out| out.value(group.rebalances_total)),
     ),
     counter(
         "plimsoll_group_rewinds_total",
         "Times that the group's commits were seen to move backwards.",
-        Group(|group, out| out.figure(group.rewinds_total)),
+        Group(|group, out| out.value(group.rewinds_total)),
     ),
     counter(
         "plimsoll_group_lost_records_total",
         "Records deleted unread since the exporter started, apart from those of topics that the group has left.",
-        Group(|group, out| out.figure(group.lost_records_total)),
+        Group(|group, out| out.value(group.lost_records_total)),
     ),
     gauge(
         "plimsoll_group_named",
@@ -165,17 +165,17 @@ pub(super) const METRICS: &[Metric] = &[
     gauge(
         "plimsoll_group_topic_lag_records",
         "Records of the topic that the group has yet to read.",
-        GroupTopic(|topic, out| out.figure(topic.lag_records)),
+        GroupTopic(|topic, out| out.value(topic.lag_records)),
     ),
     gauge(
         "plimsoll_group_topic_lag_seconds",
         "Age of the topic's oldest record still unread by the group; 0 without lag.",
-        GroupTopic(|topic, out| out.figure(topic.age.map(|age| age.estimate))),
+        GroupTopic(|topic, out| out.value(topic.age.map(|age| age.estimate))),
     ),
     counter(
         "plimsoll_group_topic_consumed_records_total",
         "How far the group's commits on the topic have advanced since the exporter first saw them.",
-        GroupTopic(|topic, out| out.figure(topic.consumed_records_total)),
+        GroupTopic(|topic, out| out.value(topic.consumed_records_total)),
     ),
     gauge(
         "plimsoll_group_topic_lost_records",
@@ -215,17 +215,17 @@ pub(super) const METRICS: &[Metric] = &[
     gauge(
         "plimsoll_group_partition_lag_records",
         "Records of the partition that the group has yet to read.",
-        GroupPartition(|_, partition, out| out.figure(partition.lag_records())),
+        GroupPartition(|_, partition, out| out.value(partition.lag_records())),
     ),
     gauge(
         "plimsoll_group_partition_lag_seconds",
         "Age of the partition's first record still unread by the group; 0 without lag.",
-        GroupPartition(|_, partition, out| out.figure(partition.age())),
+        GroupPartition(|_, partition, out| out.value(partition.age())),
     ),
     gauge(
         "plimsoll_group_partition_committed_offset",
         "The group's commit: the next offset that it will read.",
-        GroupPartition(|_, partition, out| out.figure(partition.commit())),
+        GroupPartition(|_, partition, out| out.value(partition.commit())),
     )
     .detail(Detail::Full),
     gauge(

@@ -9,8 +9,8 @@ mod group;
 mod paging;
 mod topic;
 
-use super::limit::Kept;
-use super::page::Samples;
+use super::exposition::SeriesWriter;
+use super::limit::KeptSeries;
 use crate::config::Detail;
 use crate::{model, telemetry};
 
@@ -36,23 +36,23 @@ pub(super) struct Metric {
     condition: Option<&'static str>,
 }
 
-type Read<Subject> = fn(&Subject, &mut Samples<'_, '_>);
+type Read<Subject> = fn(&Subject, &mut SeriesWriter<'_, '_>);
 
 /// What a metric has series for, and how to read them from one such subject.
 #[derive(Clone, Copy)]
 pub(super) enum Source {
     Cluster(Read<model::Snapshot>),
     Overview(Read<model::Overview>),
-    Limit(Read<Kept>),
+    Limit(Read<KeptSeries>),
     Collector(Read<model::CollectorHealth>),
     Broker(Read<model::Broker>),
-    UnknownDisk(fn(model::DiskUnknown, &mut Samples<'_, '_>)),
+    UnknownDisk(fn(model::DiskUnknown, &mut SeriesWriter<'_, '_>)),
     LogDir(Read<model::LogDir>),
     Group(Read<model::Group>),
-    GroupOfCluster(fn(&model::Snapshot, &model::Group, &mut Samples<'_, '_>)),
+    GroupOfCluster(fn(&model::Snapshot, &model::Group, &mut SeriesWriter<'_, '_>)),
     GroupTopic(Read<model::GroupTopic>),
     /// At most one series for each partition, here and in `Partition`: the limit counts on it.
-    GroupPartition(fn(&model::Group, &model::GroupPartition, &mut Samples<'_, '_>)),
+    GroupPartition(fn(&model::Group, &model::GroupPartition, &mut SeriesWriter<'_, '_>)),
     Topic(Read<model::Topic>),
     Partition(Read<model::Partition>),
 }
@@ -171,15 +171,15 @@ pub fn families() -> impl Iterator<Item = Family> {
         in_sidecar: metric.in_sidecar,
         condition: metric.condition,
     });
-    let own = telemetry::FAMILIES.iter().map(|family| Family {
+    let of_exporter = telemetry::FAMILIES.iter().map(|family| Family {
         name: family.name,
         kind: family.kind,
         help: family.help,
         subject: &[],
         labels: family.labels,
         detail: Detail::Group,
-        in_sidecar: !family.is_of_probe(),
-        condition: family.is_of_probe().then_some("with `--probe`"),
+        in_sidecar: !family.is_probe_metric(),
+        condition: family.is_probe_metric().then_some("with `--probe`"),
     });
-    of_kafka.chain(own)
+    of_kafka.chain(of_exporter)
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Source::{Cluster, Group, GroupOfCluster};
 use super::{Metric, gauge};
-use crate::metrics::page::Samples;
+use crate::metrics::exposition::SeriesWriter;
 use crate::metrics::value::Value;
 use crate::model::Snapshot;
 
@@ -26,7 +26,7 @@ pub(super) const METRICS: &[Metric] = &[
             for problem in &group.paging.problems {
                 let topic = problem.topic.as_deref().unwrap_or_default();
                 let values = [problem.reason.as_str(), problem.state.as_str(), topic, &cluster.scope];
-                out.configured_figure(values, &group.policy.labels, problem.value);
+                out.labelled_with_user_labels(values, &group.policy.labels, problem.value);
             }
         }),
     )
@@ -43,8 +43,8 @@ pub(super) const METRICS: &[Metric] = &[
         "How long the group is expected to leave a backlog unread: 0 for a service, twice the period for a job, \
          and +Inf for a group that nobody needs.",
         Group(|group, out| match group.paging.idle_allowance {
-            Some(Duration::MAX) => out.figure(Value::Infinite),
-            allowance => out.figure(allowance),
+            Some(Duration::MAX) => out.value(Value::Infinite),
+            allowance => out.value(allowance),
         }),
     )
     .only("once its history shows that"),
@@ -72,12 +72,12 @@ pub(super) const METRICS: &[Metric] = &[
     .in_sidecar(),
 ];
 
-fn cluster_labels(cluster: &Snapshot, out: &mut Samples<'_, '_>) {
+fn cluster_labels(cluster: &Snapshot, out: &mut SeriesWriter<'_, '_>) {
     if cluster.labels.is_empty() {
         return;
     }
-    let mut add = |values: [&str; 3]| out.configured(values, &cluster.labels);
-    let is_watched = |broker| cluster.sidecar_of.is_none_or(|own| own == broker);
+    let mut add = |values: [&str; 3]| out.info_with_user_labels(values, &cluster.labels);
+    let is_watched = |broker| cluster.sidecar_of.is_none_or(|watched| watched == broker);
     add(["", "", ""]);
     for broker in cluster.brokers.iter().filter(|broker| is_watched(broker.id)) {
         add([&broker.id.to_string(), "", ""]);

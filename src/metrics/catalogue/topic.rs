@@ -13,7 +13,7 @@ pub(super) const METRICS: &[Metric] = &[
         "Always 1; the labels are those that the configuration gives the topic.",
         Topic(|topic, out| {
             if !topic.labels.is_empty() {
-                out.configured([], &topic.labels);
+                out.info_with_user_labels([], &topic.labels);
             }
         }),
     )
@@ -28,39 +28,39 @@ pub(super) const METRICS: &[Metric] = &[
     counter(
         "plimsoll_topic_records_total",
         "Offsets added to the topic since the exporter first saw it. Transaction markers count.",
-        Topic(|topic, out| out.figure(topic.records_total)),
+        Topic(|topic, out| out.value(topic.records_total)),
     ),
     gauge(
         "plimsoll_topic_size_bytes",
         "What the topic takes on the brokers' disks, over all replicas.",
-        Topic(|topic, out| out.figure(topic.storage.size_bytes)),
+        Topic(|topic, out| out.value(topic.storage.size_bytes)),
     ),
     counter(
         "plimsoll_topic_written_bytes_total",
         "Bytes written to the topic's logs, over all replicas.",
-        Topic(|topic, out| out.figure(topic.storage.written_bytes_total)),
+        Topic(|topic, out| out.value(topic.storage.written_bytes_total)),
     ),
     counter(
         "plimsoll_topic_deleted_bytes_total",
         "Bytes removed from the topic's logs, over all replicas.",
-        Topic(|topic, out| out.figure(topic.storage.deleted_bytes_total)),
+        Topic(|topic, out| out.value(topic.storage.deleted_bytes_total)),
     ),
     gauge(
         "plimsoll_topic_retention_seconds",
         "The topic's retention.ms.",
-        Topic(|topic, out| out.figure(deleting(topic).map(|config| config.retention))),
+        Topic(|topic, out| out.value(deleting(topic).map(|config| config.retention))),
     )
     .only(WITH_LIMIT),
     gauge(
         "plimsoll_topic_partition_retention_bytes",
         "The topic's retention.bytes, which applies to each replica of each partition.",
-        Topic(|topic, out| out.figure(deleting(topic).map(|config| config.retention_bytes))),
+        Topic(|topic, out| out.value(deleting(topic).map(|config| config.retention_bytes))),
     )
     .only(WITH_LIMIT),
     gauge(
         "plimsoll_topic_oldest_record_age_seconds",
         "Age of the oldest record that the topic is known to hold.",
-        Topic(|topic, out| out.figure(topic.storage.oldest_record_age)),
+        Topic(|topic, out| out.value(topic.storage.oldest_record_age)),
     )
     .only("once it has been looked up"),
     gauge(
@@ -75,25 +75,25 @@ pub(super) const METRICS: &[Metric] = &[
     gauge(
         "plimsoll_topic_skew_ratio",
         "The busiest partition's recent inflow over the mean of all partitions; 1 is even.",
-        Topic(|topic, out| out.figure(topic.skew_ratio)),
+        Topic(|topic, out| out.value(topic.skew_ratio)),
     )
     .only("with recent inflow"),
     gauge(
         "plimsoll_topic_record_size_bytes",
         "The mean size of a record as stored, after compression.",
-        Topic(|topic, out| out.figure(topic.storage.record_bytes)),
+        Topic(|topic, out| out.value(topic.storage.record_bytes)),
     )
     .only("if it holds records"),
     gauge(
         "plimsoll_topic_record_size_p95_bytes",
         "The 95th percentile of record size in the latest batches read.",
-        Topic(|topic, out| out.figure(topic.batches.map(|read| read.p95_record_bytes))),
+        Topic(|topic, out| out.value(topic.batches.map(|read| read.p95_record_bytes))),
     )
     .only(ONCE_READ),
     gauge(
         "plimsoll_topic_compression_ratio",
         "Bytes before compression over bytes stored, in the latest batches read.",
-        Topic(|topic, out| out.figure(topic.batches.map(|read| read.compression_ratio))),
+        Topic(|topic, out| out.value(topic.batches.map(|read| read.compression_ratio))),
     )
     .only(ONCE_READ),
     gauge(
@@ -106,13 +106,13 @@ pub(super) const METRICS: &[Metric] = &[
     gauge(
         "plimsoll_topic_largest_batch_bytes",
         "The largest of the latest batches read.",
-        Topic(|topic, out| out.figure(topic.batches.map(|read| read.largest_batch_bytes))),
+        Topic(|topic, out| out.value(topic.batches.map(|read| read.largest_batch_bytes))),
     )
     .only(ONCE_READ),
     gauge(
         "plimsoll_topic_max_batch_bytes",
         "The topic's max.message.bytes: the largest batch that brokers accept.",
-        Topic(|topic, out| out.figure(topic.config.as_ref().map(|config| config.max_batch_bytes))),
+        Topic(|topic, out| out.value(topic.config.as_ref().map(|config| config.max_batch_bytes))),
     ),
     gauge(
         "plimsoll_topic_open_transaction_records",
@@ -123,17 +123,17 @@ pub(super) const METRICS: &[Metric] = &[
     gauge(
         "plimsoll_partition_start_offset",
         "The partition's first retained offset.",
-        Partition(|partition, out| out.figure(partition.start)),
+        Partition(|partition, out| out.value(partition.start)),
     ),
     gauge(
         "plimsoll_partition_end_offset",
         "The partition's high watermark: the offset after the last record that consumers can read.",
-        Partition(|partition, out| out.figure(partition.end)),
+        Partition(|partition, out| out.value(partition.end)),
     ),
     gauge(
         "plimsoll_partition_size_bytes",
         "The size of the partition's largest replica.",
-        Partition(|partition, out| out.figure(partition.size_bytes)),
+        Partition(|partition, out| out.value(partition.size_bytes)),
     ),
 ];
 

@@ -1,15 +1,15 @@
 //! The metrics of danielqsj/kafka_exporter.
 
 use super::rows::{self, Row};
-use super::{Metric, Set, Source, gauge};
+use super::{Metric, Source, Table, gauge};
 use crate::config::{CompatConfig, NameSet};
-use crate::metrics::value::{Figure, Value};
+use crate::metrics::value::{IntoValue, Value};
 use crate::model::{Group, GroupTopic, Partition};
 
 /// What stands for both the offset and the lag of a partition without a commit.
 const NO_COMMIT: i64 = -1;
 
-pub(super) const SET: Set = Set {
+pub(super) const TABLE: Table = Table {
     name: NameSet::KafkaExporter,
     cluster_label: None,
     group_label: "consumergroup",

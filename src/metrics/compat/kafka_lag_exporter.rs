@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use super::rows::{self, Row};
-use super::{Metric, Set, Source, gauge};
+use super::{Metric, Source, Table, gauge};
 use crate::config::{NameSet, Scope};
-use crate::metrics::value::{Figure, Value};
+use crate::metrics::value::{IntoValue, Value};
 use crate::model::Snapshot;
 
-pub(super) const SET: Set = Set {
+pub(super) const TABLE: Table = Table {
     name: NameSet::KafkaLagExporter,
     cluster_label: Some("cluster_name"),
     group_label: "group",
@@ -78,8 +78,8 @@ fn without_negative_commit(row: Row) -> Row {
     if row.commit.is_some_and(i64::is_negative) { Row { commit: None, age: None, ..row } } else { row }
 }
 
-fn or_nan(figure: impl Figure) -> Option<Value> {
-    figure.value().or(Some(Value::NotANumber))
+fn or_nan(value: impl IntoValue) -> Option<Value> {
+    value.value().or(Some(Value::NotANumber))
 }
 
 fn lag(row: &Row) -> Option<i64> {

@@ -16,7 +16,7 @@ use super::writer::{Label, Writer};
 use crate::config::{CompatConfig, NameSet};
 use crate::model::{Group, GroupTopic, Member, Partition, Snapshot, Topic};
 
-struct Set {
+struct Table {
     name: NameSet,
     /// `None` for a tool that watches one cluster, and so never names it.
     cluster_label: Option<&'static str>,
@@ -63,15 +63,15 @@ pub(super) fn write(
     writer: &mut Writer<'_>,
     clusters: &[(Arc<Snapshot>, Arc<CompatConfig>)],
 ) -> io::Result<()> {
-    for set in [&kafka_exporter::SET, &kafka_lag_exporter::SET] {
+    for table in [&kafka_exporter::TABLE, &kafka_lag_exporter::TABLE] {
         let serving: Vec<_> =
-            clusters.iter().filter(|(_, config)| config.names.contains(&set.name)).collect();
+            clusters.iter().filter(|(_, config)| config.names.contains(&table.name)).collect();
         if serving.is_empty() {
             continue;
         }
         // Several clusters' series must differ, whatever labels they were configured with.
-        let cluster_label = set.cluster_label.or((serving.len() > 1).then_some("kafka_cluster"));
-        for metric in set.metrics {
+        let cluster_label = table.cluster_label.or((serving.len() > 1).then_some("kafka_cluster"));
+        for metric in table.metrics {
             writer.family(metric.name, "gauge", metric.help, |writer| {
                 for (snapshot, config) in &serving {
                     let cluster = cluster_label.map(|name| Label::Text(name, &snapshot.cluster));
@@ -79,7 +79,7 @@ pub(super) fn write(
                         .filter(|(name, _)| Some(name.as_str()) != cluster_label)
                         .map(|(name, value)| Label::Text(name, value));
                     writer.within_all(cluster.into_iter().chain(configured), |writer| {
-                        View { set, config, snapshot }.write(writer, metric.source);
+                        ClusterWriter { table, config, snapshot }.write(writer, metric.source);
                     });
                 }
             })?;
@@ -89,13 +89,13 @@ pub(super) fn write(
 }
 
 /// One cluster, as one tool would show it.
-struct View<'a> {
-    set: &'a Set,
+struct ClusterWriter<'a> {
+    table: &'a Table,
     config: &'a CompatConfig,
     snapshot: &'a Snapshot,
 }
 
-impl View<'_> {
+impl ClusterWriter<'_> {
     fn write(&self, writer: &mut Writer<'_>, source: Source) {
         let snapshot = self.snapshot;
         match source {
@@ -157,10 +157,10 @@ impl View<'_> {
         read: Read<Partition>,
         wanted: impl Fn(usize, usize) -> bool,
     ) {
-        for (place, topic) in self.snapshot.topics.iter().enumerate() {
+        for (index, topic) in self.snapshot.topics.iter().enumerate() {
             writer.within(Label::Text("topic", &topic.name), |writer| {
                 for (partition, number) in topic.partitions.iter().zip(0..=i32::MAX) {
-                    if wanted(place, number as usize) {
+                    if wanted(index, number as usize) {
                         sample(writer, [Label::Partition(number)], read(partition));
                     }
                 }
@@ -181,9 +181,9 @@ impl View<'_> {
         let topics = &self.snapshot.topics;
         let mut used: Vec<_> = topics.iter().map(|topic| vec![false; topic.partitions.len()]).collect();
         self.for_each_topic(|_, topic, rows| {
-            let Ok(place) = topics.binary_search_by(|known| known.name.cmp(&topic.name)) else { return };
+            let Ok(index) = topics.binary_search_by(|known| known.name.cmp(&topic.name)) else { return };
             for row in rows {
-                if let Some(flag) = used[place].get_mut(row.partition as usize) {
+                if let Some(flag) = used[index].get_mut(row.partition as usize) {
                     *flag = true;
                 }
             }
@@ -206,12 +206,12 @@ impl View<'_> {
 
     fn add_rows(&self, group: &Group, topic: &GroupTopic, rows: &mut Vec<Row>) {
         if rows::has_commits(group) {
-            (self.set.rows)(self.config, group, topic, self.snapshot.partitions_of(&topic.name), rows);
+            (self.table.rows)(self.config, group, topic, self.snapshot.partitions_of(&topic.name), rows);
         }
     }
 
     fn label<'g>(&self, group: &'g Group) -> Label<'g> {
-        Label::Text(self.set.group_label, &group.name)
+        Label::Text(self.table.group_label, &group.name)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The list of groups, and one group with its partitions.
 
-use super::blocks::{Block, Card, Search, Tab, group_link, or_unknown, shown, topic_link};
+use super::blocks::{Block, Card, Search, Tab, display_name, group_link, or_unknown, topic_link};
 use super::plot::Plot;
 use super::table::{Cell, Column, ROWS_PER_PAGE, Table};
 use super::{Request, Screen};
@@ -10,16 +10,16 @@ use crate::advise::units::{bytes, count, duration, plural, rate};
 use crate::advise::view::GroupPartitionView;
 use crate::model::{Group, GroupTopic, Labels, Snapshot};
 use crate::web::listing::{self, PartitionRow, Row, STATUSES};
-use crate::web::query::Refusal;
+use crate::web::query::RequestError;
 
 pub(super) const COLUMNS: [Column; 7] = [
     Column::text("Group").sorts("name"),
     Column::text("Status").sorts("worst"),
-    Column::figure("Wait").sorts("wait"),
+    Column::number("Wait").sorts("wait"),
     Column::text("Recent wait").minor(),
-    Column::figure("Lag").sorts("lag").minor(),
-    Column::figure("Members").sorts("members").minor(),
-    Column::figure("Retention margin").sorts("margin").minor(),
+    Column::number("Lag").sorts("lag").minor(),
+    Column::number("Members").sorts("members").minor(),
+    Column::number("Retention margin").sorts("margin").minor(),
 ];
 
 pub(super) fn row(request: &Request) -> impl Fn(&Row<Group>) -> Vec<Cell> {
@@ -51,7 +51,7 @@ fn lag(group: &Group) -> Option<String> {
         .map(|lag| format!("{}{}", if group.unknown_partitions > 0 { "≥ " } else { "" }, count(lag)))
 }
 
-pub(super) fn all(request: &Request) -> Result<Screen, Refusal> {
+pub(super) fn all(request: &Request) -> Result<Screen, RequestError> {
     let listing = listing::groups(request.clusters, request.query, "worst")?;
     let search = Search { filters: status_filters(request), ..Search::new("Name or label", request.query) };
     let table = Table::paged("Groups", &COLUMNS, &listing, request.query, row(request))?;
@@ -76,13 +76,13 @@ fn status_filters(request: &Request) -> Vec<Tab> {
     [Tab::new("all", all.clone(), chosen.is_none())].into_iter().chain(present).collect()
 }
 
-pub(super) fn one(request: &Request) -> Result<Screen, Refusal> {
+pub(super) fn one(request: &Request) -> Result<Screen, RequestError> {
     const PARTITIONS: [Column; 6] = [
         Column::text("Partition").sorts("name"),
-        Column::figure("Lag").sorts("lag"),
-        Column::figure("Age").sorts("age"),
-        Column::figure("Committed").minor(),
-        Column::figure("Log end").minor(),
+        Column::number("Lag").sorts("lag"),
+        Column::number("Age").sorts("age"),
+        Column::number("Committed").minor(),
+        Column::number("Log end").minor(),
         Column::text("Owner"),
     ];
     let (snapshot, group) = listing::group(request.clusters, request.query)?;
@@ -96,7 +96,7 @@ pub(super) fn one(request: &Request) -> Result<Screen, Refusal> {
     let row = |row: &PartitionRow| partition_row(row, group, snapshot);
     let table = Table::paged("Partitions", &PARTITIONS, &partitions, request.query, row)?;
     blocks.extend([Block::Heading("Partitions"), Block::Table(table)]);
-    Ok(Screen { view: "groups", title: shown(&group.name), blocks })
+    Ok(Screen { view: "groups", title: display_name(&group.name), blocks })
 }
 
 fn facts(group: &Group, snapshot: &Snapshot) -> Block {
@@ -127,14 +127,14 @@ fn facts(group: &Group, snapshot: &Snapshot) -> Block {
         ("Unknown partitions", above_zero(group.unknown_partitions.into())),
         ("Rebalances seen", above_zero(group.rebalances_total)),
         ("Records lost", above_zero(group.lost_records_total)),
-        ("Labels", (!labels.is_empty()).then(|| shown(&labels))),
-        ("Cluster", Some(shown(&snapshot.cluster))),
+        ("Labels", (!labels.is_empty()).then(|| display_name(&labels))),
+        ("Cluster", Some(display_name(&snapshot.cluster))),
     ])
 }
 
 /// Left out where it would only repeat the facts.
 fn topics(group: &Group, snapshot: &Snapshot) -> Vec<Block> {
-    const COLUMNS: [Column; 3] = [Column::text("Topic"), Column::figure("Lag"), Column::figure("Age")];
+    const COLUMNS: [Column; 3] = [Column::text("Topic"), Column::number("Lag"), Column::number("Age")];
     if group.topics.len() < 2 && group.topics.iter().all(|topic| remarks(topic).is_empty()) {
         return Vec::new();
     }

@@ -8,19 +8,19 @@ use crate::advise::units::{bytes, count, duration, plural};
 use crate::advise::view::TopicView;
 use crate::model::{Codec, Topic, TopicConfig};
 use crate::web::listing::{self, Row};
-use crate::web::query::Refusal;
+use crate::web::query::RequestError;
 
 const COLUMNS: [Column; 7] = [
     Column::text("Topic").sorts("name"),
-    Column::figure("Size").sorts("size"),
-    Column::figure("Partitions").sorts("partitions"),
-    Column::figure("Replicas"),
-    Column::figure("Mean record").sorts("record_size"),
+    Column::number("Size").sorts("size"),
+    Column::number("Partitions").sorts("partitions"),
+    Column::number("Replicas"),
+    Column::number("Mean record").sorts("record_size"),
     Column::text("Retention"),
     Column::text("Compression"),
 ];
 
-pub(super) fn all(request: &Request) -> Result<Screen, Refusal> {
+pub(super) fn all(request: &Request) -> Result<Screen, RequestError> {
     let listing = listing::topics(request.clusters, request.query, "size")?;
     let row = |&(snapshot, topic): &Row<Topic>| {
         let view = TopicView::new(topic, snapshot);

@@ -8,13 +8,13 @@ use askama::Template;
 use crate::advise::finding::DISK_HIGH;
 use crate::advise::units::{duration, percent};
 use crate::model::{Group, LogDir};
-use crate::web::history::Trail;
+use crate::web::history::TimeSeries;
 
 /// A forecast is drawn for at most this many of the trail's windows, or it would crowd out the past.
 const FORECAST_WINDOWS: f64 = 4.0;
 
 #[derive(Template)]
-#[template(path = "plot.html", config = "src/web/page/askama.toml")]
+#[template(path = "plot.html", config = "src/web/status_page/askama.toml")]
 pub(super) struct Plot {
     /// The plot in words, for those who cannot see it.
     description: String,
@@ -50,28 +50,28 @@ impl Scale {
 
 impl Plot {
     /// The objective is always in view, so that a healthy group's ripples look as small as they are.
-    pub fn of_wait(trail: &Trail, group: &Group) -> Option<Self> {
+    pub fn of_wait(series: &TimeSeries, group: &Group) -> Option<Self> {
         let objective = group.policy.objective;
-        let peak = trail.points.iter().filter_map(|(_, wait)| *wait).fold(0.0, f64::max);
+        let peak = series.points.iter().filter_map(|(_, wait)| *wait).fold(0.0, f64::max);
         let top = peak.max(objective.as_secs_f64() * 1.25).max(1.0);
-        let scale = Scale { past: span(trail)?, future: 0.0, top };
+        let scale = Scale { past: span(series)?, future: 0.0, top };
         let limit = (objective.as_secs_f64(), format!("objective, {}", duration(objective)));
-        Some(Self::new("Wait", trail, &scale, limit, seconds))
+        Some(Self::new("Wait", series, &scale, limit, seconds))
     }
 
-    pub fn of_level(trail: &Trail, dir: &LogDir) -> Option<Self> {
-        let past = span(trail)?;
+    pub fn of_used_ratio(series: &TimeSeries, dir: &LogDir) -> Option<Self> {
+        let past = span(series)?;
         let level = dir.fullness.map(|fullness| fullness.used_ratio());
         let left = dir.full_in.map(|left| left.as_secs_f64()).filter(|&left| left > 0.0);
         let settles = dir.steady_state_ratio.filter(|_| left.is_none());
         let future = match (left, settles) {
-            (Some(left), _) => left.min(trail.window * FORECAST_WINDOWS),
+            (Some(left), _) => left.min(series.window * FORECAST_WINDOWS),
             (None, Some(_)) => past / 4.0,
             (None, None) => 0.0,
         };
         let scale = Scale { past, future, top: 1.0 };
         let limit = (DISK_HIGH, format!("alert level, {}", percent(DISK_HIGH)));
-        let mut plot = Self::new("Fullness", trail, &scale, limit, percent);
+        let mut plot = Self::new("Fullness", series, &scale, limit, percent);
         if let Some((level, left)) = level.zip(left) {
             plot.forecast = scale.segment((0.0, level), (-future, level + (1.0 - level) * future / left));
             plot.forecast_name = Some(format!("forecast, full in {}", seconds(left)));
@@ -84,17 +84,23 @@ impl Plot {
         Some(plot)
     }
 
-    fn new(what: &str, trail: &Trail, scale: &Scale, limit: (f64, String), unit: fn(f64) -> String) -> Self {
+    fn new(
+        what: &str,
+        series: &TimeSeries,
+        scale: &Scale,
+        limit: (f64, String),
+        unit: fn(f64) -> String,
+    ) -> Self {
         let (mut line, mut area) = (String::new(), String::new());
         // A gap stays a gap: a line across it would show readings that nobody took.
-        for run in trail.points.split(|(_, value)| value.is_none()) {
+        for run in series.points.split(|(_, value)| value.is_none()) {
             let points: Vec<_> = run.iter().filter_map(|&(ago, value)| Some(scale.at(ago, value?))).collect();
             let (Some((left, y)), Some((right, _))) = (points.first(), points.last()) else { continue };
             let path: String = points.iter().map(|(x, y)| format!("L{x:.1} {y:.1}")).collect();
             write!(line, "M{left:.1} {y:.1}{path}").ok();
             write!(area, "M{left:.1} 100{path}L{right:.1} 100Z").ok();
         }
-        let [first, last] = [trail.points.first(), trail.points.last()]
+        let [first, last] = [series.points.first(), series.points.last()]
             .map(|point| point.and_then(|(_, value)| *value).map_or("unknown".into(), unit));
         let start = format!("{} ago", seconds(scale.past));
         Self {
@@ -113,8 +119,8 @@ impl Plot {
 }
 
 /// `None` until there are two points.
-fn span(trail: &Trail) -> Option<f64> {
-    trail.points.first().map(|(ago, _)| *ago).filter(|&ago| ago > 0.0)
+fn span(series: &TimeSeries) -> Option<f64> {
+    series.points.first().map(|(ago, _)| *ago).filter(|&ago| ago > 0.0)
 }
 
 fn seconds(seconds: f64) -> String {
@@ -131,8 +137,8 @@ mod tests {
         LogDir { fullness, full_in: Some(Duration::from_secs(full_in)), ..LogDir::default() }
     }
 
-    fn trail() -> Trail {
-        Trail {
+    fn series() -> TimeSeries {
+        TimeSeries {
             points: vec![(100.0, Some(0.2)), (80.0, Some(0.3)), (50.0, None), (0.0, Some(0.5))],
             window: 100.0,
         }
@@ -140,7 +146,7 @@ mod tests {
 
     #[test]
     fn past_and_forecast_share_one_scale_and_gaps_are_not_bridged() {
-        let plot = Plot::of_level(&trail(), &half_full(100)).unwrap();
+        let plot = Plot::of_used_ratio(&series(), &half_full(100)).unwrap();
         assert_eq!(plot.line, "M0.0 80.0L0.0 80.0L10.0 70.0M50.0 50.0L50.0 50.0");
         assert_eq!(plot.forecast, "M50.0 50.0L100.0 0.0");
         assert_eq!(plot.limit, "M0.0 20.0L100.0 20.0");
@@ -148,6 +154,9 @@ mod tests {
 
     #[test]
     fn a_distant_forecast_is_drawn_part_of_the_way() {
-        assert_eq!(Plot::of_level(&trail(), &half_full(4000)).unwrap().forecast, "M20.0 50.0L100.0 45.0");
+        assert_eq!(
+            Plot::of_used_ratio(&series(), &half_full(4000)).unwrap().forecast,
+            "M20.0 50.0L100.0 45.0"
+        );
     }
 }

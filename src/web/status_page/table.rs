@@ -2,17 +2,17 @@
 
 use askama::Template;
 
-use super::blocks::shown;
+use super::blocks::display_name;
 use super::plot::Plot;
 use crate::advise::finding::{DISK_HIGH, Severity};
 use crate::advise::units::{count, percent};
 use crate::web::listing::{Listing, descends_by_default};
-use crate::web::query::{Query, Refusal};
+use crate::web::query::{Query, RequestError};
 
 pub(super) const ROWS_PER_PAGE: usize = 50;
 
 #[derive(Template)]
-#[template(path = "table.html", config = "src/web/page/askama.toml")]
+#[template(path = "table.html", config = "src/web/status_page/askama.toml")]
 pub(super) struct Table {
     label: &'static str,
     headers: Vec<Header>,
@@ -24,17 +24,17 @@ pub(super) struct Table {
 pub(super) struct Column {
     title: &'static str,
     sort: Option<&'static str>,
-    is_figure: bool,
+    is_number: bool,
     is_minor: bool,
 }
 
 impl Column {
     pub const fn text(title: &'static str) -> Self {
-        Self { title, sort: None, is_figure: false, is_minor: false }
+        Self { title, sort: None, is_number: false, is_minor: false }
     }
 
-    pub const fn figure(title: &'static str) -> Self {
-        Self { is_figure: true, ..Self::text(title) }
+    pub const fn number(title: &'static str) -> Self {
+        Self { is_number: true, ..Self::text(title) }
     }
 
     pub const fn sorts(self, key: &'static str) -> Self {
@@ -84,19 +84,19 @@ pub(super) enum Cell {
 }
 
 impl Cell {
-    pub fn known(figure: Option<String>) -> Self {
-        figure.map_or(Self::Unknown, Self::Text)
+    pub fn known(text: Option<String>) -> Self {
+        text.map_or(Self::Unknown, Self::Text)
     }
 
-    pub fn optional(figure: Option<String>) -> Self {
-        figure.map_or(Self::Blank, Self::Text)
+    pub fn optional(text: Option<String>) -> Self {
+        text.map_or(Self::Blank, Self::Text)
     }
 
     pub fn name(name: &str, link: Option<Query>, note: &str) -> Self {
         Self::Name {
-            text: shown(name),
+            text: display_name(name),
             link,
-            note: if note.is_empty() { String::new() } else { shown(note) },
+            note: if note.is_empty() { String::new() } else { display_name(note) },
         }
     }
 
@@ -113,7 +113,7 @@ impl Table {
     /// Shows all the rows, so the caller bounds them.
     pub fn fixed(label: &'static str, columns: &[Column], rows: impl Iterator<Item = Vec<Cell>>) -> Self {
         let header = |column: &Column| {
-            let class = match (column.is_figure, column.is_minor) {
+            let class = match (column.is_number, column.is_minor) {
                 (true, true) => "figure minor",
                 (true, false) => "figure",
                 (false, true) => "minor",
@@ -130,7 +130,7 @@ impl Table {
         listing: &Listing<R>,
         query: &Query,
         row: impl Fn(&R) -> Vec<Cell>,
-    ) -> Result<Self, Refusal> {
+    ) -> Result<Self, RequestError> {
         let total = listing.rows.len();
         // A list can shrink between two clicks, and then its last page is the nearest thing.
         let last_page = total.saturating_sub(1) / ROWS_PER_PAGE * ROWS_PER_PAGE;

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 
+use super::exposition::Exposition;
 use super::gzip::Gzip;
-use super::limit::Limiter;
-use super::page::Page;
+use super::limit::SeriesLimiter;
 use crate::config::{ClusterConfig, CompatConfig, MetricsConfig};
 use crate::model::{Name, Snapshot};
 use crate::telemetry::Telemetry;
@@ -19,7 +19,7 @@ const OWN_SERIES_LIFETIME: Duration = Duration::from_secs(1);
 
 /// The latest snapshot of every cluster, as a page of metrics. Clones share it.
 #[derive(Clone, Debug)]
-pub struct Board {
+pub struct SnapshotStore {
     telemetry: Telemetry,
     /// Never held while a page is written, so that a slow scraper holds up nobody.
     state: Arc<Mutex<State>>,
@@ -33,8 +33,8 @@ struct State {
     snapshots: BTreeMap<Name, Arc<Snapshot>>,
     /// Only of the clusters that are served under other exporters' names.
     compat: BTreeMap<Name, Arc<CompatConfig>>,
-    limiter: Limiter,
-    page: Arc<Page>,
+    limiter: SeriesLimiter,
+    exposition: Arc<Exposition>,
     reloads: u64,
     /// Whether gzip was asked for since the last publish, and in the interval before that.
     scraped: [bool; 2],
@@ -44,19 +44,23 @@ struct State {
 struct Compressed {
     gzip: Gzip,
     /// Weak, so that old snapshots are freed without waiting for the next scrape.
-    of: Weak<Page>,
+    of: Weak<Exposition>,
     reloads: u64,
     own_series_read: Instant,
 }
 
-impl Board {
+impl SnapshotStore {
     pub fn new(telemetry: Telemetry, config: MetricsConfig) -> Self {
         let state = State {
             config,
             snapshots: BTreeMap::new(),
             compat: BTreeMap::new(),
-            limiter: Limiter::default(),
-            page: Arc::new(Page { detail: config.detail, clusters: Vec::new(), compat: Vec::new() }),
+            limiter: SeriesLimiter::default(),
+            exposition: Arc::new(Exposition {
+                detail: config.detail,
+                clusters: Vec::new(),
+                compat: Vec::new(),
+            }),
             reloads: 0,
             scraped: [false; 2],
         };
@@ -82,7 +86,7 @@ impl Board {
                 ..Snapshot::default()
             })
         });
-        state.lay_out();
+        state.update_exposition();
     }
 
     /// Replaces a cluster's snapshot.
@@ -92,7 +96,7 @@ impl Board {
     pub fn publish(&self, snapshot: Snapshot) {
         let mut state = lock(&self.state);
         let replaced = state.snapshots.insert(snapshot.cluster.clone(), Arc::new(snapshot));
-        state.lay_out();
+        state.update_exposition();
         let expected = state.scraped == [true; 2];
         state.scraped = [false, state.scraped[0]];
         // Freeing a large snapshot takes a while: not under the lock, but before memory is taken to compress.
@@ -107,7 +111,7 @@ impl Board {
         let mut state = lock(&self.state);
         state.compat.remove(cluster);
         if state.snapshots.remove(cluster).is_some() {
-            state.lay_out();
+            state.update_exposition();
         }
     }
 
@@ -117,7 +121,7 @@ impl Board {
         state.reloads += 1;
         if state.config != config {
             state.config = config;
-            state.lay_out();
+            state.update_exposition();
         }
     }
 
@@ -135,8 +139,8 @@ impl Board {
 
     /// Writes the whole page in chunks, and never holds more than one.
     pub fn write_text(&self, out: &mut impl io::Write) -> io::Result<()> {
-        let page = lock(&self.state).page.clone();
-        page.write(out)?;
+        let exposition = lock(&self.state).exposition.clone();
+        exposition.write(out)?;
         out.write_all(&self.own_series()?)
     }
 
@@ -146,11 +150,11 @@ impl Board {
 
     fn try_compress(&self, now: Instant) -> io::Result<Bytes> {
         let mut slot = lock(&self.compressed);
-        let (page, reloads) = {
+        let (exposition, reloads) = {
             let state = lock(&self.state);
-            (state.page.clone(), state.reloads)
+            (state.exposition.clone(), state.reloads)
         };
-        let of = Arc::downgrade(&page);
+        let of = Arc::downgrade(&exposition);
         let compressed = match slot.take() {
             Some(same)
                 if same.of.ptr_eq(&of)
@@ -164,8 +168,11 @@ impl Board {
                 Compressed { gzip, of, reloads, own_series_read: now }
             }
             outdated => {
-                let gzip =
-                    Gzip::new(outdated.map(|old| old.gzip), |out| page.write(out), &self.own_series()?)?;
+                let gzip = Gzip::new(
+                    outdated.map(|old| old.gzip),
+                    |out| exposition.write(out),
+                    &self.own_series()?,
+                )?;
                 Compressed { gzip, of, reloads, own_series_read: now }
             }
         };
@@ -180,21 +187,21 @@ impl Board {
 }
 
 impl State {
-    fn lay_out(&mut self) {
+    fn update_exposition(&mut self) {
         let snapshots = || self.snapshots.values().cloned();
         let compat = |snapshot: &Snapshot| self.compat.get(&snapshot.cluster);
-        let has_our_names = |snapshot: &Snapshot| compat(snapshot).is_none_or(|compat| !compat.only);
-        let limited: Vec<_> = snapshots().filter(|snapshot| has_our_names(snapshot)).collect();
+        let has_native_metrics = |snapshot: &Snapshot| compat(snapshot).is_none_or(|compat| !compat.only);
+        let limited: Vec<_> = snapshots().filter(|snapshot| has_native_metrics(snapshot)).collect();
         let mut kept = self.limiter.apply(self.config, &limited).into_iter();
         let clusters = snapshots().map(|snapshot| {
-            let kept = if has_our_names(&snapshot) { kept.next() } else { None };
+            let kept = if has_native_metrics(&snapshot) { kept.next() } else { None };
             (snapshot, kept)
         });
-        self.page = Arc::new(Page {
+        self.exposition = Arc::new(Exposition {
             detail: self.config.detail,
             clusters: clusters.collect(),
             compat: snapshots()
-                .filter_map(|snapshot| compat(&snapshot).cloned().map(|own| (snapshot, own)))
+                .filter_map(|snapshot| compat(&snapshot).cloned().map(|config| (snapshot, config)))
                 .collect(),
         });
     }
@@ -212,50 +219,50 @@ mod tests {
 
     use super::*;
 
-    fn board() -> Board {
-        let board = Board::new(Telemetry::new(), MetricsConfig::default());
-        board.publish(Snapshot::default());
-        board
+    fn store() -> SnapshotStore {
+        let store = SnapshotStore::new(Telemetry::new(), MetricsConfig::default());
+        store.publish(Snapshot::default());
+        store
     }
 
-    fn is_compressed(board: &Board) -> bool {
-        let page = Arc::downgrade(&lock(&board.state).page);
-        lock(&board.compressed).as_ref().is_some_and(|compressed| compressed.of.ptr_eq(&page))
+    fn is_compressed(store: &SnapshotStore) -> bool {
+        let exposition = Arc::downgrade(&lock(&store.state).exposition);
+        lock(&store.compressed).as_ref().is_some_and(|compressed| compressed.of.ptr_eq(&exposition))
     }
 
     #[test]
     fn scrapers_who_come_together_share_one_buffer() {
-        let (board, now) = (board(), Instant::now());
+        let (store, now) = (store(), Instant::now());
         let files = thread::scope(|scope| {
-            [(); 10].map(|()| scope.spawn(|| board.compress(now))).map(|scraper| scraper.join().unwrap())
+            [(); 10].map(|()| scope.spawn(|| store.compress(now))).map(|scraper| scraper.join().unwrap())
         });
         assert!(files.iter().all(|file| file.as_ptr() == files[0].as_ptr()));
     }
 
     #[test]
     fn a_page_is_not_compressed_again_to_refresh_the_exporters_own_series() {
-        let (board, now) = (board(), Instant::now());
-        board.compress(now);
+        let (store, now) = (store(), Instant::now());
+        store.compress(now);
         // A body that no page would give shows whether it is kept.
         let marked = Gzip::new(None, |out| out.write_all(b"# kept\n"), b"").unwrap();
-        lock(&board.compressed).as_mut().unwrap().gzip = marked;
-        board.reconfigure(MetricsConfig::default());
+        lock(&store.compressed).as_mut().unwrap().gzip = marked;
+        store.reconfigure(MetricsConfig::default());
 
         for later in [now, now + OWN_SERIES_LIFETIME * 100] {
-            let text = io::read_to_string(flate2::read::GzDecoder::new(&*board.compress(later))).unwrap();
+            let text = io::read_to_string(flate2::read::GzDecoder::new(&*store.compress(later))).unwrap();
             assert!(text.starts_with("# kept\n# HELP plimsoll_build_info"), "{text}");
         }
     }
 
     #[test]
     fn a_page_is_compressed_ahead_only_while_every_page_is_scraped() {
-        let board = board();
+        let store = store();
         let ahead = [true, false, true, true, true, false, false].map(|scraped| {
             if scraped {
-                board.gzip();
+                store.gzip();
             }
-            board.publish(Snapshot::default());
-            is_compressed(&board)
+            store.publish(Snapshot::default());
+            is_compressed(&store)
         });
         assert_eq!(ahead, [false, false, false, true, true, false, false]);
     }

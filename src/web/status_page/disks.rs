@@ -1,6 +1,6 @@
 //! The list of log directories, and one of them with the topics that fill it.
 
-use super::blocks::{Block, Card, Search, Tab, disk_link, or_unknown, shown, topic_link};
+use super::blocks::{Block, Card, Search, Tab, disk_link, display_name, or_unknown, topic_link};
 use super::plot::Plot;
 use super::table::{Cell, Column, Table};
 use super::{Request, Screen};
@@ -9,16 +9,16 @@ use crate::advise::units::{bytes, duration, growth, percent, plural};
 use crate::advise::view::topic_named;
 use crate::model::{BrokerId, LogDir, Snapshot};
 use crate::web::listing::{self, Row};
-use crate::web::query::Refusal;
+use crate::web::query::RequestError;
 
 pub(super) const COLUMNS: [Column; 7] = [
     Column::text("Directory").sorts("name"),
     Column::text("Status").sorts("worst").minor(),
-    Column::figure("Used").sorts("used"),
+    Column::number("Used").sorts("used"),
     Column::text("Level and forecast").minor(),
-    Column::figure("Free").sorts("available").minor(),
-    Column::figure("Growth").sorts("growth").minor(),
-    Column::figure("Full in").sorts("full_in"),
+    Column::number("Free").sorts("available").minor(),
+    Column::number("Growth").sorts("growth").minor(),
+    Column::number("Full in").sorts("full_in"),
 ];
 
 pub(super) fn row(request: &Request) -> impl Fn(&Row<LogDir>) -> Vec<Cell> {
@@ -32,7 +32,8 @@ pub(super) fn row(request: &Request) -> impl Fn(&Row<LogDir>) -> Vec<Cell> {
                 Some(fullness) => Cell::fullness(fullness.used_ratio()),
                 None => Cell::known((dir.online == Some(false)).then(|| "offline".into())),
             },
-            Plot::of_level(&request.history.levels(snapshot, dir), dir).map_or(Cell::Blank, Cell::Plot),
+            Plot::of_used_ratio(&request.history.used_ratios(snapshot, dir), dir)
+                .map_or(Cell::Blank, Cell::Plot),
             Cell::known(dir.fullness.map(|fullness| bytes(fullness.available_bytes))),
             Cell::known(dir.growth_bytes_per_second.map(growth)),
             Cell::optional(dir.full_in.map(duration)),
@@ -48,7 +49,7 @@ fn status(dir: &LogDir) -> Cell {
     }
 }
 
-pub(super) fn all(request: &Request) -> Result<Screen, Refusal> {
+pub(super) fn all(request: &Request) -> Result<Screen, RequestError> {
     let listing = listing::disks(request.clusters, request.query, "worst")?;
     let mut search = Search::new("Broker or path", request.query);
     if let Some(broker) = request.query.number::<BrokerId>("broker")? {
@@ -68,11 +69,11 @@ pub(super) fn all(request: &Request) -> Result<Screen, Refusal> {
     Ok(Screen { view: "disks", title: plural(listing.rows.len() as u64, "disk"), blocks })
 }
 
-pub(super) fn one(request: &Request) -> Result<Screen, Refusal> {
+pub(super) fn one(request: &Request) -> Result<Screen, RequestError> {
     const TOPICS: [Column; 4] = [
         Column::text("Topic"),
-        Column::figure("Size"),
-        Column::figure("Growth"),
+        Column::number("Size"),
+        Column::number("Growth"),
         Column::text("Codec").minor(),
     ];
     let (snapshot, dir) = find(request)?;
@@ -90,9 +91,9 @@ pub(super) fn one(request: &Request) -> Result<Screen, Refusal> {
         ("Kafka's logs", or_unknown(dir.kafka_bytes.map(bytes))),
         ("Other files", dir.other_bytes.map(bytes)),
         ("Being moved in", (dir.incoming_bytes > 0).then(|| bytes(dir.incoming_bytes))),
-        ("Cluster", Some(shown(&snapshot.cluster))),
+        ("Cluster", Some(display_name(&snapshot.cluster))),
     ]));
-    blocks.extend(Plot::of_level(&request.history.levels(snapshot, dir), dir).map(Block::Plot));
+    blocks.extend(Plot::of_used_ratio(&request.history.used_ratios(snapshot, dir), dir).map(Block::Plot));
     let rows = dir.topics.iter().map(|topic| {
         let batches = topic_named(snapshot, &topic.name).and_then(|topic| topic.batches);
         vec![
@@ -104,21 +105,23 @@ pub(super) fn one(request: &Request) -> Result<Screen, Refusal> {
     });
     let table = Table::fixed("Topics", &TOPICS, rows);
     blocks.extend([Block::Heading("Largest and fastest-growing topics"), Block::Table(table)]);
-    Ok(Screen { view: "disks", title: format!("Broker {} {}", dir.broker, shown(&dir.path)), blocks })
+    Ok(Screen { view: "disks", title: format!("Broker {} {}", dir.broker, display_name(&dir.path)), blocks })
 }
 
-fn find<'a>(request: &Request<'a>) -> Result<Row<'a, LogDir>, Refusal> {
+fn find<'a>(request: &Request<'a>) -> Result<Row<'a, LogDir>, RequestError> {
     let path = request.query.get("dir").unwrap_or_default();
-    let broker: BrokerId =
-        request.query.number("broker")?.ok_or_else(|| Refusal::bad("`dir` needs a `broker` beside it."))?;
+    let broker: BrokerId = request
+        .query
+        .number("broker")?
+        .ok_or_else(|| RequestError::bad_request("`dir` needs a `broker` beside it."))?;
     let found = request.clusters.iter().filter_map(|&snapshot| {
         Some((snapshot, snapshot.disks.log_dirs.iter().find(|dir| dir.broker == broker && dir.path == path)?))
     });
-    listing::the_only(found, || {
+    listing::exactly_one(found, || {
         format!(
             "Broker {broker} reports no directory {} now. If it was filling, it may have stopped the broker: \
              see the overview.",
-            shown(path)
+            display_name(path)
         )
     })
 }

@@ -39,7 +39,7 @@ pub(super) struct Tab {
 
 impl Tab {
     pub fn new(text: &str, link: Query, current: bool) -> Self {
-        Self { text: shown(text), link, current }
+        Self { text: display_name(text), link, current }
     }
 }
 
@@ -92,12 +92,12 @@ impl Search {
 }
 
 /// A name that can neither flood the screen nor reorder the text around it.
-pub(super) fn shown(name: &str) -> String {
+pub(super) fn display_name(name: &str) -> String {
     printable(&units::name(name)).into_owned()
 }
 
-pub(super) fn or_unknown(figure: Option<String>) -> Option<String> {
-    figure.or_else(|| Some("unknown".into()))
+pub(super) fn or_unknown(text: Option<String>) -> Option<String> {
+    text.or_else(|| Some("unknown".into()))
 }
 
 pub(super) fn group_link(snapshot: &Snapshot, name: &str) -> Query {

@@ -9,12 +9,12 @@ use crate::advise::finding::{Findings, Severity, blind_spots};
 use crate::advise::units::{count, plural};
 use crate::model::{Broker, Snapshot, Status};
 use crate::web::listing;
-use crate::web::query::{Query, Refusal};
+use crate::web::query::{Query, RequestError};
 
 const MAX_CARDS: usize = 12;
 const MAX_ROWS: usize = 6;
 
-pub(super) fn screen(request: &Request) -> Result<Screen, Refusal> {
+pub(super) fn screen(request: &Request) -> Result<Screen, RequestError> {
     let (mut cards, mut blind, mut total, mut critical) = (Vec::new(), Vec::new(), 0, 0);
     for &snapshot in request.clusters {
         let findings = Findings::of(snapshot, MAX_CARDS);
@@ -100,8 +100,8 @@ fn brokers(request: &Request) -> Vec<Block> {
         Column::text("Broker"),
         Column::text("State"),
         Column::text("Rack").minor(),
-        Column::figure("Leaders"),
-        Column::figure("Replicas").minor(),
+        Column::number("Leaders"),
+        Column::number("Replicas").minor(),
     ];
     let [snapshot @ Snapshot { brokers, .. }] = request.clusters else { return Vec::new() };
     if brokers.is_empty() {

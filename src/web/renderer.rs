@@ -10,49 +10,49 @@ use tokio::sync::Mutex;
 use tokio::task::{JoinError, spawn_blocking};
 
 use super::history::History;
-use crate::metrics::Board;
+use crate::metrics::SnapshotStore;
 use crate::model::Snapshot;
 
 /// Costs next to nothing unless a new point is due.
 const RECORD_EVERY: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
-pub(super) struct Desk {
-    board: Board,
+pub(super) struct Renderer {
+    store: SnapshotStore,
     /// Requests queue here, and one whose client has left is dropped from the queue.
     history: Arc<Mutex<History>>,
 }
 
-impl Desk {
-    pub fn new(board: Board) -> Self {
-        Self { board, history: Arc::default() }
+impl Renderer {
+    pub fn new(store: SnapshotStore) -> Self {
+        Self { store, history: Arc::default() }
     }
 
-    pub async fn answer(
+    pub async fn render(
         &self,
         write: impl FnOnce(&[Arc<Snapshot>], &History) -> Response + Send + 'static,
     ) -> Response {
         let headers = [(header::CACHE_CONTROL, "no-store"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
-        match self.take_turn(|snapshots, history| write(snapshots, history)).await {
+        match self.run_blocking(|snapshots, history| write(snapshots, history)).await {
             Ok(response) => (headers, response).into_response(),
             Err(_) => (StatusCode::INTERNAL_SERVER_ERROR, "This is a bug; see the log.\n").into_response(),
         }
     }
 
     /// Runs until it is dropped.
-    pub async fn keep_history(&self) {
+    pub async fn record_history(&self) {
         loop {
             // A panic has been logged by its hook, and costs one point of a plot.
-            self.take_turn(|snapshots, history| *history = history.advanced(snapshots)).await.ok();
+            self.run_blocking(|snapshots, history| *history = history.advanced(snapshots)).await.ok();
             tokio::time::sleep(RECORD_EVERY).await;
         }
     }
 
-    async fn take_turn<T: Send + 'static>(
+    async fn run_blocking<T: Send + 'static>(
         &self,
         work: impl FnOnce(&[Arc<Snapshot>], &mut History) -> T + Send + 'static,
     ) -> Result<T, JoinError> {
-        let (board, mut history) = (self.board.clone(), self.history.clone().lock_owned().await);
-        spawn_blocking(move || work(&board.snapshots(), &mut history)).await
+        let (store, mut history) = (self.store.clone(), self.history.clone().lock_owned().await);
+        spawn_blocking(move || work(&store.snapshots(), &mut history)).await
     }
 }

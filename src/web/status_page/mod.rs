@@ -23,11 +23,11 @@ use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use self::blocks::{Block, Tab, shown};
-use super::desk::Desk;
+use self::blocks::{Block, Tab, display_name};
 use super::history::History;
 use super::listing;
-use super::query::{Query, Refusal};
+use super::query::{Query, RequestError};
+use super::renderer::Renderer;
 use crate::advise::units;
 use crate::model::{Snapshot, Timestamp};
 
@@ -74,7 +74,7 @@ struct Request<'a> {
 impl Request<'_> {
     /// A row names its cluster only where it could be another.
     fn cluster_tag(&self, snapshot: &Snapshot) -> String {
-        if self.clusters.len() > 1 { shown(&snapshot.cluster) } else { String::new() }
+        if self.clusters.len() > 1 { display_name(&snapshot.cluster) } else { String::new() }
     }
 
     fn link_to(&self, view: &str) -> Query {
@@ -89,8 +89,8 @@ struct Screen {
 }
 
 #[derive(Template)]
-#[template(path = "page.html", config = "src/web/page/askama.toml")]
-struct Page<'a> {
+#[template(path = "page.html", config = "src/web/status_page/askama.toml")]
+struct Document<'a> {
     screen: Screen,
     views: Vec<Tab>,
     clusters: Vec<Tab>,
@@ -100,13 +100,13 @@ struct Page<'a> {
     telemetry_path: &'a str,
 }
 
-pub(super) fn route(desk: Desk, telemetry_path: &str) -> MethodRouter {
+pub(super) fn route(renderer: Renderer, telemetry_path: &str) -> MethodRouter {
     let telemetry_path: Arc<str> = telemetry_path.into();
-    let respond = move |State(desk): State<Desk>, uri: Uri| async move {
+    let respond = move |State(renderer): State<Renderer>, uri: Uri| async move {
         let query = Query::of(&uri).only(&PARAMETERS);
-        desk.answer(move |snapshots, history| render(snapshots, history, &query, &telemetry_path)).await
+        renderer.render(move |snapshots, history| render(snapshots, history, &query, &telemetry_path)).await
     };
-    get(respond).with_state(desk)
+    get(respond).with_state(renderer)
 }
 
 fn render(snapshots: &[Arc<Snapshot>], history: &History, query: &Query, telemetry_path: &str) -> Response {
@@ -115,14 +115,14 @@ fn render(snapshots: &[Arc<Snapshot>], history: &History, query: &Query, telemet
             let screen = choose_screen(&Request { query, clusters: &clusters, history });
             (clusters, screen)
         }
-        Err(refusal) => (Vec::new(), Err(refusal)),
+        Err(error) => (Vec::new(), Err(error)),
     };
-    let (status, screen) = screen.map_or_else(explain, |screen| (StatusCode::OK, screen));
+    let (status, screen) = screen.map_or_else(error_screen, |screen| (StatusCode::OK, screen));
     let scope = if clusters.is_empty() { Query::default() } else { query.only(&["cluster"]) };
     let view =
         |(view, title): (&str, &str)| Tab::new(title, scope.clone().with("view", view), view == screen.view);
     let (freshness, is_stale) = freshness(&clusters, SystemTime::now().into());
-    let page = Page {
+    let document = Document {
         views: VIEWS.map(view).into(),
         clusters: cluster_tabs(snapshots, query, screen.view),
         screen,
@@ -133,10 +133,10 @@ fn render(snapshots: &[Arc<Snapshot>], history: &History, query: &Query, telemet
     };
     let headers =
         [(header::CONTENT_SECURITY_POLICY, &**CONTENT_POLICY), (header::REFERRER_POLICY, "no-referrer")];
-    (status, headers, Html(page.to_string())).into_response()
+    (status, headers, Html(document.to_string())).into_response()
 }
 
-fn choose_screen(request: &Request) -> Result<Screen, Refusal> {
+fn choose_screen(request: &Request) -> Result<Screen, RequestError> {
     let has = |name| request.query.get(name).is_some();
     match request.query.choice("view", &VIEWS.map(|(view, _)| view))? {
         _ if has("group") || has("group_sha256") => groups::one(request),
@@ -150,11 +150,11 @@ fn choose_screen(request: &Request) -> Result<Screen, Refusal> {
     }
 }
 
-fn explain(refusal: Refusal) -> (StatusCode, Screen) {
-    let title = if refusal.status == StatusCode::NOT_FOUND { "Not found" } else { "This link is wrong" };
+fn error_screen(error: RequestError) -> (StatusCode, Screen) {
+    let title = if error.status == StatusCode::NOT_FOUND { "Not found" } else { "This link is wrong" };
     (
-        refusal.status,
-        Screen { view: "overview", title: title.into(), blocks: vec![Block::note(&refusal.message)] },
+        error.status,
+        Screen { view: "overview", title: title.into(), blocks: vec![Block::note(&error.message)] },
     )
 }
 

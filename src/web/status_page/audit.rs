@@ -8,7 +8,7 @@ use crate::advise::audit::{Audit, Breach, Place, Rule, Tally};
 use crate::advise::units::{count, plural};
 use crate::model::Snapshot;
 use crate::web::listing::Listing;
-use crate::web::query::{Query, Refusal};
+use crate::web::query::{Query, RequestError};
 
 const TITLE: &str = "Topic audit";
 const EVERY_RULE: &str = "all";
@@ -34,7 +34,7 @@ pub(super) fn link(request: &Request, text: &str) -> Block {
 
 /// For the overview. Empty if nothing was found.
 pub(super) fn excerpt(request: &Request, most_rows: usize) -> Vec<Block> {
-    const COLUMNS: [Column; 3] = [Column::text("Rule"), Column::text("Severity"), Column::figure("Findings")];
+    const COLUMNS: [Column; 3] = [Column::text("Rule"), Column::text("Severity"), Column::number("Findings")];
     let mut found = tallies(request);
     found.retain(|(_, _, tally)| tally.findings() > Some(0));
     if found.is_empty() {
@@ -56,20 +56,20 @@ pub(super) fn excerpt(request: &Request, most_rows: usize) -> Vec<Block> {
     vec![Block::Heading(TITLE), Block::Table(table), link(request, &text)]
 }
 
-pub(super) fn screen(request: &Request) -> Result<Screen, Refusal> {
+pub(super) fn screen(request: &Request) -> Result<Screen, RequestError> {
     let choices = [&[EVERY_RULE][..], &Rule::ALL.map(Rule::id)].concat();
     let rule = request.query.choice("audit", &choices)?.and_then(Rule::named);
     let mut tallies = tallies(request);
-    tallies.retain(|(_, own, _)| rule.is_none_or(|rule| rule == *own));
+    tallies.retain(|(_, row_rule, _)| rule.is_none_or(|rule| rule == *row_rule));
 
-    let found = tallies.iter().filter_map(|&(snapshot, own, tally)| {
-        let (about, findings) = (own.about(), tally.findings().filter(|&findings| findings > 0)?);
+    let found = tallies.iter().filter_map(|&(snapshot, row_rule, tally)| {
+        let (about, findings) = (row_rule.about(), tally.findings().filter(|&findings| findings > 0)?);
         Some(Card {
             severity: about.severity,
             cluster: request.cluster_tag(snapshot),
             summary: format!("{}: {}", about.title, plural(findings, "finding")),
             action: format!("{} {}", about.reason, about.fix),
-            link: rule.is_none().then(|| rule_link(snapshot, own)),
+            link: rule.is_none().then(|| rule_link(snapshot, row_rule)),
         })
     });
     let cards: Vec<_> = found.collect();
@@ -92,7 +92,7 @@ pub(super) fn screen(request: &Request) -> Result<Screen, Refusal> {
     Ok(Screen { view: "topics", title: TITLE.into(), blocks })
 }
 
-fn findings(request: &Request, rule: Rule) -> Result<Block, Refusal> {
+fn findings(request: &Request, rule: Rule) -> Result<Block, RequestError> {
     const COLUMNS: [Column; 2] = [Column::text("Where"), Column::text("What was seen")];
     let rows = request.clusters.iter().flat_map(|&snapshot| {
         Audit::of(snapshot).breaches(rule).into_iter().map(move |breach| (snapshot, breach))
@@ -113,7 +113,7 @@ fn findings(request: &Request, rule: Rule) -> Result<Block, Refusal> {
 }
 
 fn unchecked(request: &Request, tallies: &[Tallied]) -> Vec<Block> {
-    const COLUMNS: [Column; 2] = [Column::text("Rule"), Column::figure("Not checked")];
+    const COLUMNS: [Column; 2] = [Column::text("Rule"), Column::number("Not checked")];
     let row = |&(snapshot, rule, tally): &Tallied| {
         vec![
             Cell::name(rule.about().title, None, &request.cluster_tag(snapshot)),

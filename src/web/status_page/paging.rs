@@ -8,7 +8,7 @@ use crate::advise::paging::{outcome, reason};
 use crate::advise::units::count;
 use crate::model::{Group, IfStopped};
 use crate::web::listing::{self, Row};
-use crate::web::query::{Query, Refusal};
+use crate::web::query::{Query, RequestError};
 
 const COLUMNS: [Column; 2] = [Column::text("Group").sorts("name"), Column::text("If it stops")];
 
@@ -16,7 +16,7 @@ pub(super) fn link(request: &Request) -> Query {
     request.query.only(&["cluster"]).with("paging", "groups")
 }
 
-pub(super) fn screen(request: &Request) -> Result<Screen, Refusal> {
+pub(super) fn screen(request: &Request) -> Result<Screen, RequestError> {
     let listing = listing::groups(request.clusters, request.query, "name")?;
     let row = |&(snapshot, group): &Row<Group>| {
         let note = note(request.cluster_tag(snapshot), &group.policy.labels);

@@ -6,23 +6,23 @@ use std::sync::Arc;
 
 use super::catalogue::{self, Metric, Source};
 use super::compat;
-use super::limit::Kept;
-use super::value::Figure;
+use super::limit::KeptSeries;
+use super::value::IntoValue;
 use super::writer::{Label, Writer};
 use crate::config::{CompatConfig, Detail};
 use crate::model::{BrokerId, Group, Labels, Snapshot, Topic};
 
 /// All that one page shows of Kafka.
 #[derive(Debug)]
-pub(super) struct Page {
+pub(super) struct Exposition {
     pub(super) detail: Detail,
     /// `None` for a cluster that is served only under other exporters' names.
-    pub(super) clusters: Vec<(Arc<Snapshot>, Option<Kept>)>,
+    pub(super) clusters: Vec<(Arc<Snapshot>, Option<KeptSeries>)>,
     /// Those that are served under such names.
     pub(super) compat: Vec<(Arc<Snapshot>, Arc<CompatConfig>)>,
 }
 
-impl Page {
+impl Exposition {
     pub(super) fn write(&self, out: &mut dyn io::Write) -> io::Result<()> {
         let mut writer = Writer::new(out);
         for metric in catalogue::metrics(self.detail) {
@@ -45,60 +45,63 @@ impl Page {
 
 /// The other exporters have no way to say that they are blind, so that much of ours is always served.
 fn write_health(writer: &mut Writer<'_>, metric: &Metric, snapshot: &Snapshot) {
-    const OF_THE_EXPORTER: [&str; 5] = [
+    const HEALTH_METRICS: [&str; 5] = [
         "plimsoll_up",
         "plimsoll_exporter_info",
         "plimsoll_shards",
         "plimsoll_poll_interval_seconds",
         "plimsoll_last_poll_timestamp_seconds",
     ];
-    if matches!(metric.source, Source::Collector(_)) || OF_THE_EXPORTER.contains(&metric.name) {
-        write_cluster(writer, metric, snapshot, &Kept::default());
+    if matches!(metric.source, Source::Collector(_)) || HEALTH_METRICS.contains(&metric.name) {
+        write_cluster(writer, metric, snapshot, &KeptSeries::default());
     }
 }
 
-fn write_cluster(writer: &mut Writer<'_>, metric: &Metric, snapshot: &Snapshot, kept: &Kept) {
-    let watched = |broker: BrokerId| snapshot.sidecar_of.is_none_or(|own| own == broker);
+fn write_cluster(writer: &mut Writer<'_>, metric: &Metric, snapshot: &Snapshot, kept: &KeptSeries) {
+    let is_watched = |broker: BrokerId| snapshot.sidecar_of.is_none_or(|watched| watched == broker);
     match metric.source {
-        Source::Cluster(read) => read(snapshot, &mut Samples::new(writer, metric, None)),
+        Source::Cluster(read) => read(snapshot, &mut SeriesWriter::new(writer, metric, None)),
         Source::Overview(read) => {
             if let Some(overview) = &snapshot.overview {
-                read(overview, &mut Samples::new(writer, metric, None));
+                read(overview, &mut SeriesWriter::new(writer, metric, None));
             }
         }
-        Source::Limit(read) => read(kept, &mut Samples::new(writer, metric, None)),
+        Source::Limit(read) => read(kept, &mut SeriesWriter::new(writer, metric, None)),
         Source::Collector(read) => {
             for health in &snapshot.collectors {
                 let label = Label::Text("collector", health.collector.as_str());
-                read(health, &mut Samples::new(writer, metric, Some(label)));
+                read(health, &mut SeriesWriter::new(writer, metric, Some(label)));
             }
         }
         Source::Broker(read) => {
-            for broker in snapshot.brokers.iter().filter(|broker| watched(broker.id)) {
-                read(broker, &mut Samples::new(writer, metric, Some(Label::Number("broker", broker.id))));
+            for broker in snapshot.brokers.iter().filter(|broker| is_watched(broker.id)) {
+                read(
+                    broker,
+                    &mut SeriesWriter::new(writer, metric, Some(Label::Number("broker", broker.id))),
+                );
             }
         }
         Source::UnknownDisk(read) => {
-            for &(broker, why) in snapshot.disks.unknown.iter().filter(|(broker, _)| watched(*broker)) {
-                read(why, &mut Samples::new(writer, metric, Some(Label::Number("broker", broker))));
+            for &(broker, why) in snapshot.disks.unknown.iter().filter(|(broker, _)| is_watched(*broker)) {
+                read(why, &mut SeriesWriter::new(writer, metric, Some(Label::Number("broker", broker))));
             }
         }
         Source::LogDir(read) => {
-            for dir in snapshot.disks.log_dirs.iter().filter(|dir| watched(dir.broker)) {
+            for dir in snapshot.disks.log_dirs.iter().filter(|dir| is_watched(dir.broker)) {
                 writer.within(Label::Number("broker", dir.broker), |writer| {
-                    read(dir, &mut Samples::new(writer, metric, Some(Label::Text("dir", &dir.path))));
+                    read(dir, &mut SeriesWriter::new(writer, metric, Some(Label::Text("dir", &dir.path))));
                 });
             }
         }
         Source::Group(read) => {
             for group in &snapshot.groups {
-                read(group, &mut Samples::new(writer, metric, Some(Label::Text("group", &group.name))));
+                read(group, &mut SeriesWriter::new(writer, metric, Some(Label::Text("group", &group.name))));
             }
         }
         Source::GroupOfCluster(read) => {
             for group in &snapshot.groups {
                 let label = Label::Text("group", &group.name);
-                read(snapshot, group, &mut Samples::new(writer, metric, Some(label)));
+                read(snapshot, group, &mut SeriesWriter::new(writer, metric, Some(label)));
             }
         }
         Source::GroupTopic(read) => {
@@ -106,7 +109,7 @@ fn write_cluster(writer: &mut Writer<'_>, metric: &Metric, snapshot: &Snapshot, 
                 writer.within(Label::Text("group", &group.name), |writer| {
                     for topic in &group.topics {
                         let label = Label::Text("topic", &topic.name);
-                        read(topic, &mut Samples::new(writer, metric, Some(label)));
+                        read(topic, &mut SeriesWriter::new(writer, metric, Some(label)));
                     }
                 });
             }
@@ -118,7 +121,7 @@ fn write_cluster(writer: &mut Writer<'_>, metric: &Metric, snapshot: &Snapshot, 
                         writer.within(Label::Text("topic", &topic.name), |writer| {
                             for partition in topic.partitions.iter() {
                                 let label = Label::Partition(partition.partition);
-                                read(group, partition, &mut Samples::new(writer, metric, Some(label)));
+                                read(group, partition, &mut SeriesWriter::new(writer, metric, Some(label)));
                             }
                         });
                     }
@@ -127,14 +130,17 @@ fn write_cluster(writer: &mut Writer<'_>, metric: &Metric, snapshot: &Snapshot, 
         }
         Source::Topic(read) => {
             for topic in &snapshot.topics {
-                read(topic, &mut Samples::new(writer, metric, Some(Label::Text("topic", &topic.name))));
+                read(topic, &mut SeriesWriter::new(writer, metric, Some(Label::Text("topic", &topic.name))));
             }
         }
         Source::Partition(read) => {
             for topic in kept.topics(snapshot) {
                 writer.within(Label::Text("topic", &topic.name), |writer| {
                     for (partition, number) in topic.partitions.iter().zip(0..=i32::MAX) {
-                        read(partition, &mut Samples::new(writer, metric, Some(Label::Partition(number))));
+                        read(
+                            partition,
+                            &mut SeriesWriter::new(writer, metric, Some(Label::Partition(number))),
+                        );
                     }
                 });
             }
@@ -144,29 +150,29 @@ fn write_cluster(writer: &mut Writer<'_>, metric: &Metric, snapshot: &Snapshot, 
 
 /// How many series with a `partition` label these metrics give the group.
 pub(super) fn count_group(metrics: &[&Metric], group: &Group) -> usize {
-    let mut samples = Samples::counting();
+    let mut series = SeriesWriter::counting();
     for metric in metrics {
         if let Source::GroupPartition(read) = metric.source {
             let partitions = group.topics.iter().flat_map(|topic| topic.partitions.iter());
-            partitions.for_each(|partition| read(group, partition, &mut samples));
+            partitions.for_each(|partition| read(group, partition, &mut series));
         }
     }
-    samples.count
+    series.count
 }
 
 /// How many series with a `partition` label these metrics give the topic.
 pub(super) fn count_topic(metrics: &[&Metric], topic: &Topic) -> usize {
-    let mut samples = Samples::counting();
+    let mut series = SeriesWriter::counting();
     for metric in metrics {
         if let Source::Partition(read) = metric.source {
-            topic.partitions.iter().for_each(|partition| read(partition, &mut samples));
+            topic.partitions.iter().for_each(|partition| read(partition, &mut series));
         }
     }
-    samples.count
+    series.count
 }
 
 /// Where an entry of the catalogue puts what it has read about one subject.
-pub(super) struct Samples<'a, 'w> {
+pub(super) struct SeriesWriter<'a, 'w> {
     /// `None` when series are only counted.
     writer: Option<&'a mut Writer<'w>>,
     /// Written only with a sample, because many metrics have none for most subjects.
@@ -175,7 +181,7 @@ pub(super) struct Samples<'a, 'w> {
     count: usize,
 }
 
-impl<'a, 'w> Samples<'a, 'w> {
+impl<'a, 'w> SeriesWriter<'a, 'w> {
     fn new(writer: &'a mut Writer<'w>, metric: &Metric, subject: Option<Label<'a>>) -> Self {
         Self { writer: Some(writer), subject, label_names: metric.labels, count: 0 }
     }
@@ -186,18 +192,18 @@ impl<'a, 'w> Samples<'a, 'w> {
 
     /// One series, if the figure is known.
     #[inline]
-    pub(super) fn figure(&mut self, figure: impl Figure) {
-        self.add([], figure);
+    pub(super) fn value(&mut self, value: impl IntoValue) {
+        self.add([], value);
     }
 
     /// One series, unless the count is zero or the flag is false.
     pub(super) fn above_zero(&mut self, count: impl Into<u64>) {
-        self.figure(Some(count.into()).filter(|&count| count > 0));
+        self.value(Some(count.into()).filter(|&count| count > 0));
     }
 
     /// One series, with values for the metric's own labels in the order in which it declares them.
-    pub(super) fn labelled<const N: usize>(&mut self, values: [&str; N], figure: impl Figure) {
-        self.add(self.own_labels(values), figure);
+    pub(super) fn labelled<const N: usize>(&mut self, values: [&str; N], value: impl IntoValue) {
+        self.add(self.declared_labels(values), value);
     }
 
     /// A series that is 1, and says what it has to say in its labels. `None` gives no series.
@@ -208,21 +214,21 @@ impl<'a, 'w> Samples<'a, 'w> {
     }
 
     /// An info series that also carries the user's labels, whose names the configuration has checked.
-    pub(super) fn configured<const N: usize>(&mut self, values: [&str; N], labels: &Labels) {
-        self.configured_figure(values, labels, true);
+    pub(super) fn info_with_user_labels<const N: usize>(&mut self, values: [&str; N], labels: &Labels) {
+        self.labelled_with_user_labels(values, labels, true);
     }
 
-    pub(super) fn configured_figure<const N: usize>(
+    pub(super) fn labelled_with_user_labels<const N: usize>(
         &mut self,
         values: [&str; N],
         labels: &Labels,
-        figure: impl Figure,
+        value: impl IntoValue,
     ) {
-        let configured = labels.iter().map(|(name, value)| Label::Text(name, value));
-        self.add(self.own_labels(values).chain(configured), figure);
+        let user_labels = labels.iter().map(|(name, value)| Label::Text(name, value));
+        self.add(self.declared_labels(values).chain(user_labels), value);
     }
 
-    fn own_labels<'v, const N: usize>(
+    fn declared_labels<'v, const N: usize>(
         &self,
         values: [&'v str; N],
     ) -> impl Iterator<Item = Label<'v>> + use<'v, N> {
@@ -231,11 +237,11 @@ impl<'a, 'w> Samples<'a, 'w> {
     }
 
     #[inline]
-    fn add<'l>(&mut self, labels: impl IntoIterator<Item = Label<'l>>, figure: impl Figure)
+    fn add<'l>(&mut self, labels: impl IntoIterator<Item = Label<'l>>, value: impl IntoValue)
     where
         'a: 'l,
     {
-        let Some(value) = figure.value() else { return };
+        let Some(value) = value.value() else { return };
         self.count += 1;
         if let Some(writer) = &mut self.writer {
             let subject: Option<Label<'l>> = self.subject;

@@ -9,35 +9,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::catalogue::{self, Metric, Source};
-use super::exposition::{count_group, count_topic};
+use super::kept::KeptSeries;
+use super::series::SeriesWriter;
 use crate::config::MetricsConfig;
 use crate::model::{Group, Name, Snapshot, Status, Timestamp, Topic};
 
 /// How many times later than a group that has its series another must be to take its place.
 const HYSTERESIS: f64 = 2.0;
-
-/// What is left of one snapshot's partition series. By default, all of them.
-#[derive(Debug, Default)]
-pub(super) struct KeptSeries {
-    /// By position in the snapshot. Empty when nothing was shed.
-    groups: Vec<bool>,
-    topics: Vec<bool>,
-    pub(super) series_dropped: usize,
-}
-
-impl KeptSeries {
-    pub(super) fn groups<'a>(&'a self, snapshot: &'a Snapshot) -> impl Iterator<Item = &'a Group> {
-        select(&snapshot.groups, &self.groups)
-    }
-
-    pub(super) fn topics<'a>(&'a self, snapshot: &'a Snapshot) -> impl Iterator<Item = &'a Topic> {
-        select(&snapshot.topics, &self.topics)
-    }
-}
-
-fn select<'a, T>(all: &'a [T], kept: &'a [bool]) -> impl Iterator<Item = &'a T> {
-    all.iter().enumerate().filter(|(at, _)| kept.get(*at) != Some(&false)).map(|(_, item)| item)
-}
 
 #[derive(Debug, Default)]
 pub(super) struct SeriesLimiter {
@@ -100,6 +78,29 @@ fn series_upper_bound(metrics: &[&Metric], snapshot: &Snapshot) -> usize {
     let read: usize = read.sum();
     let existing: usize = snapshot.topics.iter().map(|topic| topic.partitions.len()).sum();
     metrics.iter().map(|m| if matches!(m.source, Source::Partition(_)) { existing } else { read }).sum()
+}
+
+/// How many series with a `partition` label these metrics give the group.
+fn count_group(metrics: &[&Metric], group: &Group) -> usize {
+    let mut series = SeriesWriter::counting();
+    for metric in metrics {
+        if let Source::GroupPartition(read) = metric.source {
+            let partitions = group.topics.iter().flat_map(|topic| topic.partitions.iter());
+            partitions.for_each(|partition| read(group, partition, &mut series));
+        }
+    }
+    series.count
+}
+
+/// How many series with a `partition` label these metrics give the topic.
+fn count_topic(metrics: &[&Metric], topic: &Topic) -> usize {
+    let mut series = SeriesWriter::counting();
+    for metric in metrics {
+        if let Source::Partition(read) = metric.source {
+            topic.partitions.iter().for_each(|partition| read(partition, &mut series));
+        }
+    }
+    series.count
 }
 
 struct SeriesBudget {

@@ -1,8 +1,11 @@
 //! The declarations of Plimsoll's own metrics, from which both the registry and the reference page are made.
 
-use prometheus::Opts;
+use std::collections::HashMap;
 
-use super::CLUSTER_LABEL;
+use prometheus::Opts;
+use prometheus::core::{Collector, MetricVec, MetricVecBuilder};
+
+const CLUSTER_LABEL: &str = "kafka_cluster";
 
 /// One metric, as the reference page shows it.
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +25,18 @@ impl Family {
 
     pub(super) fn opts(self) -> Opts {
         Opts::new(self.name, self.help)
+    }
+}
+
+/// Removes every series of a cluster from one family.
+pub(super) fn remove_cluster<B: MetricVecBuilder>(vector: &MetricVec<B>, name: &str) {
+    for series in vector.collect().iter().flat_map(|family| family.get_metric()) {
+        let labels: HashMap<_, _> =
+            series.get_label().iter().map(|pair| (pair.name(), pair.value())).collect();
+        if labels.get(CLUSTER_LABEL) == Some(&name) {
+            // This fails only for a series that is gone already.
+            vector.remove(&labels).ok();
+        }
     }
 }
 

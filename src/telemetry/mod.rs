@@ -9,25 +9,23 @@ mod logging;
 mod probe;
 mod throttle;
 
-use std::collections::HashMap;
 use std::io;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use prometheus::core::{Collector, MetricVec, MetricVecBuilder};
+use prometheus::core::Collector;
 use prometheus::{
     Encoder, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Registry,
     TextEncoder,
 };
 
+use families::remove_cluster;
 pub use families::{FAMILIES, Family};
 pub use log_queue::LogQueue;
 pub use logging::{Logging, printable};
 use probe::ProbeSeries;
 pub use probe::{ProbeTelemetry, Stage};
 pub use throttle::Throttle;
-
-const CLUSTER_LABEL: &str = "kafka_cluster";
 
 /// Few buckets, because each is a series for every API of every cluster.
 const REQUEST_SECONDS: [f64; 6] = [0.005, 0.025, 0.1, 0.5, 2.5, 10.0];
@@ -128,17 +126,6 @@ impl Telemetry {
 impl Default for Telemetry {
     fn default() -> Self {
         Self::new()
-    }
-}
-
-fn remove_cluster<B: MetricVecBuilder>(vector: &MetricVec<B>, name: &str) {
-    for series in vector.collect().iter().flat_map(|family| family.get_metric()) {
-        let labels: HashMap<_, _> =
-            series.get_label().iter().map(|pair| (pair.name(), pair.value())).collect();
-        if labels.get(CLUSTER_LABEL) == Some(&name) {
-            // This fails only for a series that is gone already.
-            vector.remove(&labels).ok();
-        }
     }
 }
 

@@ -3,9 +3,8 @@
 //! bcrypt is slow on purpose, so guesses could occupy every core. One check runs at a time, peers take turns,
 //! and verdicts are remembered: a scraper that has logged in once never waits behind a guess.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
-use std::net::IpAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use axum::Extension;
@@ -15,45 +14,12 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use openssl::sha::Sha256;
-use serde::Deserialize;
 use tokio::sync::Mutex as Queue;
 
-use super::Policy;
+use super::policy::Client;
+use super::users::Hash;
 
-/// A check at 14 takes about a second, and each step doubles that.
-const COSTS: std::ops::RangeInclusive<u32> = 4..=14;
 const MAX_CACHED: usize = 1024;
-
-/// Who is on the other end of a connection, and the policy under which it was accepted.
-#[derive(Clone)]
-pub(super) struct Client {
-    pub peer: IpAddr,
-    pub policy: Arc<Policy>,
-}
-
-pub(super) type Users = BTreeMap<String, Hash>;
-
-#[derive(Clone, PartialEq, Deserialize)]
-#[serde(try_from = "String")]
-pub(super) struct Hash(String);
-
-impl TryFrom<String> for Hash {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        let text = text.trim();
-        let is_encoded = |rest: &str| rest.bytes().all(|b| b.is_ascii_alphanumeric() || b"$./".contains(&b));
-        match Some(text).filter(|text| is_encoded(text)).map(str::parse::<bcrypt::HashParts>) {
-            Some(Ok(parts)) if COSTS.contains(&parts.get_cost()) => Ok(Self(text.to_owned())),
-            Some(Ok(_)) => {
-                Err("the bcrypt cost must be from 4 to 14; make a hash with `htpasswd -nBC 10 USER`")
-            }
-            _ => Err(
-                "not a bcrypt hash; make one with `htpasswd -nBC 10 USER`, and give the part after the colon",
-            ),
-        }
-    }
-}
 
 type Digest = [u8; 32];
 

@@ -25,8 +25,7 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_openssl::SslStream;
 use tracing::{debug, warn};
 
-use super::Policy;
-use super::auth::Client;
+use super::policy::{Client, Policy};
 use crate::telemetry::Throttle;
 
 /// Leaves most of the usual 1,024 descriptors to the brokers.

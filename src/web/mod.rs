@@ -18,6 +18,7 @@ mod routes;
 mod scrape;
 mod status_page;
 mod tls;
+mod users;
 
 use std::io;
 use std::net::SocketAddr;

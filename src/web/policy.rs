@@ -5,6 +5,7 @@
 //! a file that is being rewritten looks just like that, for as long as its writer takes.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,9 +21,9 @@ use serde::de::IgnoredAny;
 use tokio::sync::watch;
 use tracing::{info, warn};
 
-use super::auth::{Client, Users};
 use super::blank::{MaybeBlank, non_blank};
 use super::tls::{TlsFiles, TlsSection, TlsSettings};
+use super::users::Users;
 use crate::config::{self, Error};
 
 const REREAD_EVERY: Duration = Duration::from_secs(1);
@@ -44,6 +45,13 @@ pub struct Policy {
     pub(super) users: Users,
     settings: Settings,
     source: Option<Source>,
+}
+
+/// Who is on the other end of a connection, and the policy under which it was accepted.
+#[derive(Clone)]
+pub(super) struct Client {
+    pub peer: IpAddr,
+    pub policy: Arc<Policy>,
 }
 
 #[derive(Clone)]

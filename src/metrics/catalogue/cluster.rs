@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::Source::{Broker, Cluster, Collector, Limit, Overview};
-use super::{ABOVE_ZERO, Metric, gauge};
+use super::metric::Source::{Broker, Cluster, Collector, Limit, Overview};
+use super::metric::{ABOVE_ZERO, Metric, gauge};
 use crate::advise::audit::Audit;
 use crate::model::Timestamp;
 

@@ -1,7 +1,7 @@
 //! Log directories, and the volumes that hold them.
 
-use super::Source::{LogDir, UnknownDisk};
-use super::{ABOVE_ZERO, Metric, gauge};
+use super::metric::Source::{LogDir, UnknownDisk};
+use super::metric::{ABOVE_ZERO, Metric, gauge};
 use crate::model::Fullness;
 
 const LEADING_TOPICS: &str = "for the largest and the fastest-growing topics";

@@ -1,7 +1,7 @@
 //! Consumer groups: each as a whole, on each of its topics, and on each partition.
 
-use super::Source::{Group, GroupPartition, GroupTopic};
-use super::{ABOVE_ZERO, Metric, counter, gauge};
+use super::metric::Source::{Group, GroupPartition, GroupTopic};
+use super::metric::{ABOVE_ZERO, Metric, counter, gauge};
 use crate::config::Detail;
 use crate::model::{PageSetting, Status};
 

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::Source::{Cluster, Group, GroupOfCluster};
-use super::{Metric, gauge};
-use crate::metrics::exposition::SeriesWriter;
+use super::metric::Source::{Cluster, Group, GroupOfCluster};
+use super::metric::{Metric, gauge};
+use crate::metrics::series::SeriesWriter;
 use crate::metrics::value::Value;
 use crate::model::Snapshot;
 

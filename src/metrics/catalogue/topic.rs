@@ -1,7 +1,7 @@
 //! Topics and their partitions.
 
-use super::Source::{Partition, Topic};
-use super::{ABOVE_ZERO, Metric, counter, gauge};
+use super::metric::Source::{Partition, Topic};
+use super::metric::{ABOVE_ZERO, Metric, counter, gauge};
 use crate::model::{self, TopicConfig};
 
 const ONCE_READ: &str = "once batches have been read";

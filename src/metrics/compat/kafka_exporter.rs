@@ -1,7 +1,7 @@
 //! The metrics of danielqsj/kafka_exporter.
 
 use super::rows::{self, Row};
-use super::{Metric, Source, Table, gauge};
+use super::table::{Metric, Source, Table, gauge};
 use crate::config::{CompatConfig, NameSet};
 use crate::metrics::value::{IntoValue, Value};
 use crate::model::{Group, GroupTopic, Partition};

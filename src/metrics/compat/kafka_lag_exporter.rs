@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::rows::{self, Row};
-use super::{Metric, Source, Table, gauge};
+use super::table::{Metric, Source, Table, gauge};
 use crate::config::{NameSet, Scope};
 use crate::metrics::value::{IntoValue, Value};
 use crate::model::Snapshot;

@@ -6,58 +6,17 @@
 mod kafka_exporter;
 mod kafka_lag_exporter;
 mod rows;
+mod table;
 
 use std::io;
 use std::sync::Arc;
 
 use self::rows::Row;
+use self::table::{Read, Source, Table};
 use super::value::Value;
 use super::writer::{Label, Writer};
-use crate::config::{CompatConfig, NameSet};
-use crate::model::{Group, GroupTopic, Member, Partition, Snapshot, Topic};
-
-struct Table {
-    name: NameSet,
-    /// `None` for a tool that watches one cluster, and so never names it.
-    cluster_label: Option<&'static str>,
-    group_label: &'static str,
-    /// Adds the partitions of one topic that the tool reports for a group.
-    rows: fn(&CompatConfig, &Group, &GroupTopic, &[Partition], &mut Vec<Row>),
-    metrics: &'static [Metric],
-}
-
-struct Metric {
-    name: &'static str,
-    help: &'static str,
-    source: Source,
-}
-
-const fn gauge(name: &'static str, help: &'static str, source: Source) -> Metric {
-    Metric { name, help, source }
-}
-
-/// `None` gives no series.
-type Read<Subject> = fn(&Subject) -> Option<Value>;
-
-/// What a metric has a series for.
-#[derive(Clone, Copy)]
-enum Source {
-    Cluster(Read<Snapshot>),
-    /// A 1 for each broker, with its `id` and `address`.
-    BrokerInfo,
-    Topic(Read<Topic>),
-    Partition(Read<Partition>),
-    /// The partitions on which some group has a row.
-    UsedPartition(Read<Partition>),
-    Group(Read<Group>),
-    /// A group that has rows, over all of them.
-    GroupRows(Read<[Row]>),
-    /// A group and a topic on which it has rows.
-    TopicRows(Read<[Row]>),
-    Row(Read<Row>),
-    /// The same, with labels that name its owner.
-    MemberRow(Read<Row>),
-}
+use crate::config::CompatConfig;
+use crate::model::{Group, GroupTopic, Member, Partition, Snapshot};
 
 pub(super) fn write(
     writer: &mut Writer<'_>,

@@ -2,8 +2,8 @@
 //! is often made on every topic and must not bury an incident.
 
 use super::blocks::{Block, Card, Tab, disk_link, group_link, topic_link};
+use super::screen::{Request, Screen};
 use super::table::{Cell, Column, Table};
-use super::{Request, Screen};
 use crate::advise::audit::{Audit, Breach, Place, Rule, Tally};
 use crate::advise::units::{count, plural};
 use crate::model::Snapshot;

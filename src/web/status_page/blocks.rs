@@ -2,8 +2,8 @@
 
 use super::plot::Plot;
 use super::table::Table;
+use super::text::display_name;
 use crate::advise::finding::{Finding, Severity, Subject};
-use crate::advise::units;
 use crate::model::{BrokerId, Snapshot};
 use crate::telemetry::printable;
 use crate::web::listing::digest_if_long;
@@ -89,15 +89,6 @@ impl Search {
         let text = query.get("search").unwrap_or_default().to_owned();
         Self { label, text, kept: query.clone().without("search").without("offset"), filters: Vec::new() }
     }
-}
-
-/// A name that can neither flood the screen nor reorder the text around it.
-pub(super) fn display_name(name: &str) -> String {
-    printable(&units::name(name)).into_owned()
-}
-
-pub(super) fn or_unknown(text: Option<String>) -> Option<String> {
-    text.or_else(|| Some("unknown".into()))
 }
 
 pub(super) fn group_link(snapshot: &Snapshot, name: &str) -> Query {

@@ -1,9 +1,10 @@
 //! The list of log directories, and one of them with the topics that fill it.
 
-use super::blocks::{Block, Card, Search, Tab, disk_link, display_name, or_unknown, topic_link};
+use super::blocks::{Block, Card, Search, Tab, disk_link, topic_link};
 use super::plot::Plot;
+use super::screen::{Request, Screen};
 use super::table::{Cell, Column, Table};
-use super::{Request, Screen};
+use super::text::{display_name, or_unknown};
 use crate::advise::finding::{Severity, blind_spots, disk_finding, disk_severity};
 use crate::advise::units::{bytes, duration, growth, percent, plural};
 use crate::advise::view::topic_named;

@@ -1,14 +1,15 @@
 //! The list of groups, and one group with its partitions.
 
-use super::blocks::{Block, Card, Search, Tab, display_name, group_link, or_unknown, topic_link};
+use super::blocks::{Block, Card, Search, Tab, group_link, topic_link};
 use super::plot::Plot;
+use super::screen::{Request, Screen};
 use super::table::{Cell, Column, ROWS_PER_PAGE, Table};
-use super::{Request, Screen};
+use super::text::{display_name, note, or_unknown};
 use crate::advise::finding::{group_finding, group_severity};
 use crate::advise::paging;
 use crate::advise::units::{bytes, count, duration, plural, rate};
 use crate::advise::view::GroupPartitionView;
-use crate::model::{Group, GroupTopic, Labels, Snapshot};
+use crate::model::{Group, GroupTopic, Snapshot};
 use crate::web::listing::{self, PartitionRow, Row, STATUSES};
 use crate::web::query::RequestError;
 
@@ -35,14 +36,6 @@ pub(super) fn row(request: &Request) -> impl Fn(&Row<Group>) -> Vec<Cell> {
             Cell::optional(group.retention_margin.map(duration)),
         ]
     }
-}
-
-/// The small print beside a name.
-pub(super) fn note(cluster: String, labels: &Labels) -> String {
-    let labels = labels.iter().map(|(name, value)| format!("{name}: {value}"));
-    let parts: Vec<_> =
-        Some(cluster).filter(|cluster| !cluster.is_empty()).into_iter().chain(labels).collect();
-    parts.join(", ")
 }
 
 fn lag(group: &Group) -> Option<String> {

@@ -10,7 +10,9 @@ mod groups;
 mod overview;
 mod paging;
 mod plot;
+mod screen;
 mod table;
+mod text;
 mod topics;
 
 use std::sync::{Arc, LazyLock};
@@ -23,7 +25,8 @@ use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use self::blocks::{Block, Tab, display_name};
+use self::blocks::{Block, Tab};
+use self::screen::{Request, Screen};
 use super::history::History;
 use super::listing;
 use super::query::{Query, RequestError};
@@ -63,30 +66,6 @@ static CONTENT_POLICY: LazyLock<String> = LazyLock::new(|| {
          frame-ancestors 'none'"
     )
 });
-
-/// What a screen is made from.
-struct Request<'a> {
-    query: &'a Query,
-    clusters: &'a [&'a Snapshot],
-    history: &'a History,
-}
-
-impl Request<'_> {
-    /// A row names its cluster only where it could be another.
-    fn cluster_tag(&self, snapshot: &Snapshot) -> String {
-        if self.clusters.len() > 1 { display_name(&snapshot.cluster) } else { String::new() }
-    }
-
-    fn link_to(&self, view: &str) -> Query {
-        self.query.only(&["cluster"]).with("view", view)
-    }
-}
-
-struct Screen {
-    view: &'static str,
-    title: String,
-    blocks: Vec<Block>,
-}
 
 #[derive(Template)]
 #[template(path = "page.html", config = "src/web/status_page/askama.toml")]

@@ -3,8 +3,9 @@
 use std::cmp::Reverse;
 
 use super::blocks::{Block, Card, Tab};
+use super::screen::{Request, Screen};
 use super::table::{Cell, Column, ROWS_PER_PAGE, Table};
-use super::{Request, Screen, audit, disks, groups};
+use super::{audit, disks, groups};
 use crate::advise::finding::{Findings, Severity, blind_spots};
 use crate::advise::units::{count, plural};
 use crate::model::{Broker, Snapshot, Status};

@@ -1,9 +1,9 @@
 //! Which groups would page if they stopped, which would not, and why.
 
 use super::blocks::{Block, Search, Tab, group_link};
-use super::groups::note;
+use super::screen::{Request, Screen};
 use super::table::{Cell, Column, Table};
-use super::{Request, Screen};
+use super::text::note;
 use crate::advise::paging::{outcome, reason};
 use crate::advise::units::count;
 use crate::model::{Group, IfStopped};

@@ -2,8 +2,8 @@
 
 use askama::Template;
 
-use super::blocks::display_name;
 use super::plot::Plot;
+use super::text::display_name;
 use crate::advise::finding::{DISK_HIGH, Severity};
 use crate::advise::units::{count, percent};
 use crate::web::listing::{Listing, descends_by_default};

@@ -1,9 +1,10 @@
 //! The list of topics.
 
+use super::audit;
 use super::blocks::{Block, Search};
-use super::groups::note;
+use super::screen::{Request, Screen};
 use super::table::{Cell, Column, Table};
-use super::{Request, Screen, audit};
+use super::text::note;
 use crate::advise::units::{bytes, count, duration, plural};
 use crate::advise::view::TopicView;
 use crate::model::{Codec, Topic, TopicConfig};

@@ -1,0 +1,125 @@
+//! The type of an entry in the catalogue, and the functions that build one.
+
+use crate::config::Detail;
+use crate::metrics::kept::KeptSeries;
+use crate::metrics::series::SeriesWriter;
+use crate::model;
+
+#[derive(Clone, Copy)]
+pub(in crate::metrics) struct Metric {
+    pub name: &'static str,
+    pub kind: &'static str,
+    pub help: &'static str,
+    pub source: Source,
+    /// Those that it has beyond its subject's.
+    pub labels: &'static [&'static str],
+    pub(super) in_sidecar: bool,
+    on_every_shard: bool,
+    pub(super) detail: Detail,
+    pub(super) condition: Option<&'static str>,
+}
+
+type Read<Subject> = fn(&Subject, &mut SeriesWriter<'_, '_>);
+
+/// What a metric has series for, and how to read them from one such subject.
+#[derive(Clone, Copy)]
+pub(in crate::metrics) enum Source {
+    Cluster(Read<model::Snapshot>),
+    Overview(Read<model::Overview>),
+    Limit(Read<KeptSeries>),
+    Collector(Read<model::CollectorHealth>),
+    Broker(Read<model::Broker>),
+    UnknownDisk(fn(model::DiskUnknown, &mut SeriesWriter<'_, '_>)),
+    LogDir(Read<model::LogDir>),
+    Group(Read<model::Group>),
+    GroupOfCluster(fn(&model::Snapshot, &model::Group, &mut SeriesWriter<'_, '_>)),
+    GroupTopic(Read<model::GroupTopic>),
+    /// At most one series for each partition, here and in `Partition`: the limit counts on it.
+    GroupPartition(fn(&model::Group, &model::GroupPartition, &mut SeriesWriter<'_, '_>)),
+    Topic(Read<model::Topic>),
+    Partition(Read<model::Partition>),
+}
+
+impl Source {
+    /// Whether `--max-series` counts its series.
+    pub fn is_limited(self) -> bool {
+        matches!(self, Self::GroupPartition(_) | Self::Partition(_))
+    }
+
+    pub(super) fn labels(self) -> &'static [&'static str] {
+        match self {
+            Self::Cluster(_) | Self::Overview(_) | Self::Limit(_) => &["kafka_cluster"],
+            Self::Collector(_) => &["kafka_cluster", "collector"],
+            Self::Broker(_) | Self::UnknownDisk(_) => &["kafka_cluster", "broker"],
+            Self::LogDir(_) => &["kafka_cluster", "broker", "dir"],
+            Self::Group(_) | Self::GroupOfCluster(_) => &["kafka_cluster", "group"],
+            Self::GroupTopic(_) => &["kafka_cluster", "group", "topic"],
+            Self::GroupPartition(_) => &["kafka_cluster", "group", "topic", "partition"],
+            Self::Topic(_) => &["kafka_cluster", "topic"],
+            Self::Partition(_) => &["kafka_cluster", "topic", "partition"],
+        }
+    }
+}
+
+/// The subject decides from which level of detail a metric exists, and whether a sidecar has it.
+pub(super) const fn gauge(name: &'static str, help: &'static str, source: Source) -> Metric {
+    let detail = match source {
+        Source::GroupTopic(_) | Source::Topic(_) => Detail::Topic,
+        Source::GroupPartition(_) => Detail::Partition,
+        Source::Partition(_) => Detail::Full,
+        _ => Detail::Group,
+    };
+    let in_sidecar = matches!(source, Source::Collector(_) | Source::UnknownDisk(_) | Source::LogDir(_));
+    let on_every_shard = !matches!(source, Source::Overview(_) | Source::Broker(_));
+    Metric {
+        name,
+        kind: "gauge",
+        help,
+        source,
+        labels: &[],
+        in_sidecar,
+        on_every_shard,
+        detail,
+        condition: None,
+    }
+}
+
+pub(super) const fn counter(name: &'static str, help: &'static str, source: Source) -> Metric {
+    Metric { kind: "counter", ..gauge(name, help, source) }
+}
+
+impl Metric {
+    pub fn is_exported_by(&self, snapshot: &model::Snapshot) -> bool {
+        (self.in_sidecar || snapshot.sidecar_of.is_none())
+            && (self.on_every_shard || snapshot.shard.is_first())
+    }
+
+    pub(super) const fn labels(self, labels: &'static [&'static str]) -> Self {
+        Self { labels, ..self }
+    }
+
+    /// Says, for the reference, when a series exists that healthy subjects may well lack.
+    pub(super) const fn only(self, condition: &'static str) -> Self {
+        Self { condition: Some(condition), ..self }
+    }
+
+    pub(super) const fn detail(self, detail: Detail) -> Self {
+        Self { detail, ..self }
+    }
+
+    /// For the rare series that an alert is built on, so that lowering `--detail` switches off no alert.
+    pub(super) const fn at_every_detail(self) -> Self {
+        self.detail(Detail::Group)
+    }
+
+    /// For a count to which each shard adds its own groups' part.
+    pub(super) const fn on_every_shard(self) -> Self {
+        Self { on_every_shard: true, ..self }
+    }
+
+    pub(super) const fn in_sidecar(self) -> Self {
+        Self { in_sidecar: true, ..self }
+    }
+}
+
+pub(super) const ABOVE_ZERO: &str = "above zero";

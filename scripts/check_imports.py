@@ -19,6 +19,7 @@ MAY_USE: dict[str, set[str]] = {
     "metrics": {"model", "telemetry", "advise", "config"},
     "web": {"model", "telemetry", "advise", "config", "metrics"},
 }
+MAY_USE["daemon"] = {"model", "telemetry", "config", "collect", "metrics", "web"}
 MAY_USE["cli"] = set(MAY_USE)
 
 # Crates that only one module may name, so that replacing one touches nothing else.

@@ -7,6 +7,7 @@ pub mod advise;
 pub mod cli;
 pub mod collect;
 pub mod config;
+pub mod daemon;
 pub mod kafka;
 pub mod metrics;
 pub mod model;

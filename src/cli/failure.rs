@@ -3,7 +3,7 @@
 use std::io;
 use std::process::ExitCode;
 
-use crate::{config, kafka};
+use crate::{config, daemon, kafka};
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Failure {
@@ -19,6 +19,15 @@ pub(super) enum Failure {
     /// The command could not do its job, or did it and found something wrong.
     #[error("{0}")]
     Problem(String),
+}
+
+impl From<daemon::Error> for Failure {
+    fn from(error: daemon::Error) -> Self {
+        match error {
+            daemon::Error::Config(error) => Self::Config(error),
+            daemon::Error::System { doing, cause } => Self::System { doing, cause },
+        }
+    }
 }
 
 impl Failure {

@@ -1,10 +1,8 @@
 //! The command line: a file per command, each wiring the other modules together.
 
 mod check_config;
-mod clusters;
 mod completions;
 mod compression;
-mod daemon;
 mod disk;
 mod doctor;
 mod failure;
@@ -24,6 +22,7 @@ use std::sync::Arc;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::config::{self, Loaded, Sources};
+use crate::daemon;
 use crate::web::Policy;
 use failure::Failure;
 use options::Options;
@@ -92,7 +91,7 @@ fn run_command() -> Result<(), Failure> {
     let Cli { options, command } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let sources = Sources { flags: options.0, environment: std::env::vars_os().collect(), defaults: &[] };
     match command {
-        None => daemon::run(Arc::new(move || load_everything(&sources))),
+        None => Ok(daemon::run(Arc::new(move || load_everything(&sources)))?),
         Some(Command::Lag(args)) => lag::run(&args, &sources),
         Some(Command::Disk(args)) => disk::run(&args, &sources),
         Some(Command::Doctor(args)) => doctor::run(&args, &sources),

@@ -19,8 +19,9 @@ use std::{env, io, process};
 use clap::Args as _;
 
 use self::syntax::Given;
-use super::{Failure, daemon, load_everything, terminal};
+use super::{Failure, load_everything, terminal};
 use crate::config::{Error, Loaded};
+use crate::daemon;
 use crate::web::Policy;
 
 pub(super) use flags::Args;
@@ -67,7 +68,7 @@ pub(super) fn run(words: Vec<OsString>) -> Result<(), Failure> {
         return Err(Failure::while_doing("cannot apply --sasl.kerberos-config-path")(restart_with(&path)));
     }
     // A reload translates them again, since the outcome depends on which files exist.
-    daemon::run(Arc::new(move || load(translate(&arguments, &environment)?)))
+    Ok(daemon::run(Arc::new(move || load(translate(&arguments, &environment)?)))?)
 }
 
 /// Kerberos's library learns of its file only from a variable, which a running process cannot safely set.

@@ -2,24 +2,29 @@
 //!
 //! The main thread only serves HTTP and waits for signals, so neither waits for a poll.
 
+mod clusters;
+mod error;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tracing::{error, info, warn};
 
-use super::Failure;
-use super::clusters::Clusters;
+use self::clusters::Clusters;
 use crate::config::{self, Config, Loaded, LogFormat};
 use crate::metrics::SnapshotStore;
 use crate::telemetry::{LogQueue, Logging, Telemetry};
 use crate::web::{Policy, Server};
 
-/// Reads the settings, at the start and again for each reload.
-type Loader = Arc<dyn Fn() -> Result<(Loaded, Policy), config::Error> + Send + Sync>;
+pub use self::error::Error;
 
-pub(super) fn run(loader: Loader) -> Result<(), Failure> {
-    let _log = LogQueue::start().map_err(Failure::while_doing("cannot start"))?;
+/// Reads the settings, at the start and again for each reload.
+pub type Loader = Arc<dyn Fn() -> Result<(Loaded, Policy), config::Error> + Send + Sync>;
+
+/// Runs until SIGTERM or SIGINT. SIGHUP reloads the settings.
+pub fn run(loader: Loader) -> Result<(), Error> {
+    let _log = LogQueue::start().map_err(Error::while_doing("cannot start"))?;
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .thread_name("web")
@@ -28,9 +33,9 @@ pub(super) fn run(loader: Loader) -> Result<(), Failure> {
         // Long enough that one thread serves scrape after scrape.
         .thread_keep_alive(Duration::from_secs(120))
         .build()
-        .map_err(Failure::while_doing("cannot start"))?;
+        .map_err(Error::while_doing("cannot start"))?;
     let result = runtime.block_on(async {
-        let listen = |kind| signal(kind).map_err(Failure::while_doing("cannot handle signals"));
+        let listen = |kind| signal(kind).map_err(Error::while_doing("cannot handle signals"));
         let (mut terminate, mut interrupt) =
             (listen(SignalKind::terminate())?, listen(SignalKind::interrupt())?);
         let signal = tokio::select! {
@@ -54,7 +59,7 @@ fn exit_if_stuck() {
     });
 }
 
-async fn serve(loader: Loader, hangups: Signal) -> Result<(), Failure> {
+async fn serve(loader: Loader, hangups: Signal) -> Result<(), Error> {
     let (Loaded { config, warnings }, policy) = load(&loader).await?;
     let logging = match config.log.format {
         LogFormat::Text => Logging::text(config.log.level),
@@ -69,7 +74,7 @@ async fn serve(loader: Loader, hangups: Signal) -> Result<(), Failure> {
     let telemetry = Telemetry::new();
     let store = SnapshotStore::new(telemetry.clone(), config.metrics);
     let cannot_listen = || {
-        Failure::while_doing(format!("cannot listen on {} (--web.listen-address)", config.web.listen_address))
+        Error::while_doing(format!("cannot listen on {} (--web.listen-address)", config.web.listen_address))
     };
     let tls = policy.uses_tls();
     let server = Server::bind(&config.web, policy, store.clone()).await.map_err(cannot_listen())?;
@@ -115,7 +120,7 @@ impl Daemon {
         }
     }
 
-    async fn reload(&mut self) -> Result<Config, Failure> {
+    async fn reload(&mut self) -> Result<Config, Error> {
         let (Loaded { config, warnings }, _) = load(&self.loader).await?;
         // Applying the rest would report success for, say, a password that nobody is asked for.
         if config.web != self.started_with.web || config.log.format != self.started_with.log.format {

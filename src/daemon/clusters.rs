@@ -10,7 +10,7 @@ use futures_util::FutureExt;
 use tokio::sync::{oneshot, watch};
 use tracing::{Instrument, error, error_span, info};
 
-use super::Failure;
+use super::error::Error;
 use crate::collect::{self, Poller};
 use crate::config::ClusterConfig;
 use crate::metrics::SnapshotStore;
@@ -37,7 +37,7 @@ impl Clusters {
     }
 
     /// Starts, reconfigures and stops loops until those that run are the `wanted`. One that stays keeps its history.
-    pub(super) async fn apply(&mut self, wanted: &BTreeMap<String, ClusterConfig>) -> Result<(), Failure> {
+    pub(super) async fn apply(&mut self, wanted: &BTreeMap<String, ClusterConfig>) -> Result<(), Error> {
         for (name, config) in wanted {
             match self.running.get(name) {
                 Some(running) if *running.config.borrow() == *config => {}
@@ -48,7 +48,7 @@ impl Clusters {
                 None => {
                     let running = self
                         .start(config)
-                        .map_err(Failure::while_doing(format!("cannot start watching {name}")))?;
+                        .map_err(Error::while_doing(format!("cannot start watching {name}")))?;
                     self.running.insert(name.clone(), running);
                 }
             }

@@ -36,7 +36,7 @@ impl Clusters {
         Self { telemetry, store, running: BTreeMap::new() }
     }
 
-    /// Starts, reconfigures and stops loops until those that run are the `wanted`. One that stays keeps its history.
+    /// Starts, reconfigures and stops loops to match `wanted`. A cluster that stays keeps its history.
     pub(super) async fn apply(&mut self, wanted: &BTreeMap<String, ClusterConfig>) -> Result<(), Error> {
         for (name, config) in wanted {
             match self.running.get(name) {
@@ -57,7 +57,8 @@ impl Clusters {
             self.running.extract_if(.., |name, _| !wanted.contains_key(name))
         {
             drop(stop);
-            // Until it has ended, it could still publish, and so come back for good.
+            // Wait for the loop to end first. A snapshot that it published after the removal would be served
+            // for ever.
             stopped.await.ok();
             self.telemetry.forget_cluster(&name);
             self.store.remove(&name);
@@ -72,7 +73,7 @@ impl Clusters {
         let (sender, configs) = watch::channel(config.clone());
         let ((stop, must_stop), (has_stopped, stopped)) = (oneshot::channel(), oneshot::channel());
         let (store, telemetry) = (self.store.clone(), self.telemetry.cluster(&config.name));
-        // At the level of errors, so that no line at any level lacks the cluster's name.
+        // An error-level span is enabled at every log level, so every line carries the cluster's name.
         let span = error_span!("cluster", name = config.name);
         self.store.register(config);
         thread::Builder::new().name("poll".to_owned()).spawn(move || {
@@ -111,8 +112,8 @@ async fn watch(
     }
 }
 
-/// A loop that ends would leave its last snapshot on show, looking healthy. So the cluster is shown as down,
-/// and the loop starts again from nothing: history that led to a panic is not to be trusted.
+/// Restarts a loop that ends or panics. Its last snapshot would go on looking healthy, so the cluster is shown
+/// as down meanwhile. The new loop starts without history, which may be what caused the panic.
 async fn supervise<F: Future<Output = ()>>(
     configs: &watch::Receiver<ClusterConfig>,
     store: &SnapshotStore,

@@ -1,4 +1,5 @@
-//! `plimsoll` with no command: the clusters' loops, the server and the signals.
+//! The daemon: starts the clusters' poll loops and the HTTP server, reloads them on SIGHUP, and stops on
+//! SIGTERM.
 //!
 //! The main thread only serves HTTP and waits for signals, so neither waits for a poll.
 
@@ -51,7 +52,8 @@ pub fn run(loader: Loader) -> Result<(), Error> {
     result.inspect_err(|_| exit_if_stuck())
 }
 
-/// The caller prints the error. On a full pipe that blocks, and by then nothing listens for SIGTERM.
+/// The caller is about to print the error, which blocks if standard error is a full pipe. By then nothing
+/// handles SIGTERM any more, so make sure that the process exits anyway.
 fn exit_if_stuck() {
     std::thread::spawn(|| {
         std::thread::sleep(Duration::from_secs(5));
@@ -109,7 +111,7 @@ impl Daemon {
             let result = self.reload().await;
             self.telemetry.record_reload(result.is_ok());
             metrics = result.as_ref().map_or(metrics, |config| config.metrics);
-            // Also after a failure, so that the shared page shows it at once.
+            // Also after a failure, so that the very next scrape reports it.
             self.store.reconfigure(metrics);
             match result {
                 Ok(config) => info!(clusters = config.clusters.len(), "reloaded the configuration"),
@@ -122,7 +124,8 @@ impl Daemon {
 
     async fn reload(&mut self) -> Result<Config, Error> {
         let (Loaded { config, warnings }, _) = load(&self.loader).await?;
-        // Applying the rest would report success for, say, a password that nobody is asked for.
+        // Refuse the whole reload. If the rest were applied, a new password would seem to be in force when it
+        // is not.
         if config.web != self.started_with.web || config.log.format != self.started_with.log.format {
             return Err(config::Error::new("a change to `web` or to `log.format` needs a restart").into());
         }

@@ -1,5 +1,7 @@
-//! Walks snapshots for the catalogue: one pass for each metric, because the format wants all the series
-//! of a family together, whichever cluster they are from.
+//! Writes snapshots in the Prometheus text format.
+//!
+//! The format wants all series of a family together, whichever cluster they are from, so the snapshots are
+//! walked once for each metric of the catalogue.
 
 use std::io;
 use std::sync::Arc;
@@ -12,13 +14,13 @@ use super::writer::{Label, Writer};
 use crate::config::{CompatConfig, Detail};
 use crate::model::{BrokerId, Snapshot};
 
-/// All that one page shows of Kafka.
+/// Everything that one scrape says about Kafka: the snapshots, and which of their series to write.
 #[derive(Debug)]
 pub(super) struct Exposition {
     pub(super) detail: Detail,
     /// `None` for a cluster that is served only under other exporters' names.
     pub(super) clusters: Vec<(Arc<Snapshot>, Option<KeptSeries>)>,
-    /// Those that are served under such names.
+    /// The clusters that are served under other exporters' names, with or without Plimsoll's own.
     pub(super) compat: Vec<(Arc<Snapshot>, Arc<CompatConfig>)>,
 }
 
@@ -43,7 +45,8 @@ impl Exposition {
     }
 }
 
-/// The other exporters have no way to say that they are blind, so that much of ours is always served.
+/// The other exporters have no metric for a failed poll, so Plimsoll's health metrics are served even with
+/// `--compat.only`.
 fn write_health(writer: &mut Writer<'_>, metric: &Metric, snapshot: &Snapshot) {
     const HEALTH_METRICS: [&str; 5] = [
         "plimsoll_up",

@@ -2,10 +2,11 @@
 
 use crate::model::{Group, Snapshot, Topic};
 
-/// What is left of one snapshot's partition series. By default, all of them.
+/// The default keeps every series.
 #[derive(Debug, Default)]
 pub(super) struct KeptSeries {
-    /// By position in the snapshot. Empty when nothing was shed.
+    /// One flag for each group of the snapshot, in its order; likewise `topics`. Empty if the limit was not
+    /// reached.
     pub(super) groups: Vec<bool>,
     pub(super) topics: Vec<bool>,
     pub(super) series_dropped: usize,

@@ -1,8 +1,9 @@
-//! `--max-series`: which groups and topics keep their series with a `partition` label.
+//! `--max-series`: decides which groups and topics keep their series with a `partition` label.
 //!
-//! All clusters share the limit. Groups claim it in order of need, and topics get what is left. A series
-//! that comes and goes costs Prometheus more than one that stays and is of little use on a graph, so a
-//! group that has its series is hard to unseat, except by one in real trouble.
+//! All clusters share the limit. Groups are served first, in order of [`Priority`], and topics get what is
+//! left. A series that comes and goes costs Prometheus more than one that stays, and is of little use on a
+//! graph. So a group that had its series at the last poll tends to keep them, unless another group is in
+//! trouble.
 
 use std::cmp::Ordering;
 use std::collections::HashMap;
@@ -14,7 +15,7 @@ use super::series::SeriesWriter;
 use crate::config::MetricsConfig;
 use crate::model::{Group, Name, Snapshot, Status, Timestamp, Topic};
 
-/// How many times later than a group that has its series another must be to take its place.
+/// A group takes the series of one that had them only if it is this many times as late.
 const HYSTERESIS: f64 = 2.0;
 
 #[derive(Debug, Default)]
@@ -24,7 +25,7 @@ pub(super) struct SeriesLimiter {
 }
 
 impl SeriesLimiter {
-    /// One answer for each snapshot, in their order.
+    /// Returns what to keep of each snapshot, in their order.
     pub(super) fn apply(&mut self, config: MetricsConfig, snapshots: &[Arc<Snapshot>]) -> Vec<KeptSeries> {
         let metrics: Vec<_> = catalogue::metrics(config.detail).filter(|m| m.source.is_limited()).collect();
         let kept_groups = std::mem::take(&mut self.kept_groups);
@@ -45,7 +46,7 @@ impl SeriesLimiter {
                 });
             }
         }
-        // Stable, so that equals stay in the order of their names.
+        // The sort is stable, so groups of equal priority stay in the order of their names.
         candidates.sort_by(|a, b| b.priority.compare(&a.priority));
 
         let mut budget = SeriesBudget { limit: config.max_series, left: config.max_series };
@@ -72,7 +73,7 @@ impl SeriesLimiter {
     }
 }
 
-/// The series there would be if every figure were known, which is much quicker to count than those there are.
+/// The number of series if every value were known. This is much quicker to work out than the exact number.
 fn series_upper_bound(metrics: &[&Metric], snapshot: &Snapshot) -> usize {
     let read = snapshot.groups.iter().flat_map(|group| &group.topics).map(|topic| topic.partitions.len());
     let read: usize = read.sum();
@@ -114,8 +115,8 @@ impl SeriesBudget {
             self.left = left;
             return true;
         }
-        // A healthier group must not slip in where this one did not fit. But one that is larger than the
-        // whole limit can never fit, and should not take everybody else's series with it.
+        // Once a group does not fit, the budget closes, so that no smaller group of lower priority gets series
+        // in its place. A group that is larger than the whole limit can never fit, and does not close it.
         if series <= self.limit {
             self.left = 0;
         }
@@ -130,13 +131,13 @@ struct Candidate {
     priority: Priority,
 }
 
-/// How much a group's partition series are wanted. The fields are compared in their order.
+/// A group's rank in the competition for partition series. The fields are compared in their order.
 struct Priority {
     in_trouble: bool,
     lateness: f64,
     was_kept: bool,
     lag_records: u64,
-    /// Not compared: what to remember if it gets them.
+    /// Not compared. It is stored for the next poll if the group keeps its series.
     peak: PeakLateness,
 }
 
@@ -168,9 +169,11 @@ impl Priority {
 /// The group's wait as a share of its objective.
 fn lateness(group: &Group, snapshot: &Snapshot) -> f64 {
     match group.wait {
-        // It is not healthy, but its wait is days long and nobody cares: any group that waits comes first.
+        // An abandoned group may have waited for days, but matters less than any live group that waits. It
+        // still ranks above those that do not wait at all.
         _ if group.status == Status::Abandoned => f64::MIN_POSITIVE,
-        // A shorter wait only tells where between two commits the poll happened to fall.
+        // A wait shorter than one poll interval is noise: it only shows where between two commits the poll
+        // fell.
         Some(wait) if wait >= snapshot.poll_interval => {
             wait.as_secs_f64() / group.policy.objective.as_secs_f64().max(1.0)
         }
@@ -178,7 +181,8 @@ fn lateness(group: &Group, snapshot: &Snapshot) -> f64 {
     }
 }
 
-/// The worst lateness of late, so that a sawtooth is judged by its teeth and not by where it is now.
+/// A group's highest recent lateness. Lag rises and falls between commits, and ranking by the peak keeps the
+/// series from coming and going with it.
 #[derive(Clone, Copy, Debug)]
 struct PeakLateness {
     lateness: f64,
@@ -186,7 +190,7 @@ struct PeakLateness {
 }
 
 impl PeakLateness {
-    /// It halves with each of the group's trend windows.
+    /// The peak halves with each trend window that has passed since.
     fn decayed(self, group: &Group, now: Timestamp) -> f64 {
         let windows = now.since(self.at).as_secs_f64() / group.policy.trend_window.as_secs_f64().max(1.0);
         self.lateness * (-windows).exp2()

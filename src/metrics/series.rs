@@ -4,11 +4,12 @@ use super::value::IntoValue;
 use super::writer::{Label, Writer};
 use crate::model::Labels;
 
-/// Where an entry of the catalogue puts what it has read about one subject.
+/// Writes, or only counts, the series of one metric for one subject, such as a group or a partition.
 pub(super) struct SeriesWriter<'a, 'w> {
     /// `None` when series are only counted.
     writer: Option<&'a mut Writer<'w>>,
-    /// Written only with a sample, because many metrics have none for most subjects.
+    /// The label that names the subject. It is formatted only when a series is written, because many metrics
+    /// have no series for most subjects.
     subject: Option<Label<'a>>,
     label_names: &'static [&'static str],
     pub(super) count: usize,
@@ -27,23 +28,23 @@ impl<'a, 'w> SeriesWriter<'a, 'w> {
         Self { writer: None, subject: None, label_names: &[], count: 0 }
     }
 
-    /// One series, if the figure is known.
+    /// Writes one series, if the value is known.
     #[inline]
     pub(super) fn value(&mut self, value: impl IntoValue) {
         self.add([], value);
     }
 
-    /// One series, unless the count is zero or the flag is false.
+    /// Writes one series, unless the count is zero or the flag is false.
     pub(super) fn above_zero(&mut self, count: impl Into<u64>) {
         self.value(Some(count.into()).filter(|&count| count > 0));
     }
 
-    /// One series, with values for the metric's own labels in the order in which it declares them.
+    /// Writes one series. `values` are those of the metric's labels, in the order in which it declares them.
     pub(super) fn labelled<const N: usize>(&mut self, values: [&str; N], value: impl IntoValue) {
         self.add(self.declared_labels(values), value);
     }
 
-    /// A series that is 1, and says what it has to say in its labels. `None` gives no series.
+    /// Writes an info series, whose value is always 1. `None` writes nothing.
     pub(super) fn info<const N: usize>(&mut self, values: Option<[&str; N]>) {
         if let Some(values) = values {
             self.labelled(values, true);

@@ -9,7 +9,8 @@ pub(super) enum Value {
     Millis(u64),
     /// Finite. Written with six decimals below 1, and three from there on.
     Real(f64),
-    /// This and the next are for other exporters' metrics, which use them in place of no series.
+    /// This and `NotANumber` are for other exporters' metrics, which write -1 or NaN where Plimsoll writes no
+    /// series.
     Signed(i64),
     NotANumber,
     Infinite,
@@ -29,7 +30,7 @@ impl Value {
     }
 }
 
-/// What a snapshot holds a figure in. A figure that is unknown has no value, and so no series.
+/// A type in which a snapshot holds a number. An unknown number has no value, and so gives no series.
 pub(super) trait IntoValue {
     fn value(self) -> Option<Value>;
 }

@@ -15,7 +15,7 @@ const CHUNK_BYTES: usize = 64 << 10;
 pub(super) enum Label<'a> {
     Text(&'a str, &'a str),
     Number(&'a str, i32),
-    /// Apart from `Number` because nearly every line of a large page has one.
+    /// A faster case of `Number`, because nearly every line of a large scrape has this label.
     Partition(i32),
 }
 
@@ -60,7 +60,8 @@ pub(super) struct Writer<'a> {
     /// The present family's HELP and TYPE lines, until its first sample takes them.
     header: Vec<u8>,
     prefix: Vec<u8>,
-    /// Kept for the end of the family, so that the code that reads a figure has no error to handle.
+    /// The first failed write. It is returned at the end of the family, so that catalogue entries have no error
+    /// to handle.
     failure: Option<io::Error>,
 }
 
@@ -70,7 +71,7 @@ impl<'a> Writer<'a> {
         Self { out, chunk, header: Vec::new(), prefix: Vec::new(), failure: None }
     }
 
-    /// Writes one family. If `samples` writes none, it leaves no trace.
+    /// Writes one family. If `samples` writes nothing, the HELP and TYPE lines are left out too.
     pub(super) fn family(
         &mut self,
         name: &str,
@@ -161,7 +162,7 @@ mod tests {
         vec(piece, 0..8).prop_map(|pieces| pieces.concat())
     }
 
-    /// Those that a float holds exactly, as the other encoder has nothing else.
+    /// Only values that a float holds exactly, because the prometheus crate stores every value as one.
     fn value() -> impl Strategy<Value = Value> {
         prop_oneof![
             (0..1_u64 << 53).prop_map(Value::Whole),

@@ -1,4 +1,4 @@
-//! The declarations of Plimsoll's own metrics, from which both the registry and the reference page are made.
+//! The declarations of the exporter's own metrics, from which both the registry and the reference are made.
 
 use std::collections::HashMap;
 
@@ -7,7 +7,7 @@ use prometheus::core::{Collector, MetricVec, MetricVecBuilder};
 
 const CLUSTER_LABEL: &str = "kafka_cluster";
 
-/// One metric, as the reference page shows it.
+/// One metric, as the reference in `docs/metrics.md` lists it.
 #[derive(Clone, Copy, Debug)]
 pub struct Family {
     /// The full name, prefix included.

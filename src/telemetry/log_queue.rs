@@ -58,7 +58,7 @@ impl Drop for LogQueue {
     }
 }
 
-/// Standard error, by way of the queue if there is one. Each write is one line.
+/// Writes to standard error, through the queue if one has been started. Each write must be one line.
 pub(super) struct Output;
 
 impl Write for Output {

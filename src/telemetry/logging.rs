@@ -44,7 +44,8 @@ impl Logging {
 
 /// Libraries may print tokens and headers at their verbose levels, so they never get past warnings.
 fn targets(level: Level) -> Targets {
-    // librdkafka calls each refused connection an error, several times a second. Its users here report once.
+    // librdkafka logs each refused connection as an error, several times a second. The code that uses it logs
+    // such a failure once, so its own lines are shown only when debugging.
     let rdkafka = if level >= Level::DEBUG { LevelFilter::WARN } else { LevelFilter::OFF };
     Targets::new()
         .with_target("plimsoll", level)
@@ -56,7 +57,7 @@ fn stderr() -> Escaping<Output> {
     Escaping(Output)
 }
 
-/// Takes a whole event per write, as `tracing_subscriber` hands them over.
+/// Applies [`printable`] to each write, which `tracing_subscriber` makes once for each event.
 struct Escaping<W>(W);
 
 impl<W: Write> Write for Escaping<W> {
@@ -73,7 +74,8 @@ impl<W: Write> Write for Escaping<W> {
     }
 }
 
-/// Spells out whatever could end a line, drive a terminal or reorder text, with escapes that are valid in JSON.
+/// Escapes every character that could end a line, control a terminal or reorder text. The escapes are valid in
+/// JSON.
 pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(needs_escape) {
         return Cow::Borrowed(text);

@@ -1,4 +1,5 @@
-//! The end-to-end probe's series. They exist only while a probe runs, and only for the brokers that it covers.
+//! The end-to-end probe's series. They exist only while the probe runs, and only for the brokers that it
+//! probes.
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 /// Past this many distinct faults, more lines would tell the reader nothing.
 const MAX_KEYS: usize = 1024;
 
-/// Decides whether a warning about `K` is worth another line.
+/// Decides whether a warning about `K` may be logged again.
 #[derive(Debug)]
 pub struct Throttle<K> {
     period: Duration,

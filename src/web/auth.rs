@@ -1,7 +1,8 @@
-//! Basic authentication against bcrypt hashes.
+//! HTTP basic authentication against bcrypt hashes.
 //!
-//! bcrypt is slow on purpose, so guesses could occupy every core. One check runs at a time, peers take turns,
-//! and verdicts are remembered: a scraper that has logged in once never waits behind a guess.
+//! bcrypt is slow on purpose, so wrong passwords could occupy every core. Only one check runs at a time, client
+//! addresses take turns, and results are cached: a scraper that has authenticated once never waits in the
+//! queue.
 
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
@@ -26,13 +27,14 @@ type Digest = [u8; 32];
 #[derive(Default)]
 pub(super) struct PasswordChecker {
     cache: Mutex<CheckedCredentials>,
-    /// A peer waits in its own line first, so that it holds one place in the common one.
+    /// A request first waits in the queue that its address hashes to, so that one address holds at most one
+    /// place in `shared_queue`.
     peer_queues: [Queue<()>; 32],
     peer_hasher: RandomState,
     shared_queue: Arc<Queue<()>>,
 }
 
-/// Kept apart, so that wrong guesses cannot push out right ones.
+/// Two sets, so that a flood of wrong passwords cannot evict the right ones.
 #[derive(Default)]
 struct CheckedCredentials {
     valid: HashSet<Digest>,
@@ -71,7 +73,8 @@ impl PasswordChecker {
             return is_valid;
         }
         let checker = self.clone();
-        // The turn ends with the check, even if the client has hung up by then.
+        // The turn moves into the task, so that the next check waits for this one even if its client has hung
+        // up.
         let check = tokio::task::spawn_blocking(move || {
             let is_valid = bcrypt::verify(password, &hash).unwrap_or(false) && user_exists;
             checker.cache_result(digest, is_valid);

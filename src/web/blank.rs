@@ -1,4 +1,7 @@
-//! Tells `key:` from `key: {}` or `key: []`. A file that is cut short can end in the first, but never in the others.
+//! Tells a YAML key with no value (`key:`) from one with an empty value (`key: {}` or `key: []`).
+//!
+//! A half-written file can end in the first form but never in the others, so only those may switch a protection
+//! off.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -40,7 +43,7 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for BlankVisitor<T> {
         Ok(None)
     }
 
-    /// One text stands for a list of one, as everywhere in our files.
+    /// A single string is read as a list of one, as everywhere in the configuration.
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Option<T>, E> {
         self.visit_seq(de::value::SeqDeserializer::new([StrDeserializer::<E>::new(text)].into_iter()))
             .map_err(|_| E::invalid_type(de::Unexpected::Other("text"), &"keys"))

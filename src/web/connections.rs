@@ -1,7 +1,7 @@
-//! Accepts connections, and bounds what they can hold.
+//! Accepts HTTP connections, and limits their number, buffers and idle time.
 //!
-//! A cap that made newcomers wait would let idle clients lock Prometheus out. So every connection is accepted,
-//! and past the cap an old one is closed, taken from whoever holds the most.
+//! If new connections had to wait at the limit, idle clients could lock Prometheus out. So every connection is
+//! accepted, and at the limit an old one is closed, from the address that has the most.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
@@ -34,7 +34,8 @@ const MAX_CONNECTIONS: usize = 256;
 const MAX_BUFFER_BYTES: usize = 16 << 10;
 /// For the TLS handshake and the first request's headers together.
 const FIRST_REQUEST_WITHIN: Duration = Duration::from_secs(10);
-/// From one request to the next, the response included. It is above the usual scrape intervals.
+/// From one request to the next, including the time to read the response. It is above the usual scrape
+/// intervals.
 const NEXT_REQUEST_WITHIN: Duration = Duration::from_secs(100);
 
 type Policies = watch::Receiver<Arc<Policy>>;
@@ -71,7 +72,7 @@ pub(super) async fn accept(listener: TcpListener, router: Router, policies: Poli
                 let task =
                     tokio::spawn(serve(stream, peer, router.clone(), policies.clone(), last_request.clone()));
                 open.push(Connection { peer, accepted: Instant::now(), last_request, task });
-                // Under a flood, let this one be heard before the next is accepted.
+                // In a flood of connections, let this one read its request before the next is accepted.
                 tokio::task::yield_now().await;
             }
             Err(error) => {
@@ -86,8 +87,9 @@ pub(super) async fn accept(listener: TcpListener, router: Router, policies: Poli
     }
 }
 
-/// Closes the stalest connection of the largest crowd. A peer's silent connections are a crowd of their own,
-/// so that they cannot displace a scrape that comes through the same proxy.
+/// Closes the least recently active connection of the largest group. Connections are grouped by address and by
+/// whether they have sent a request, so that silent ones cannot displace a scrape that comes through the same
+/// proxy.
 fn close_one(open: &mut Vec<Connection>) -> Option<IpAddr> {
     let group_of = |connection: &Connection| (connection.peer, connection.last_request.borrow().is_some());
     let mut sizes = HashMap::<_, usize>::new();
@@ -159,7 +161,8 @@ async fn serve_http(
     );
     let result = tokio::select! {
         result = &mut connection => result,
-        // A revoked password or certificate must not live on in a kept connection.
+        // Close the connection when the web config changes, so that a revoked password or certificate stops
+        // working at once.
         _ = policies.changed() => {
             connection.as_mut().graceful_shutdown();
             connection.await

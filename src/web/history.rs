@@ -1,5 +1,5 @@
-//! Just enough of the past to draw a small plot: 30 two-byte points for each group and each disk.
-//! Prometheus keeps the real history.
+//! The recent values behind the status page's plots: 30 two-byte points for each group and each disk.
+//! Prometheus keeps the long history.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,11 +8,12 @@ use std::time::Duration;
 use crate::model::{BrokerId, Fullness, Group, LogDir, Name, Snapshot, Timestamp};
 
 const POINTS: usize = 30;
-/// Polls from one point to the next. By default, that makes half an hour of lag and two hours of disk level.
+/// Polls from one point to the next. At the default interval, that gives half an hour of lag and two hours of
+/// disk use.
 const GROUP_POLLS: u32 = 4;
 const DISK_POLLS: u32 = 16;
 
-/// Immutable: a new one is made for each new point, so that a page is never drawn from half of it.
+/// Immutable: each update makes a new one, so that a plot is never drawn from a half-updated history.
 #[derive(Clone, Default)]
 pub(super) struct History(BTreeMap<Name, ClusterHistory>);
 
@@ -36,7 +37,7 @@ struct SeriesHistory<K> {
 #[derive(Clone, Copy, PartialEq)]
 struct CompactFloat(u16);
 
-/// A series that ends in the snapshot's own reading.
+/// The points of one plot. The last is the value in the snapshot itself.
 pub(super) struct TimeSeries {
     /// Seconds before the snapshot, and the value then. The oldest first; `None` is a gap.
     pub points: Vec<(f64, Option<f64>)>,
@@ -45,7 +46,8 @@ pub(super) struct TimeSeries {
 }
 
 impl History {
-    /// Forgets the clusters, groups and disks that the snapshots no longer have.
+    /// Returns the history with a new point wherever one is due. Clusters, groups and disks that the snapshots
+    /// no longer have are dropped.
     pub fn advanced(&self, snapshots: &[Arc<Snapshot>]) -> Self {
         let advance = |snapshot: &Arc<Snapshot>| {
             let past = self.0.get(&snapshot.cluster).cloned().unwrap_or_default();
@@ -60,12 +62,12 @@ impl History {
         Self(snapshots.iter().filter(|snapshot| snapshot.taken_at != Timestamp::EPOCH).map(advance).collect())
     }
 
-    /// In seconds.
+    /// The group's recent waits, in seconds.
     pub fn waits(&self, snapshot: &Snapshot, group: &Group) -> TimeSeries {
         self.of(snapshot).waits.series(&group.name, wait(group), snapshot.monotonic_time())
     }
 
-    /// As ratios.
+    /// How full the directory's volume has recently been, from 0 to 1.
     pub fn used_ratios(&self, snapshot: &Snapshot, dir: &LogDir) -> TimeSeries {
         self.of(snapshot).used_ratios.series(&disk_key(dir), used_ratio(dir), snapshot.monotonic_time())
     }
@@ -132,7 +134,7 @@ impl<K: Ord> SeriesHistory<K> {
 
 impl CompactFloat {
     const UNKNOWN: Self = Self(u16::MAX);
-    /// What is smaller counts as zero. The largest value is then above 2^54.
+    /// Smaller values are stored as zero. With six bits of exponent, the largest value is then above 2^54.
     const SMALLEST: f32 = 1.0 / 512.0;
     const DROPPED_BITS: u32 = 13;
 

@@ -1,4 +1,4 @@
-//! Finds, filters and sorts what a request asks for. The page and the API share it.
+//! Finds, filters and sorts what a request asks for. The status page and the API share it.
 
 use std::cmp::Ordering;
 use std::sync::Arc;
@@ -177,7 +177,7 @@ pub(super) fn digest_if_long(name: &str) -> Option<String> {
     (name.len() > LONGEST_LINKED_NAME).then(|| hex(openssl::sha::sha256(name.as_bytes())))
 }
 
-/// Names run upwards, and so do times that are left: the shortest is the worst.
+/// Names sort in ascending order, and so do the time and space that are left, where the least is the worst.
 pub(super) fn descends_by_default(sort: &str) -> bool {
     !matches!(sort, "name" | "margin" | "full_in" | "available")
 }
@@ -210,7 +210,7 @@ fn sorted<R>(
                 rows.reverse();
             }
         }
-        // What is unknown is neither small nor large, so it comes last both ways.
+        // Unknown values come last, in either order.
         Some(SortKey::Number(number)) => rows.sort_by(|a, b| match (number(a), number(b)) {
             (Some(a), Some(b)) if descending => b.total_cmp(&a),
             (Some(a), Some(b)) => a.total_cmp(&b),

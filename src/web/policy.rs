@@ -47,7 +47,7 @@ pub struct Policy {
     source: Option<Source>,
 }
 
-/// Who is on the other end of a connection, and the policy under which it was accepted.
+/// A connection's remote address, and the policy that was in force when it was accepted.
 #[derive(Clone)]
 pub(super) struct Client {
     pub peer: IpAddr,
@@ -95,7 +95,8 @@ impl Settings {
         non_blank(&self.tls_server_config)?.0.as_ref()
     }
 
-    /// A protection that `old` has and these settings do not mention, and the line that would switch it off.
+    /// Finds a protection that `old` has and these settings do not mention. Returns its name, and the line that
+    /// would switch it off on purpose.
     fn omitted_protection(&self, old: &Policy) -> Option<(&'static str, &'static str)> {
         if non_blank(&self.basic_auth_users).is_none() && !old.users.is_empty() {
             return Some(("passwords", "basic_auth_users: {}"));
@@ -158,7 +159,7 @@ impl Policy {
         path.map_or_else(|| Ok(Self::default()), |path| Self::read(Source::File(path.to_owned())))
     }
 
-    /// HTTPS for anyone, or for those with a certificate.
+    /// HTTPS without a web config file, and so without passwords.
     pub fn with_tls(files: TlsFiles) -> Result<Self, Error> {
         Self::read(Source::Flags(files))
     }

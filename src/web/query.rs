@@ -1,6 +1,7 @@
 //! A request's query parameters, and the links that are made of them.
 //!
-//! Names travel here and never in the path, where a browser or a proxy would resolve `..` and `/`.
+//! The names of groups and topics go in the query and never in the path, where a browser or a proxy would
+//! resolve `..` and `/`.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -12,7 +13,7 @@ use regex::{Regex, RegexBuilder};
 
 const MAX_SEARCH_CHARS: usize = 256;
 
-/// Why a request gets no answer, in words for whoever sent it.
+/// Why a request cannot be answered, with a message for the client.
 #[derive(Debug)]
 pub(super) struct RequestError {
     pub status: StatusCode,
@@ -66,7 +67,7 @@ impl Query {
         pattern.flatten().map(Some).ok_or_else(too_long)
     }
 
-    /// A misspelt filter must not pass for one that matched everything.
+    /// Rejects unknown parameters. If a misspelt filter were ignored, it would seem to have matched everything.
     pub fn allow_only(&self, names: &[&str]) -> Result<(), RequestError> {
         let unknown = self.0.keys().find(|name| !names.contains(&name.as_str()));
         unknown.map_or(Ok(()), |name| {

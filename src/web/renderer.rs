@@ -1,5 +1,5 @@
-//! Where the status page and the API get their work done: one request at a time, off the thread that
-//! serves scrapes. However many people look, they take one core at most.
+//! Runs the requests of the status page and the API one at a time, off the thread that serves scrapes. However
+//! many arrive, they use one core at most.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,13 +13,13 @@ use super::history::History;
 use crate::metrics::SnapshotStore;
 use crate::model::Snapshot;
 
-/// Costs next to nothing unless a new point is due.
+/// How often to check whether the plots are due a new point. The check itself is very cheap.
 const RECORD_EVERY: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub(super) struct Renderer {
     store: SnapshotStore,
-    /// Requests queue here, and one whose client has left is dropped from the queue.
+    /// The lock is also the queue of requests. One whose client has hung up leaves the queue.
     history: Arc<Mutex<History>>,
 }
 
@@ -39,10 +39,10 @@ impl Renderer {
         }
     }
 
-    /// Runs until it is dropped.
+    /// Adds points to the plots until it is dropped.
     pub async fn record_history(&self) {
         loop {
-            // A panic has been logged by its hook, and costs one point of a plot.
+            // A panic here is logged by the panic hook, and only loses one point.
             self.run_blocking(|snapshots, history| *history = history.advanced(snapshots)).await.ok();
             tokio::time::sleep(RECORD_EVERY).await;
         }

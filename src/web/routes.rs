@@ -19,15 +19,15 @@ pub(super) fn router(telemetry_path: &str, store: SnapshotStore, renderer: Rende
         protected = protected.route("/", status_page::route(renderer, telemetry_path));
     }
     let not_found = (StatusCode::NOT_FOUND, format!("Not found. The metrics are at {telemetry_path}\n"));
-    // The probes tell nothing, and a kubelet has no good way to hold a password. Nor do they depend on
-    // Kafka: its outage is when this process is needed most.
+    // The health probes need no password: they reveal nothing, and a kubelet has no good way to hold one. They
+    // do not depend on Kafka either, because this process is needed most while Kafka is down.
     let mut router = protected
         .fallback(not_found)
         .layer(middleware::from_fn_with_state(Arc::default(), auth::require_password))
         .route("/-/healthy", get("Plimsoll is healthy.\n"))
         .route("/-/ready", get("Plimsoll is ready.\n"));
     if telemetry_path != "/healthz" {
-        // Where the probes of kafka_exporter's deployments look.
+        // Deployments of kafka_exporter point their probes at this path.
         router = router.route("/healthz", get("ok"));
     }
     router.layer(middleware::from_fn(policy::add_headers))

@@ -160,7 +160,8 @@ impl From<ErrorStack> for Error {
 }
 
 impl TlsSettings {
-    /// A check of clients that `old` made and these settings do not mention, and the line that would switch it off.
+    /// Finds a check of client certificates that `old` has and these settings do not mention. Returns its name,
+    /// and the line that would switch it off on purpose.
     pub(super) fn omitted_check(&self, old: &Self) -> Option<(&'static str, &'static str)> {
         if self.raw.client_auth_type.is_none() && old.client_ca.is_some() {
             return Some(("client certificates", "client_auth_type: NoClientCert"));
@@ -248,7 +249,7 @@ impl TlsSettings {
             builder.add_client_ca(&authority)?;
             builder.cert_store_mut().add_cert(authority)?;
         }
-        // Go trusts whatever is in the file, a root or not.
+        // Like Go's exporters, trust every certificate in the file, even one that is not a root.
         builder.verify_param_mut().set_flags(openssl::x509::verify::X509VerifyFlags::PARTIAL_CHAIN)?;
         let mut mode = SslVerifyMode::PEER;
         mode.set(SslVerifyMode::FAIL_IF_NO_PEER_CERT, self.raw.requires_certificate());
@@ -262,7 +263,7 @@ impl TlsSettings {
     }
 }
 
-/// At least one.
+/// Fails unless there is at least one certificate.
 fn certificates(key: &str, pem: &[u8]) -> Result<Vec<X509>, Error> {
     let found = X509::stack_from_pem(pem).ok().filter(|found| !found.is_empty());
     found.ok_or_else(|| Error::new(format_args!("`{key}` holds no PEM certificate")))

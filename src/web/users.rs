@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-/// A check at 14 takes about a second, and each step doubles that.
+/// The bcrypt costs that are accepted. A check at 14 takes about a second, and each step doubles that.
 const COSTS: std::ops::RangeInclusive<u32> = 4..=14;
 
 pub(super) type Users = BTreeMap<String, Hash>;

@@ -1,4 +1,4 @@
-//! What the page holds: all of it, at each level of detail, and in a sidecar.
+//! What a scrape holds: all of it, at each level of detail, and in a sidecar.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};

@@ -1,4 +1,4 @@
-//! The page of metrics, made from fixed snapshots, and all that must agree with its catalogue.
+//! The text of a scrape, made from fixed snapshots, and all that must agree with the catalogue.
 //!
 //! `UPDATE_GOLDEN=1 cargo test --test metrics` rewrites `golden.prom` and the tables of `docs/metrics.md`.
 
@@ -37,12 +37,12 @@ fn scrape_of(store: &SnapshotStore) -> Page {
     Page::parse(text_of(store))
 }
 
-/// The page without the exporter's own series, which come last and differ from run to run.
+/// The scrape without the exporter's own series, which come last and differ from run to run.
 fn kafka_part(text: &str) -> &str {
-    text.split_once("# HELP plimsoll_build_info").expect("every page has build info").0
+    text.split_once("# HELP plimsoll_build_info").expect("every scrape has build info").0
 }
 
-/// The name on a line of the page, unless it is a comment.
+/// The name on a line of a scrape, unless it is a comment.
 fn series_name(line: &str) -> Option<&str> {
     line.split(['{', ' ']).next().filter(|name| *name != "#")
 }

@@ -69,7 +69,7 @@ fn oversized_and_malformed_requests_are_refused() {
     assert!(exporter.scrape().text.contains(DOWN));
 }
 
-/// The server runs in this process, since no cluster of a size fit for a test has a page that fills the
+/// The server runs in this process, since no cluster of a size fit for a test has a scrape that fills the
 /// sockets' buffers.
 #[test]
 fn readers_that_stall_on_a_large_body_do_not_hold_up_a_scrape() {

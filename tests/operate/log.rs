@@ -47,9 +47,9 @@ fn lines_that_cannot_be_queued_are_counted_and_the_log_says_so_once_it_is_read()
     exporter.scrape();
     // Each failed reload logs this path.
     fs::write(exporter.config_path(), format!("tls: {{ ca_file: {} }}", "x".repeat(100_000))).unwrap();
-    exporter.wait_for("a dropped line", |page| {
+    exporter.wait_for("a dropped line", |scraped| {
         exporter.signal(Signal::HUP);
-        page.value(DROPPED, &[]) > 0.0
+        scraped.value(DROPPED, &[]) > 0.0
     });
 
     let mut log = Vec::new();

@@ -29,9 +29,9 @@ fn a_cluster_that_hangs_does_not_hold_up_another() {
         Exporter::builder(BINARY).config(&format!("clusters:\n{}{live}", hung_cluster("a", &hung))).start();
 
     exporter.wait_for_value("plimsoll_up", &[LIVE], 1.0);
-    let page = exporter.after_polls(3);
-    assert_eq!(page.value("plimsoll_polls_total", &[("kafka_cluster", "a")]), 0.0);
-    assert_eq!(page.value("plimsoll_up", &[("kafka_cluster", "a")]), 0.0);
+    let scraped = exporter.after_polls(3);
+    assert_eq!(scraped.value("plimsoll_polls_total", &[("kafka_cluster", "a")]), 0.0);
+    assert_eq!(scraped.value("plimsoll_up", &[("kafka_cluster", "a")]), 0.0);
 }
 
 #[test]
@@ -50,10 +50,10 @@ fn a_reload_applies_new_rules_and_keeps_history() {
     let rule =
         "groups: { rules: [{ name: reloader, objective: 42s, labels: { team: blue } }] }\ndetail: full\n";
     reload(&exporter, &format!("{config}{rule}"));
-    let page =
+    let scraped =
         exporter.wait_for_value("plimsoll_group_lag_objective_seconds", &[("group", "reloader")], 42.0);
-    assert_eq!(page.label("plimsoll_group_info", &[("group", "reloader")], "team"), Some("blue"));
-    assert_eq!(page.value(written, &topic), 40.0, "a tracker that started anew would count from 0");
+    assert_eq!(scraped.label("plimsoll_group_info", &[("group", "reloader")], "team"), Some("blue"));
+    assert_eq!(scraped.value(written, &topic), 40.0, "a tracker that started anew would count from 0");
     exporter.wait_for_value("plimsoll_partition_end_offset", &topic, 40.0);
 }
 
@@ -71,15 +71,15 @@ fn a_bad_file_changes_nothing_and_a_good_one_adds_and_removes_clusters() {
     ] {
         reload(&exporter, &format!("{}{mistake}", only("second")));
         wait_until(logged, || exporter.log().contains(logged));
-        let page = exporter.scrape();
-        assert_eq!(page.value(RELOADED, &[]), 0.0);
-        assert_eq!(page.label("plimsoll_up", &[], "kafka_cluster"), Some("first"));
+        let scraped = exporter.scrape();
+        assert_eq!(scraped.value(RELOADED, &[]), 0.0);
+        assert_eq!(scraped.label("plimsoll_up", &[], "kafka_cluster"), Some("first"));
     }
 
     reload(&exporter, &only("second"));
     exporter.wait_for_value(RELOADED, &[], 1.0);
     wait_until("the reload to end", || exporter.log().contains("reloaded the configuration"));
-    let page = exporter.scrape();
-    assert_eq!(page.label("plimsoll_up", &[], "kafka_cluster"), Some("second"));
-    assert!(!page.has("plimsoll_polls_total", &[("kafka_cluster", "first")]));
+    let scraped = exporter.scrape();
+    assert_eq!(scraped.label("plimsoll_up", &[], "kafka_cluster"), Some("second"));
+    assert!(!scraped.has("plimsoll_polls_total", &[("kafka_cluster", "first")]));
 }

@@ -1,4 +1,4 @@
-//! The cluster as a whole, its brokers, and how well the exporter can see them.
+//! The cluster as a whole, its brokers, and the health of the collectors.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -48,7 +48,7 @@ pub(super) const METRICS: &[Metric] = &[
     .in_sidecar(),
     gauge(
         "plimsoll_series_dropped",
-        "Series with a partition label that this page leaves out to stay within --max-series.",
+        "Series with a partition label that this scrape leaves out to stay within --max-series.",
         Limit(|kept, out| out.value(kept.series_dropped)),
     ),
     gauge(
@@ -172,7 +172,7 @@ pub(super) const METRICS: &[Metric] = &[
     ),
 ];
 
-/// The epoch itself stands for a poll that has not happened.
+/// A timestamp of zero (the epoch) means that no poll has ended yet.
 fn unix_time(at: Timestamp) -> Option<Duration> {
     (at > Timestamp::EPOCH).then(|| at.since(Timestamp::EPOCH))
 }

@@ -11,7 +11,7 @@ pub(in crate::metrics) struct Metric {
     pub kind: &'static str,
     pub help: &'static str,
     pub source: Source,
-    /// Those that it has beyond its subject's.
+    /// The labels that it has in addition to its subject's.
     pub labels: &'static [&'static str],
     pub(super) in_sidecar: bool,
     on_every_shard: bool,
@@ -34,7 +34,8 @@ pub(in crate::metrics) enum Source {
     Group(Read<model::Group>),
     GroupOfCluster(fn(&model::Snapshot, &model::Group, &mut SeriesWriter<'_, '_>)),
     GroupTopic(Read<model::GroupTopic>),
-    /// At most one series for each partition, here and in `Partition`: the limit counts on it.
+    /// This and `Partition` must write at most one series for each partition, because `--max-series` relies on
+    /// that for its upper bound.
     GroupPartition(fn(&model::Group, &model::GroupPartition, &mut SeriesWriter<'_, '_>)),
     Topic(Read<model::Topic>),
     Partition(Read<model::Partition>),
@@ -98,7 +99,7 @@ impl Metric {
         Self { labels, ..self }
     }
 
-    /// Says, for the reference, when a series exists that healthy subjects may well lack.
+    /// For a metric that healthy subjects may lack: says in the reference when it exists.
     pub(super) const fn only(self, condition: &'static str) -> Self {
         Self { condition: Some(condition), ..self }
     }

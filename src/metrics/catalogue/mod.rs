@@ -1,6 +1,6 @@
 //! Every metric, declared once: its name, its help, when it exists and how it is read from a snapshot.
 //!
-//! To add one, add an entry to the file of its subject. The page, the series limit, the reference in
+//! To add one, add an entry to the file of its subject. The scrape, the series limit, the reference in
 //! `docs/metrics.md` and the checks of rules and dashboards all follow from the entries.
 
 mod cluster;
@@ -17,7 +17,7 @@ use crate::telemetry;
 const TABLES: [&[Metric]; 5] =
     [cluster::METRICS, group::METRICS, paging::METRICS, topic::METRICS, disk::METRICS];
 
-/// The metrics that exist at a level of detail, in the order of the page.
+/// The metrics that exist at a level of detail, in the order in which they are written.
 pub(super) fn metrics(detail: Detail) -> impl Iterator<Item = &'static Metric> {
     TABLES.into_iter().flatten().filter(move |metric| metric.detail <= detail)
 }
@@ -36,11 +36,11 @@ pub struct Family {
     /// The lowest level at which it exists.
     pub detail: Detail,
     pub in_sidecar: bool,
-    /// When it exists, if not whenever its figure is known.
+    /// When it exists. `None` means whenever its value is known.
     pub condition: Option<&'static str>,
 }
 
-/// Everything that the page can hold, except the standard `process_*` series.
+/// Every metric of Plimsoll's, except the standard `process_*` ones.
 pub fn families() -> impl Iterator<Item = Family> {
     let of_kafka = metrics(Detail::Full).map(|metric| Family {
         name: metric.name,

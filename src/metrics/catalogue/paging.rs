@@ -1,4 +1,4 @@
-//! What the alert rules are built on: who may page, for what, and under which labels.
+//! The metrics that the alert rules are built on: which groups may page, for what, and under which labels.
 
 use std::time::Duration;
 

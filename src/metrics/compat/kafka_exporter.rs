@@ -6,7 +6,7 @@ use crate::config::{CompatConfig, NameSet};
 use crate::metrics::value::{IntoValue, Value};
 use crate::model::{Group, GroupTopic, Partition};
 
-/// What stands for both the offset and the lag of a partition without a commit.
+/// kafka_exporter reports this as both the offset and the lag of a partition without a commit.
 const NO_COMMIT: i64 = -1;
 
 pub(super) const TABLE: Table = Table {

@@ -1,7 +1,8 @@
-//! Other exporters' metrics, by their value rules, for dashboards and alerts that were built on them.
+//! Other exporters' metrics, with the values that those tools would give, for dashboards and alerts that were
+//! built on them.
 //!
-//! Each tool is one table over the snapshot, and this file walks them. `--detail` and `--max-series` have no
-//! say here: their users add partitions up in queries, so a series left out would be a wrong answer.
+//! Each tool's metrics are declared in one table, and this file writes them. `--detail` and `--max-series` do
+//! not apply: queries on these metrics add partitions up, so a missing series would give a wrong sum.
 
 mod kafka_exporter;
 mod kafka_lag_exporter;
@@ -47,7 +48,7 @@ pub(super) fn write(
     Ok(())
 }
 
-/// One cluster, as one tool would show it.
+/// Writes one cluster's series under one tool's names.
 struct ClusterWriter<'a> {
     table: &'a Table,
     config: &'a CompatConfig,
@@ -73,7 +74,8 @@ impl ClusterWriter<'_> {
                     sample(writer, [Label::Text("topic", &topic.name)], read(topic));
                 }
             }
-            // A shard cannot know what the others' groups read, and only a topic's owner may export it.
+            // A shard does not know which partitions the other shards' groups read, so it exports all
+            // partitions of its own topics (the next case).
             Source::UsedPartition(read) if snapshot.shard.is_whole() => {
                 let used = self.used_partitions();
                 self.write_partitions(writer, read, |topic, partition| used[topic][partition]);
@@ -109,7 +111,7 @@ impl ClusterWriter<'_> {
         }
     }
 
-    /// `wanted` is given a topic's place in the snapshot, and a partition's number.
+    /// `wanted` is given a topic's index in the snapshot, and a partition's number.
     fn write_partitions(
         &self,
         writer: &mut Writer<'_>,
@@ -135,7 +137,8 @@ impl ClusterWriter<'_> {
         });
     }
 
-    /// By a topic's place in the snapshot, and then by partition.
+    /// Whether any group has a row on a partition, indexed by the topic's index in the snapshot and then by
+    /// partition.
     fn used_partitions(&self) -> Vec<Vec<bool>> {
         let topics = &self.snapshot.topics;
         let mut used: Vec<_> = topics.iter().map(|topic| vec![false; topic.partitions.len()]).collect();

@@ -1,4 +1,5 @@
-//! A group's place on a partition, without the corrections that our own lag makes.
+//! A group's committed offset and the end offset of one partition, without the corrections that Plimsoll's own
+//! lag makes.
 
 use std::time::Duration;
 
@@ -16,7 +17,8 @@ pub(super) struct Row {
 
 impl Row {
     fn new(read: &GroupPartition, partition: Option<&Partition>) -> Self {
-        // A commit has no lag where the end is older than it and below it. That is no negative lag.
+        // If the end offset was read before the commit and is below it, the model gives no lag. Drop that end
+        // here too, or it would show as negative lag.
         let comparable = read.commit().is_none() || read.lag_records().is_some();
         Self {
             partition: read.partition,
@@ -33,7 +35,8 @@ impl Row {
     }
 }
 
-/// Our own figures outlast a leader by two polls. The other tools' go with it.
+/// Plimsoll keeps a partition's offsets for two polls after it loses its leader. The other tools drop them at
+/// once.
 pub(super) fn end(partition: &Partition) -> Option<i64> {
     partition.leader.and(partition.end)
 }
@@ -47,7 +50,7 @@ pub(super) fn has_commits(group: &Group) -> bool {
     group.kind != GroupKind::Share
 }
 
-/// Every partition of the topic, whether or not the group has been there.
+/// Every partition of the topic, whether or not the group has committed on it.
 pub(super) fn all<'a>(topic: &'a GroupTopic, partitions: &'a [Partition]) -> impl Iterator<Item = Row> + 'a {
     let mut read = topic.partitions.iter().peekable();
     partitions.iter().zip(0..=i32::MAX).map(move |(partition, number)| {

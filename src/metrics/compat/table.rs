@@ -39,11 +39,11 @@ pub(super) enum Source {
     /// The partitions on which some group has a row.
     UsedPartition(Read<Partition>),
     Group(Read<Group>),
-    /// A group that has rows, over all of them.
+    /// One series for each group that has rows, computed from all of them.
     GroupRows(Read<[Row]>),
-    /// A group and a topic on which it has rows.
+    /// One series for each group and topic, computed from the rows on that topic.
     TopicRows(Read<[Row]>),
     Row(Read<Row>),
-    /// The same, with labels that name its owner.
+    /// Like `Row`, with labels that name the member that owns the partition.
     MemberRow(Read<Row>),
 }

@@ -17,7 +17,7 @@ use crate::model::Snapshot;
 
 const DEFAULT_LIMIT: usize = 100;
 const MAX_LIMIT: usize = 1000;
-/// A page ends early past this size, because a single name can be 32 kB.
+/// A response holds fewer than `limit` items if it would exceed this size, because a single name can be 32 kB.
 const MAX_RESPONSE_BYTES: usize = 256 << 10;
 
 type Endpoint = fn(&[&Snapshot], &Query) -> Result<Response, RequestError>;

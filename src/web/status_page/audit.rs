@@ -1,5 +1,5 @@
-//! The audit of topics' settings. It stands apart from the problems, a row to a rule, because one mistake
-//! is often made on every topic and must not bury an incident.
+//! The audit of topics' settings. It is shown apart from the problems, with one row for each rule, because the
+//! same mistake is often made on every topic and must not hide an incident.
 
 use super::blocks::{Block, Card, Tab, disk_link, group_link, topic_link};
 use super::screen::{Request, Screen};
@@ -15,7 +15,7 @@ const EVERY_RULE: &str = "all";
 
 type Tallied<'a> = (&'a Snapshot, Rule, Tally);
 
-/// The gravest rule first.
+/// The most severe rule first.
 fn tallies<'a>(request: &Request<'a>) -> Vec<Tallied<'a>> {
     let of_cluster =
         |&snapshot: &&'a Snapshot| Audit::of(snapshot).tallies().map(|(rule, tally)| (snapshot, rule, tally));

@@ -125,7 +125,8 @@ fn facts(group: &Group, snapshot: &Snapshot) -> Block {
     ])
 }
 
-/// Left out where it would only repeat the facts.
+/// The group's topics. Left out for a single topic without remarks, where it would only repeat the group's
+/// totals.
 fn topics(group: &Group, snapshot: &Snapshot) -> Vec<Block> {
     const COLUMNS: [Column; 3] = [Column::text("Topic"), Column::number("Lag"), Column::number("Age")];
     if group.topics.len() < 2 && group.topics.iter().all(|topic| remarks(topic).is_empty()) {

@@ -37,7 +37,7 @@ use crate::model::{Snapshot, Timestamp};
 const STYLE: &str = include_str!("templates/style.css");
 const VIEWS: [(&str, &str); 4] =
     [("overview", "Overview"), ("groups", "Groups"), ("topics", "Topics"), ("disks", "Disks")];
-/// Links carry these on, and drop whatever else a chat or mail program has added.
+/// The parameters that links keep. Any other, such as one that a chat or mail program has added, is dropped.
 const PARAMETERS: [&str; 14] = [
     "audit",
     "paging",
@@ -54,7 +54,7 @@ const PARAMETERS: [&str; 14] = [
     "order",
     "offset",
 ];
-/// Figures older than this many poll intervals are flagged, since a slow poll takes a few.
+/// Data older than this many poll intervals is marked as stale. A slow poll can take a few intervals.
 const STALE_AFTER_POLLS: u32 = 8;
 
 /// Allows the one style sheet and the icon, and nothing else.
@@ -147,7 +147,7 @@ fn cluster_tabs(snapshots: &[Arc<Snapshot>], query: &Query, view: &str) -> Vec<T
     every.into_iter().chain(tabs).collect()
 }
 
-/// How old the oldest figures on the screen are, and whether that is too old.
+/// Says how old the oldest data on the screen is, and whether that is too old.
 fn freshness(clusters: &[&Snapshot], now: Timestamp) -> (String, bool) {
     let polled = clusters.iter().filter(|snapshot| snapshot.taken_at != Timestamp::EPOCH);
     let Some(oldest) = polled.min_by_key(|snapshot| snapshot.taken_at) else {

@@ -53,7 +53,7 @@ pub(super) fn screen(request: &Request) -> Result<Screen, RequestError> {
     Ok(Screen { view: "overview", title, blocks })
 }
 
-/// A page that covers part of a cluster must not pass for the whole.
+/// A shard or a sidecar sees only part of a cluster. This note says so.
 fn scope(snapshot: &Snapshot) -> Option<Block> {
     let Snapshot { shard, cluster, .. } = snapshot;
     if !shard.is_whole() {

@@ -1,4 +1,4 @@
-//! Plots of a group's wait and a disk's level, as SVG paths in a square of 100.
+//! Plots of a group's wait and a disk's use, as SVG paths in a 100 by 100 square.
 
 use std::fmt::Write;
 use std::time::Duration;
@@ -10,13 +10,14 @@ use crate::advise::units::{duration, percent};
 use crate::model::{Group, LogDir};
 use crate::web::history::TimeSeries;
 
-/// A forecast is drawn for at most this many of the trail's windows, or it would crowd out the past.
+/// A forecast is drawn for at most this many times the length of the history, or the history would be too
+/// narrow to read.
 const FORECAST_WINDOWS: f64 = 4.0;
 
 #[derive(Template)]
 #[template(path = "plot.html", config = "src/web/status_page/askama.toml")]
 pub(super) struct Plot {
-    /// The plot in words, for those who cannot see it.
+    /// The plot in words, for screen readers.
     description: String,
     line: String,
     area: String,
@@ -49,7 +50,7 @@ impl Scale {
 }
 
 impl Plot {
-    /// The objective is always in view, so that a healthy group's ripples look as small as they are.
+    /// The scale always includes the objective, so that a healthy group's small changes do not look large.
     pub fn of_wait(series: &TimeSeries, group: &Group) -> Option<Self> {
         let objective = group.policy.objective;
         let peak = series.points.iter().filter_map(|(_, wait)| *wait).fold(0.0, f64::max);
@@ -92,7 +93,7 @@ impl Plot {
         unit: fn(f64) -> String,
     ) -> Self {
         let (mut line, mut area) = (String::new(), String::new());
-        // A gap stays a gap: a line across it would show readings that nobody took.
+        // The line breaks at each gap, because joining it would show values that were never measured.
         for run in series.points.split(|(_, value)| value.is_none()) {
             let points: Vec<_> = run.iter().filter_map(|&(ago, value)| Some(scale.at(ago, value?))).collect();
             let (Some((left, y)), Some((right, _))) = (points.first(), points.last()) else { continue };

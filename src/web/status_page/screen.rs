@@ -14,7 +14,7 @@ pub(super) struct Request<'a> {
 }
 
 impl Request<'_> {
-    /// A row names its cluster only where it could be another.
+    /// The cluster name to show in a row: empty unless several clusters are on the screen.
     pub fn cluster_tag(&self, snapshot: &Snapshot) -> String {
         if self.clusters.len() > 1 { display_name(&snapshot.cluster) } else { String::new() }
     }

@@ -1,4 +1,4 @@
-//! A table, with the links that sort it and turn its pages.
+//! A table, with links for sorting and pagination.
 
 use askama::Template;
 
@@ -64,7 +64,7 @@ struct Pager {
 pub(super) enum Cell {
     Text(String),
     Unknown,
-    /// It does not apply, as a forecast does not to a disk that is not filling.
+    /// The column does not apply to this row, such as a forecast for a disk that is not filling.
     Blank,
     Name {
         text: String,
@@ -132,7 +132,7 @@ impl Table {
         row: impl Fn(&R) -> Vec<Cell>,
     ) -> Result<Self, RequestError> {
         let total = listing.rows.len();
-        // A list can shrink between two clicks, and then its last page is the nearest thing.
+        // A list can shrink between two clicks. For an offset past its end, show the last rows.
         let last_page = total.saturating_sub(1) / ROWS_PER_PAGE * ROWS_PER_PAGE;
         let start = query
             .number("offset")?

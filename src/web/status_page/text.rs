@@ -4,7 +4,7 @@ use crate::advise::units;
 use crate::model::Labels;
 use crate::telemetry::printable;
 
-/// A name that can neither flood the screen nor reorder the text around it.
+/// Shortens and escapes a name, so that it can neither fill the screen nor reorder the text around it.
 pub(super) fn display_name(name: &str) -> String {
     printable(&units::name(name)).into_owned()
 }
@@ -13,7 +13,7 @@ pub(super) fn or_unknown(text: Option<String>) -> Option<String> {
     text.or_else(|| Some("unknown".into()))
 }
 
-/// The small print beside a name.
+/// The note beside a name: its cluster, if given, and its labels.
 pub(super) fn note(cluster: String, labels: &Labels) -> String {
     let labels = labels.iter().map(|(name, value)| format!("{name}: {value}"));
     let parts: Vec<_> =

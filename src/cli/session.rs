@@ -8,7 +8,7 @@ use super::Failure;
 use super::terminal::{self, Progress};
 use crate::collect::Poller;
 use crate::config::{ClusterConfig, Loaded, Sources};
-use crate::kafka::{Binding, Cluster, Connector, Patience};
+use crate::kafka::{Binding, Cluster, Connector, Timeouts};
 use crate::model::{Collector, Shard, Snapshot};
 use crate::telemetry::{ClusterTelemetry, Logging, Telemetry};
 
@@ -68,11 +68,11 @@ impl Session {
         Ok(connector.with_binding(self.binding.clone()))
     }
 
-    /// For requests of a command's own. Start with `refresh`.
+    /// For requests of a command's own. Start with `metadata`.
     pub(super) fn cluster(&self) -> Result<Cluster, Failure> {
         let timeout = self.config.request_timeout;
-        let patience = Patience { step: timeout, when_silent: timeout };
-        Ok(Cluster::new(self.connector()?, &self.config.bootstrap_servers, None, patience))
+        let timeouts = Timeouts { step: timeout, after_timeout: timeout };
+        Ok(Cluster::new(self.connector()?, &self.config.bootstrap_servers, None, timeouts))
     }
 
     pub(super) fn poller(&self) -> Result<Poller, Failure> {

@@ -35,7 +35,7 @@ impl Survey {
     }
 
     pub(super) fn over(session: &Session, mut cluster: Cluster) -> Result<Self, Failure> {
-        let metadata = session.block_on(cluster.refresh()).map_err(unreachable)?;
+        let metadata = session.block_on(cluster.metadata()).map_err(unreachable)?;
         Ok(Self { cluster, metadata })
     }
 
@@ -116,7 +116,7 @@ impl Survey {
     ) -> (BTreeMap<i32, i64>, Option<Error>) {
         let (mut offsets, mut failure) = (BTreeMap::new(), None);
         let ask = async |link: &mut Link, led: &Vec<PartitionRef>| api::list_offsets(link, kind, led).await;
-        let take = |_, _, outcome: Result<api::Answer<TopicOffsets>, Error>| match outcome {
+        let take = |_, _, outcome: Result<api::Partial<TopicOffsets>, Error>| match outcome {
             Ok(answer) => {
                 offsets.extend(answer.items.into_iter().flat_map(|topic| topic.partitions));
                 answer.refusals.into_iter().for_each(|refusal| failure = Some(refusal.error));
@@ -135,7 +135,7 @@ impl Survey {
         });
         let mut found = BTreeMap::new();
         let ask = async |link: &mut Link, request: &SearchRequest| api::search(link, request).await;
-        let take = |_, request: SearchRequest, outcome: Result<api::Answer<Found>, Error>| {
+        let take = |_, request: SearchRequest, outcome: Result<api::Partial<Found>, Error>| {
             let asked = request.partitions.iter().map(|search| search.partition.partition);
             found.extend(asked.zip(outcome.map(|answer| answer.items).unwrap_or_default()));
         };
@@ -182,7 +182,7 @@ impl Survey {
 }
 
 /// The items of a reply in which nothing was refused.
-pub(super) fn granted<T>(answer: api::Answer<T>) -> Result<Vec<T>, Error> {
+pub(super) fn granted<T>(answer: api::Partial<T>) -> Result<Vec<T>, Error> {
     answer.refusals.into_iter().next().map_or(Ok(answer.items), |refusal| Err(refusal.error))
 }
 

@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::report::{Run, lacking};
 use super::{Context, now};
-use crate::kafka::api::{self, Answer};
+use crate::kafka::api::{self, Partial};
 use crate::kafka::{Cause, Error, Lane, Link};
 use crate::model::{Collector, FetchRequest, Fetched, Found, Right, SearchRequest};
 
@@ -17,8 +17,8 @@ enum Read {
 
 enum Reply {
     /// With the time that it took.
-    Fetch(Answer<Fetched>, Duration),
-    Search(Answer<Found>),
+    Fetch(Partial<Fetched>, Duration),
+    Search(Partial<Found>),
 }
 
 /// No round starts after `time_limit`, except that searches get half as long again if fetches have used it all.

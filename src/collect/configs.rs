@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::Context;
 use super::errand::{Deadline, Errand};
 use super::report::{Run, lacking};
-use crate::kafka::api::{self, Answer};
+use crate::kafka::api::{self, Partial};
 use crate::kafka::{Error, Link};
 use crate::model::{Collector, Filter, Metadata, Name, Reason, Right, TopicConfig};
 
@@ -23,7 +23,7 @@ pub(super) struct Configs {
 
 /// What came back before `failure`, if there was one.
 struct Harvest {
-    answers: Vec<Answer<(Name, TopicConfig)>>,
+    answers: Vec<Partial<(Name, TopicConfig)>>,
     failure: Option<Error>,
 }
 
@@ -55,7 +55,7 @@ impl Configs {
         let Harvest { answers, failure } =
             done.outcome.unwrap_or_else(|error| Harvest { answers: Vec::new(), failure: Some(error) });
 
-        for Answer { items, refusals } in answers {
+        for Partial { items, refusals } in answers {
             for (topic, _) in &items {
                 self.denied.remove(topic);
             }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::batched;
 use super::report::Run;
-use crate::kafka::api::{self, Answer};
+use crate::kafka::api::{self, Partial};
 use crate::kafka::{Cluster, Error, Lane};
 use crate::model::{BrokerId, GroupKind, GroupRef, Metadata, Name};
 
@@ -54,7 +54,7 @@ impl Coordinators {
         let mut located = HashMap::new();
         if self.offsets_topic_exists {
             find(cluster, groups, |outcome| {
-                let Ok(Answer { items, refusals }) = outcome else { return };
+                let Ok(Partial { items, refusals }) = outcome else { return };
                 located.extend(items.into_iter().map(|(group, broker)| (group, Some(broker))));
                 let leaderless = refusals.into_iter().filter(|refusal| refusal.error.is_misdirected());
                 located.extend(leaderless.map(|refusal| (refusal.name, None)));
@@ -109,7 +109,7 @@ impl Coordinators {
 async fn find(
     cluster: &mut Cluster,
     groups: Vec<Name>,
-    mut take: impl FnMut(Result<Answer<(Name, BrokerId)>, Error>),
+    mut take: impl FnMut(Result<Partial<(Name, BrokerId)>, Error>),
 ) {
     let Some(broker) = cluster.any_broker() else { return };
     let jobs = batched(groups.into_iter().map(|group| (broker, group)), GROUPS_PER_REQUEST * 5);

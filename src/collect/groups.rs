@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::coordinators::{Batch, Coordinators, GROUPS_PER_REQUEST};
 use super::report::{MAX_NAME_CHARS, Run};
 use super::{Context, batched};
-use crate::kafka::api::{self, Answer};
+use crate::kafka::api::{self, Partial};
 use crate::kafka::{Cluster, Error, Lane, Link};
 use crate::model::{
     BrokerId, Collector, GroupCommits, GroupDescription, GroupKind, GroupRef, Listing, Metadata, Name,
@@ -69,12 +69,12 @@ impl Groups {
     async fn describe(&mut self, Context { cluster, tracker, .. }: &mut Context, run: &mut Run) {
         let routes = self.coordinators.route(cluster, tracker.groups_to_describe(), run).await;
         let mut on_hidden_topics = BTreeSet::new();
-        let take = |_, _, outcome: Result<Answer<_>, Error>| match outcome {
+        let take = |_, _, outcome: Result<Partial<_>, Error>| match outcome {
             Ok(mut answer) => {
                 // One such topic makes Kafka refuse a whole consumer, share or streams group. That group's status
                 // says so. Rights on only some topics are a valid set-up, which must not fail the collector for ever.
                 let hidden = (answer.refusals)
-                    .extract_if(.., |refusal| refusal.error.missing_right() == Some(Right::DESCRIBE_TOPIC));
+                    .extract_if(.., |refusal| refusal.error.missing_acl() == Some(Right::DESCRIBE_TOPIC));
                 on_hidden_topics.extend(hidden.map(|refusal| refusal.name));
                 tracker.observe_descriptions(run.sift(answer));
             }
@@ -118,7 +118,7 @@ impl Groups {
 
 /// Describes groups as the kind they are thought to be. Classic and consumer groups turn into each other,
 /// and an older listing does not tell them apart, so one that is not found is tried as the other.
-async fn describe(link: &mut Link, (kind, groups): &Batch) -> Result<Answer<GroupDescription>, Error> {
+async fn describe(link: &mut Link, (kind, groups): &Batch) -> Result<Partial<GroupDescription>, Error> {
     let mut answer = api::describe_groups(link, *kind, groups).await?;
     let other = match kind {
         GroupKind::Classic => GroupKind::Consumer,
@@ -148,7 +148,7 @@ async fn ask_around(
     let questions = brokers.iter().flat_map(|broker| groups.iter().map(|group| (*broker, group.clone())));
     let mut found = HashMap::new();
     let mut disowned = HashMap::<Name, usize>::new();
-    let take = |broker, _, outcome: Result<Answer<GroupCommits>, Error>| match outcome {
+    let take = |broker, _, outcome: Result<Partial<GroupCommits>, Error>| match outcome {
         Ok(answer) => {
             found.extend(
                 answer.items.into_iter().map(|commits| (commits.group, (Some(broker), commits.topics))),

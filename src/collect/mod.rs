@@ -32,7 +32,7 @@ use self::report::{Reporter, Run};
 pub use self::schedule::run;
 use self::volumes::Volumes;
 use crate::config::{ClusterConfig, Scope};
-use crate::kafka::{Binding, Cluster, Connector, Error, Patience};
+use crate::kafka::{Binding, Cluster, Connector, Error, Timeouts};
 use crate::model::{BrokerId, Collector, Disks, Metadata, Snapshot, Tracker};
 use crate::telemetry::ClusterTelemetry;
 
@@ -119,7 +119,7 @@ impl Poller {
         if (&config.bootstrap_servers, &config.security, &config.client_id, config.model.sidecar_of)
             != (&old.bootstrap_servers, &old.security, &old.client_id, old.model.sidecar_of)
             || config.model.shard != old.model.shard
-            || patience(&config) != patience(old)
+            || timeouts(&config) != timeouts(old)
         {
             let is_same_list = config.bootstrap_servers == old.bootstrap_servers;
             let binding = if is_same_list { self.binding.borrow().clone() } else { Binding::default() };
@@ -149,7 +149,7 @@ impl Poller {
         self.context.tracker.begin_poll(now());
         self.volumes.start();
         let mut run = Run::start(Collector::Metadata);
-        match self.context.cluster.refresh_vetted().await {
+        match self.context.cluster.cross_checked_metadata().await {
             Ok(metadata) => {
                 if let Err(error) = self.context.cluster.recheck_bootstrap() {
                     run.fail(error);
@@ -210,7 +210,7 @@ impl Poller {
         if scope.covers(Collector::Ages) {
             ages::collect(context, self.config.request_timeout).await;
         }
-        context.cluster.settle(misled);
+        context.cluster.end_poll(misled);
     }
 
     /// Without metadata nothing else is asked, which must not leave the other collectors looking well.
@@ -265,12 +265,12 @@ fn cluster(
     let connector = Connector::new(&config.security, &config.client_id, telemetry.clone())?;
     let connector = connector.with_binding(binding.clone());
     let cluster =
-        Cluster::new(connector, &config.bootstrap_servers, config.model.sidecar_of, patience(config));
+        Cluster::new(connector, &config.bootstrap_servers, config.model.sidecar_of, timeouts(config));
     Ok(if follows_rebuilds { cluster.following_rebuilds() } else { cluster })
 }
 
-fn patience(config: &ClusterConfig) -> Patience {
-    Patience { step: config.request_timeout, when_silent: SILENT_GRACE.min(config.model.poll_interval / 4) }
+fn timeouts(config: &ClusterConfig) -> Timeouts {
+    Timeouts { step: config.request_timeout, after_timeout: SILENT_GRACE.min(config.model.poll_interval / 4) }
 }
 
 /// Splits what is to be asked of each broker into requests of at most `size` items, keeping their order.

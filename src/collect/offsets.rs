@@ -54,8 +54,8 @@ impl Offsets {
             let asked = now();
             api::list_offsets(link, kind, partitions).await.map(|answer| (answer, asked))
         };
-        let take = |_, _, outcome: Result<(api::Answer<_>, _), _>| match outcome {
-            Ok((api::Answer { items, refusals }, asked)) => {
+        let take = |_, _, outcome: Result<(api::Partial<_>, _), _>| match outcome {
+            Ok((api::Partial { items, refusals }, asked)) => {
                 tracker.observe_offsets(kind, items, asked, now());
                 for refusal in refusals {
                     self.misled |= refusal.error.is_misdirected();

@@ -12,7 +12,7 @@ use tracing::{info, warn};
 
 use crate::config::{ClusterConfig, ProbeConfig};
 use crate::kafka::probe::{Outcome, Prober, Route};
-use crate::kafka::{Binding, Cluster, Connector, Error, Patience, api};
+use crate::kafka::{Binding, Cluster, Connector, Error, Timeouts, api};
 use crate::model::{BrokerId, Metadata, PartitionMetadata, Reason};
 use crate::telemetry::{ClusterTelemetry, ProbeTelemetry, Stage, Throttle};
 
@@ -94,13 +94,13 @@ impl<'a> Probe<'a> {
     ) -> Result<Self, Box<dyn StdError>> {
         let connector = Connector::new(&config.security, &config.client_id, telemetry.clone())?;
         let connector = connector.with_binding(binding.clone());
-        let patience = Patience { step: config.request_timeout, when_silent: super::SILENT_GRACE };
-        let cluster = Cluster::new(connector.clone(), &config.bootstrap_servers, None, patience);
+        let timeouts = Timeouts { step: config.request_timeout, after_timeout: super::SILENT_GRACE };
+        let cluster = Cluster::new(connector.clone(), &config.bootstrap_servers, None, timeouts);
         Ok(Self {
             binding,
             settings,
             series,
-            cluster: cluster.seeing_only(&settings.topic),
+            cluster: cluster.with_only_topic(&settings.topic),
             prober: Prober::start(connector, settings.clone())?,
             route: Route::default(),
             brokers: BTreeMap::new(),
@@ -115,7 +115,7 @@ impl<'a> Probe<'a> {
         rounds.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             rounds.tick().await;
-            match self.cluster.refresh().await {
+            match self.cluster.metadata().await {
                 Ok(metadata) => self.cover(&metadata).await,
                 // librdkafka would write to whichever cluster has taken a broker's address.
                 Err(error) if error.reason() == Reason::WrongCluster => {
@@ -127,7 +127,7 @@ impl<'a> Probe<'a> {
                 // The poll reports it. Like an application, we go on with what we knew.
                 Err(_) => {}
             }
-            self.cluster.settle(false);
+            self.cluster.end_poll(false);
             let Some(mut outcomes) = self.prober.round(self.route.clone()).await else {
                 return "its thread panicked".into();
             };

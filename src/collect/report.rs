@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use crate::config::Address;
 use crate::kafka::Error;
-use crate::kafka::api::{Answer, Refusal};
+use crate::kafka::api::{Partial, Refusal};
 use crate::model::{Collector, Name, Problem, Reason, Right};
 use crate::telemetry::{ClusterTelemetry, Throttle};
 
@@ -67,7 +67,7 @@ impl Run {
     }
 
     /// Notes what was refused, and gives the rest.
-    pub(super) fn sift<T>(&mut self, answer: Answer<T>) -> Vec<T> {
+    pub(super) fn sift<T>(&mut self, answer: Partial<T>) -> Vec<T> {
         answer.refusals.into_iter().for_each(|refusal| self.refuse(refusal));
         answer.items
     }
@@ -81,7 +81,7 @@ impl Run {
     }
 
     fn merge(&mut self, error: Error, name: Option<Name>) {
-        let right = error.missing_right();
+        let right = error.missing_acl();
         let key = (error.reason(), right, error.broker.clone().filter(|_| right.is_none()));
         match self.faults.iter_mut().find(|fault| fault.key == key) {
             Some(Fault { refused: Some((_, count)), .. }) if name.is_some() => *count += 1,
@@ -105,7 +105,7 @@ impl Fault {
 }
 
 pub(super) fn problem(error: &Error) -> Problem {
-    error.missing_right().map_or_else(
+    error.missing_acl().map_or_else(
         || Problem { reason: error.reason(), missing_right: None, message: error.to_string() },
         lacking,
     )

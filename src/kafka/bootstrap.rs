@@ -57,7 +57,7 @@ impl Scan {
             };
             match next.map(unwind) {
                 None => return result,
-                Some(Err(error)) => error.replace_if_more_telling(&mut result.failure),
+                Some(Err(error)) => error.replace_if_more_specific(&mut result.failure),
                 Some(Ok(Progress::Resolved(address, sockets))) => {
                     let endpoints =
                         sockets.iter().map(|&socket| Endpoint { address: address.clone(), socket });

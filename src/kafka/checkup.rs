@@ -13,7 +13,7 @@ use crate::model::{Fetch, FetchRequest, GroupKind, Isolation, Name, OffsetKind, 
 
 /// Something that a broker can be too old for, or a hosted service can leave out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ability {
+pub enum Capability {
     Offsets,
     Fetch,
     Configs,
@@ -25,18 +25,18 @@ pub enum Ability {
 }
 
 /// The oldest version of each API that will do.
-const NEEDS: [(Ability, ApiKey, i16); 11] = [
-    (Ability::Offsets, ApiKey::ListGroups, 0),
-    (Ability::Offsets, ApiKey::DescribeGroups, 0),
-    (Ability::Offsets, ApiKey::OffsetFetch, 2),
-    (Ability::Offsets, ApiKey::ListOffsets, 1),
-    (Ability::Fetch, ApiKey::Fetch, 4),
-    (Ability::Configs, ApiKey::DescribeConfigs, 1),
-    (Ability::Sizes, ApiKey::DescribeLogDirs, 1),
-    (Ability::Reassignments, ApiKey::ListPartitionReassignments, 0),
-    (Ability::ConsumerGroups, ApiKey::ConsumerGroupDescribe, 0),
-    (Ability::ShareLag, ApiKey::DescribeShareGroupOffsets, 1),
-    (Ability::StreamsGroups, ApiKey::StreamsGroupDescribe, 0),
+const NEEDS: [(Capability, ApiKey, i16); 11] = [
+    (Capability::Offsets, ApiKey::ListGroups, 0),
+    (Capability::Offsets, ApiKey::DescribeGroups, 0),
+    (Capability::Offsets, ApiKey::OffsetFetch, 2),
+    (Capability::Offsets, ApiKey::ListOffsets, 1),
+    (Capability::Fetch, ApiKey::Fetch, 4),
+    (Capability::Configs, ApiKey::DescribeConfigs, 1),
+    (Capability::Sizes, ApiKey::DescribeLogDirs, 1),
+    (Capability::Reassignments, ApiKey::ListPartitionReassignments, 0),
+    (Capability::ConsumerGroups, ApiKey::ConsumerGroupDescribe, 0),
+    (Capability::ShareLag, ApiKey::DescribeShareGroupOffsets, 1),
+    (Capability::StreamsGroups, ApiKey::StreamsGroupDescribe, 0),
 ];
 
 /// A listener that wants a login, or a client certificate, may only object at the first real request.
@@ -54,11 +54,11 @@ pub async fn greet(connection: &mut Connection) -> Result<(), Error> {
 }
 
 /// What a broker cannot do, and why. Fails if the broker does not answer.
-pub async fn inabilities(link: &mut Link) -> Result<Vec<(Ability, Error)>, Error> {
+pub async fn missing_capabilities(link: &mut Link) -> Result<Vec<(Capability, Error)>, Error> {
     api::ping(link).await?;
     let mut lacking = Vec::new();
-    for (ability, api, oldest) in NEEDS {
-        lacking.extend(link.version(api, oldest..=i16::MAX).await.err().map(|error| (ability, error)));
+    for (capability, api, oldest) in NEEDS {
+        lacking.extend(link.version(api, oldest..=i16::MAX).await.err().map(|error| (capability, error)));
     }
     Ok(lacking)
 }
@@ -89,7 +89,7 @@ pub async fn refused(link: &mut Link, right: Right, names: &[Name]) -> Result<Ve
         }
         _ => api::list_offsets(link, OffsetKind::End, &partitions).await?.refusals,
     };
-    let denied = refusals.into_iter().filter(|refusal| refusal.error.missing_right().is_some());
+    let denied = refusals.into_iter().filter(|refusal| refusal.error.missing_acl().is_some());
     Ok(denied.map(|refusal| refusal.name).collect())
 }
 
@@ -98,12 +98,12 @@ pub fn watermarks(
     connector: &Connector,
     bootstrap: &[Address],
     partitions: &[PartitionRef],
-    patience: Duration,
+    timeout: Duration,
 ) -> Result<Vec<(i64, i64)>, Error> {
     // By default it would stop at an open transaction.
     let consumer = application::consumer(connector, bootstrap, &[("isolation.level", "read_uncommitted")])?;
     let ask = |at: &PartitionRef| {
-        consumer.fetch_watermarks(&at.topic, at.partition, patience).map_err(|error| {
+        consumer.fetch_watermarks(&at.topic, at.partition, timeout).map_err(|error| {
             let what = format!("librdkafka cannot read partition {} of {}: {error}", at.partition, at.topic);
             Error::from(application::login_failure(&consumer).unwrap_or(Cause::Unreachable(what)))
         })

@@ -13,7 +13,7 @@ use tokio::task::JoinSet;
 use super::api::{self, Layout};
 use super::binding::BootstrapIds;
 use super::bootstrap::{Scan, ScanResult};
-use super::{Cause, Connector, Error, Link, Patience, unwind};
+use super::{Cause, Connector, Error, Link, Timeouts, unwind};
 use crate::config::Address;
 use crate::model::{BrokerId, Metadata};
 
@@ -22,7 +22,7 @@ const METADATA_ATTEMPTS: usize = 3;
 /// How long silent bootstrap addresses are waited for, once one has answered.
 const BOOTSTRAP_GRACE: Duration = Duration::from_secs(3);
 /// How many connections are made to each bootstrap address where it matters most that it leads to one cluster.
-const THOROUGH_CONNECTIONS: usize = 3;
+const FULL_SCAN_CONNECTIONS: usize = 3;
 /// Every five minutes, at the default interval.
 const RECHECK_BOOTSTRAP_POLLS: u32 = 20;
 
@@ -43,26 +43,26 @@ struct Broker {
 
 pub struct Cluster {
     connector: Connector,
-    patience: Patience,
+    timeouts: Timeouts,
     bootstrap: Vec<Link>,
     brokers: BTreeMap<BrokerId, Broker>,
     /// Metadata comes from one broker for as long as that works, so that it never steps back in time.
-    informant: Option<BrokerId>,
+    metadata_broker: Option<BrokerId>,
     /// The last broker that was asked to vouch for the informant.
-    referee: Option<BrokerId>,
+    cross_check_broker: Option<BrokerId>,
     /// If set, no other broker is asked for Metadata, except through the bootstrap addresses.
-    home: Option<BrokerId>,
+    pinned_broker: Option<BrokerId>,
     controller: Option<BrokerId>,
     /// If set, Metadata is asked about no other topic.
     only_topic: Option<String>,
-    scans_thoroughly: bool,
+    full_bootstrap_scan: bool,
     follows_rebuilds: bool,
-    recheck: Recheck,
+    recheck: BootstrapRecheck,
 }
 
 /// A look, beside the polls, at the bootstrap addresses that have yet to be seen in the bound cluster.
 #[derive(Default)]
-struct Recheck {
+struct BootstrapRecheck {
     task: JoinSet<BootstrapIds>,
     polls_until_due: u32,
     error: Option<Error>,
@@ -72,34 +72,34 @@ impl Cluster {
     pub fn new(
         connector: Connector,
         bootstrap: &[Address],
-        home: Option<BrokerId>,
-        patience: Patience,
+        pinned_broker: Option<BrokerId>,
+        timeouts: Timeouts,
     ) -> Self {
-        let link = |address: &Address| Link::new(connector.clone(), address.clone(), false, patience);
+        let link = |address: &Address| Link::new(connector.clone(), address.clone(), false, timeouts);
         let bootstrap = bootstrap.iter().map(link).collect();
         Self {
             connector,
-            patience,
+            timeouts,
             bootstrap,
             brokers: BTreeMap::new(),
-            informant: home,
-            referee: None,
-            home,
+            metadata_broker: pinned_broker,
+            cross_check_broker: None,
+            pinned_broker,
             controller: None,
             only_topic: None,
-            scans_thoroughly: false,
+            full_bootstrap_scan: false,
             follows_rebuilds: false,
-            recheck: Recheck::default(),
+            recheck: BootstrapRecheck::default(),
         }
     }
 
-    pub fn seeing_only(self, topic: &str) -> Self {
+    pub fn with_only_topic(self, topic: &str) -> Self {
         Self { only_topic: Some(topic.to_owned()), ..self }
     }
 
     /// Waits for every bootstrap address, however slow, before it takes the list to lead to one cluster.
-    pub fn scanning_thoroughly(self) -> Self {
-        Self { scans_thoroughly: true, ..self }
+    pub fn with_full_bootstrap_scan(self) -> Self {
+        Self { full_bootstrap_scan: true, ..self }
     }
 
     /// Keeps an eye on the bootstrap addresses, and moves the binding to a cluster that replaces the bound one there.
@@ -119,7 +119,7 @@ impl Cluster {
         let is_due = self.follows_rebuilds && self.recheck.polls_until_due == 0;
         if is_due && self.recheck.task.is_empty() && binding.is_bound() {
             let scan =
-                Scan { skipped: binding.confirmed_endpoints(), grace: self.patience.step, ..self.scan() };
+                Scan { skipped: binding.confirmed_endpoints(), grace: self.timeouts.step, ..self.scan() };
             self.recheck.task.spawn(async { scan.run().await.found });
             self.recheck.polls_until_due = RECHECK_BOOTSTRAP_POLLS;
         }
@@ -127,7 +127,7 @@ impl Cluster {
     }
 
     /// Starts a poll by reading the metadata, and learns the brokers from it.
-    pub async fn refresh(&mut self) -> Result<Metadata, Error> {
+    pub async fn metadata(&mut self) -> Result<Metadata, Error> {
         self.begin_poll();
         self.read_metadata().await
     }
@@ -135,15 +135,21 @@ impl Cluster {
     /// The same, after asking one of the other brokers, in turn, whether the informant is still among the live.
     /// One that is cut off from the controller goes on giving its last metadata, and the frozen ends of the logs
     /// that it no longer leads. Only the others can tell.
-    pub async fn refresh_vetted(&mut self) -> Result<Metadata, Error> {
-        self.referee = next_in_turn(self.answering().filter(|id| Some(*id) != self.informant), self.referee);
+    pub async fn cross_checked_metadata(&mut self) -> Result<Metadata, Error> {
+        self.cross_check_broker = next_in_turn(
+            self.answering().filter(|id| Some(*id) != self.metadata_broker),
+            self.cross_check_broker,
+        );
         self.begin_poll();
-        if let Some(informant) = self.informant.filter(|_| self.home.is_none())
-            && let Some(Broker { lag, .. }) = self.referee.and_then(|id| self.brokers.get_mut(&id))
+        if let Some(metadata_broker) = self.metadata_broker.filter(|_| self.pinned_broker.is_none())
+            && let Some(Broker { lag, .. }) = self.cross_check_broker.and_then(|id| self.brokers.get_mut(&id))
         {
             lag.begin_step();
-            if api::live_brokers(lag).await.is_ok_and(|live| !live.is_empty() && !live.contains(&informant)) {
-                self.informant = self.referee;
+            if api::live_brokers(lag)
+                .await
+                .is_ok_and(|live| !live.is_empty() && !live.contains(&metadata_broker))
+            {
+                self.metadata_broker = self.cross_check_broker;
             }
         }
         self.read_metadata().await
@@ -156,14 +162,14 @@ impl Cluster {
 
     async fn read_metadata(&mut self) -> Result<Metadata, Error> {
         let (source, layout) = self.find_layout().await?;
-        self.learn(layout.addresses, &source);
+        self.update_brokers(layout.addresses, &source);
         self.controller = layout.controller;
         Ok(layout.metadata)
     }
 
     async fn find_layout(&mut self) -> Result<(Address, Layout), Error> {
         let only = self.only_topic.as_deref();
-        if let Some(Broker { lag, .. }) = self.informant.and_then(|id| self.brokers.get_mut(&id)) {
+        if let Some(Broker { lag, .. }) = self.metadata_broker.and_then(|id| self.brokers.get_mut(&id)) {
             lag.begin_step();
             match api::metadata(lag, only).await {
                 Ok(layout) => return Ok((lag.address().clone(), layout)),
@@ -172,21 +178,23 @@ impl Cluster {
                 Err(error) => tracing::debug!(%error, "asking another broker for metadata"),
             }
         }
-        if self.home.is_none() {
-            let others = self.brokers.iter_mut().filter(|(id, _)| Some(**id) != self.informant);
-            if let Ok(found) = ask_the_quickest(others.map(|(_, broker)| &mut broker.lag), only).await {
+        if self.pinned_broker.is_none() {
+            let others = self.brokers.iter_mut().filter(|(id, _)| Some(**id) != self.metadata_broker);
+            if let Ok(found) =
+                metadata_from_first_to_connect(others.map(|(_, broker)| &mut broker.lag), only).await
+            {
                 return Ok(found);
             }
         }
         let scan = if self.connector.binding.is_bound() {
             // Every dial resolves its name anew, so this finds a cluster that has moved.
-            match ask_the_quickest(self.bootstrap.iter_mut(), only).await {
+            match metadata_from_first_to_connect(self.bootstrap.iter_mut(), only).await {
                 Err(Error { cause: Cause::WrongCluster(_), .. }) => {}
                 outcome => return outcome,
             }
-            Scan { connections_each: THOROUGH_CONNECTIONS, ..self.scan() }
-        } else if self.scans_thoroughly {
-            Scan { connections_each: THOROUGH_CONNECTIONS, grace: self.patience.step, ..self.scan() }
+            Scan { connections_each: FULL_SCAN_CONNECTIONS, ..self.scan() }
+        } else if self.full_bootstrap_scan {
+            Scan { connections_each: FULL_SCAN_CONNECTIONS, grace: self.timeouts.step, ..self.scan() }
         } else {
             self.scan()
         };
@@ -199,7 +207,7 @@ impl Cluster {
             addresses: self.bootstrap.iter().map(|link| link.address().clone()).collect(),
             skipped: BTreeSet::new(),
             connections_each: 1,
-            timeout: self.patience.step,
+            timeout: self.timeouts.step,
             grace: BOOTSTRAP_GRACE,
         }
     }
@@ -210,7 +218,7 @@ impl Cluster {
         self.connector.binding.bind(&found, self.follows_rebuilds)?;
         // The brokers that were turned away in this poll may belong to the cluster that is bound now.
         self.begin_poll();
-        self.recheck = Recheck::default();
+        self.recheck = BootstrapRecheck::default();
         let connections = connections.into_iter().filter(|connection| connection.check_cluster().is_ok());
         for connection in connections.take(METADATA_ATTEMPTS) {
             let Some(link) = self.bootstrap.iter_mut().find(|link| link.address() == connection.address())
@@ -227,7 +235,7 @@ impl Cluster {
         Err(failure.unwrap_or_else(no_broker))
     }
 
-    fn learn(&mut self, addresses: BTreeMap<BrokerId, Address>, source: &Address) {
+    fn update_brokers(&mut self, addresses: BTreeMap<BrokerId, Address>, source: &Address) {
         self.connector.binding.set_brokers(addresses.values().cloned().collect());
         let mut known = mem::take(&mut self.brokers);
         for (id, address) in addresses {
@@ -246,18 +254,20 @@ impl Cluster {
             if let Some((_, broker)) = &mut at_source
                 && link.address() == source
             {
-                broker.lag.adopt(link);
+                broker.lag.take_connection_from(link);
             }
-            link.hang_up();
+            link.disconnect();
         }
-        self.informant = self.home.or(at_source.map(|(id, _)| *id));
+        self.metadata_broker = self.pinned_broker.or(at_source.map(|(id, _)| *id));
     }
 
     /// Ends a poll. If the metadata misled us, its source may be cut off from the controller, so the
     /// next poll asks another broker.
-    pub fn settle(&mut self, misled: bool) {
-        if self.home.is_none() && (misled || self.informant.is_none_or(|id| !self.is_answering(id))) {
-            self.informant = next_in_turn(self.answering(), self.informant);
+    pub fn end_poll(&mut self, metadata_was_wrong: bool) {
+        if self.pinned_broker.is_none()
+            && (metadata_was_wrong || self.metadata_broker.is_none_or(|id| !self.is_answering(id)))
+        {
+            self.metadata_broker = next_in_turn(self.answering(), self.metadata_broker);
         }
     }
 
@@ -271,7 +281,9 @@ impl Cluster {
 
     /// False for a broker that sits out this poll.
     pub fn is_answering(&self, id: BrokerId) -> bool {
-        self.brokers.get(&id).is_some_and(|broker| broker.lag.benched().is_none() && !broker.lag.is_silent())
+        self.brokers
+            .get(&id)
+            .is_some_and(|broker| broker.lag.skipped_this_poll().is_none() && !broker.lag.has_timed_out())
     }
 
     fn answering(&self) -> impl Iterator<Item = BrokerId> {
@@ -280,18 +292,18 @@ impl Cluster {
 
     /// The best broker for a request that any can answer.
     pub fn any_broker(&self) -> Option<BrokerId> {
-        let informant = self.informant.filter(|id| self.is_answering(*id));
-        informant.or_else(|| self.answering().next()).or_else(|| self.brokers().next())
+        let metadata_broker = self.metadata_broker.filter(|id| self.is_answering(*id));
+        metadata_broker.or_else(|| self.answering().next()).or_else(|| self.brokers().next())
     }
 
     /// A link of its own to a broker: `old`, unless that leads elsewhere.
     pub fn side_link(&self, id: BrokerId, old: Option<Link>) -> Result<Link, Error> {
-        let address = self.brokers.get(&id).ok_or_else(|| absent(id))?.lag.address();
+        let address = self.brokers.get(&id).ok_or_else(|| not_live(id))?.lag.address();
         Ok(old.filter(|link| link.address() == address).unwrap_or_else(|| self.link(address)))
     }
 
     fn link(&self, address: &Address) -> Link {
-        Link::new(self.connector.clone(), address.clone(), true, self.patience)
+        Link::new(self.connector.clone(), address.clone(), true, self.timeouts)
     }
 
     /// One step of a poll. Brokers work side by side, each through its own jobs in order and against its
@@ -305,8 +317,8 @@ impl Cluster {
     ) {
         let mut queues = BTreeMap::<BrokerId, Vec<J>>::new();
         for (id, job) in jobs {
-            match self.brokers.get(&id).map(|broker| broker.lag.benched()) {
-                None => take(id, job, Err(absent(id))),
+            match self.brokers.get(&id).map(|broker| broker.lag.skipped_this_poll()) {
+                None => take(id, job, Err(not_live(id))),
                 Some(Some(error)) => take(id, job, Err(error.clone())),
                 Some(None) => queues.entry(id).or_default().push(job),
             }
@@ -337,7 +349,7 @@ fn next_in_turn(ids: impl Iterator<Item = BrokerId>, last: Option<BrokerId>) -> 
 }
 
 /// Dials all of `links` and asks the first to accept, so that silent brokers cost no time.
-async fn ask_the_quickest(
+async fn metadata_from_first_to_connect(
     links: impl Iterator<Item = &mut Link>,
     only: Option<&str>,
 ) -> Result<(Address, Layout), Error> {
@@ -356,7 +368,7 @@ async fn ask_the_quickest(
                     Err(error) => failure = Some(error),
                 }
             }
-            Err(error) => error.replace_if_more_telling(&mut failure),
+            Err(error) => error.replace_if_more_specific(&mut failure),
         }
     }
     Err(failure.unwrap_or_else(no_broker))
@@ -366,6 +378,6 @@ fn no_broker() -> Error {
     Cause::Unreachable("no broker is known".into()).into()
 }
 
-fn absent(id: BrokerId) -> Error {
+fn not_live(id: BrokerId) -> Error {
     Cause::Unreachable(format!("broker {id} is not among the cluster's live brokers")).into()
 }

@@ -84,7 +84,7 @@ impl Error {
     }
 
     /// Keeps one error of several addresses. A refused login says more than a neighbour's closed port.
-    pub(super) fn replace_if_more_telling(self, kept: &mut Option<Self>) {
+    pub(super) fn replace_if_more_specific(self, kept: &mut Option<Self>) {
         let rank = |error: &Self| match error.cause {
             Cause::Unreachable(_) => 0,
             Cause::WrongCluster(_) => 2,

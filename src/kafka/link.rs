@@ -26,11 +26,11 @@ const IDLE_TEST_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// How long a broker is waited for.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Patience {
+pub struct Timeouts {
     /// For one step of a poll.
     pub step: Duration,
     /// For a new connection to a broker that was silent last time. The attempt goes on in the background.
-    pub when_silent: Duration,
+    pub after_timeout: Duration,
 }
 
 pub struct Link {
@@ -38,35 +38,35 @@ pub struct Link {
     address: Address,
     /// Whether the address came from Metadata rather than from the user.
     advertised: bool,
-    patience: Patience,
+    timeouts: Timeouts,
     connection: Option<Connection>,
     /// Holds at most one attempt, and ends it when the link is dropped.
     dialing: JoinSet<Result<Connection, Error>>,
     deadline: Instant,
     answered_in_step: bool,
     /// When the last reply's throttle time ended or ends, and so since when the connection has been idle.
-    quiet_until: Instant,
+    throttled_until: Instant,
     /// The timeout that was the last thing heard of this broker.
-    silence: Option<Error>,
+    last_timeout: Option<Error>,
     /// Why the broker sits out the rest of this poll.
-    benched: Option<Error>,
+    skipped_this_poll: Option<Error>,
 }
 
 impl Link {
-    pub(super) fn new(connector: Connector, address: Address, advertised: bool, patience: Patience) -> Self {
+    pub(super) fn new(connector: Connector, address: Address, advertised: bool, timeouts: Timeouts) -> Self {
         let now = Instant::now();
         Self {
             connector,
             address,
             advertised,
-            patience,
+            timeouts,
             connection: None,
             dialing: JoinSet::new(),
             deadline: now,
             answered_in_step: false,
-            quiet_until: now,
-            silence: None,
-            benched: None,
+            throttled_until: now,
+            last_timeout: None,
+            skipped_this_poll: None,
         }
     }
 
@@ -76,39 +76,41 @@ impl Link {
 
     /// Gives a broker that sat out the last poll another chance.
     pub fn begin_poll(&mut self) {
-        self.benched = None;
+        self.skipped_this_poll = None;
     }
 
     /// Starts the deadline that the following requests share.
     pub fn begin_step(&mut self) {
-        self.deadline = Instant::now() + self.patience.step;
+        self.deadline = Instant::now() + self.timeouts.step;
         self.answered_in_step = false;
     }
 
-    pub(super) fn benched(&self) -> Option<&Error> {
-        self.benched.as_ref()
+    pub(super) fn skipped_this_poll(&self) -> Option<&Error> {
+        self.skipped_this_poll.as_ref()
     }
 
-    pub(super) fn is_silent(&self) -> bool {
-        self.silence.is_some()
+    pub(super) fn has_timed_out(&self) -> bool {
+        self.last_timeout.is_some()
     }
 
-    pub(super) fn hang_up(&mut self) {
+    pub(super) fn disconnect(&mut self) {
         self.connection = None;
         self.dialing = JoinSet::new();
     }
 
     /// Takes over the connection of another link to the same address, if that has one.
-    pub(super) fn adopt(&mut self, other: &mut Self) {
+    pub(super) fn take_connection_from(&mut self, other: &mut Self) {
         if other.connection.is_some() {
             self.connection = other.connection.take();
-            (self.quiet_until, self.silence, self.benched) = (other.quiet_until, None, None);
+            (self.throttled_until, self.last_timeout, self.skipped_this_poll) =
+                (other.throttled_until, None, None);
         }
     }
 
     /// Uses a connection that was opened to the same address.
     pub(super) fn use_connection(&mut self, connection: Connection) {
-        (self.quiet_until, self.silence, self.benched) = (connection.quiet_until(), None, None);
+        (self.throttled_until, self.last_timeout, self.skipped_this_poll) =
+            (connection.throttled_until(), None, None);
         self.connection = Some(connection);
     }
 
@@ -116,7 +118,7 @@ impl Link {
     pub(super) fn check_cluster(&mut self, id: Option<&str>) -> Result<(), Error> {
         self.connector.binding.check(&self.address, id).map_err(|cause| {
             self.connection = None;
-            self.bench(cause.into())
+            self.skip_this_poll(cause.into())
         })
     }
 
@@ -176,49 +178,53 @@ impl Link {
     where
         R: Request<Response: Throttled>,
     {
-        self.await_turn().await.map_err(|cause| self.error(R::API, cause))?;
+        self.wait_out_throttle().await.map_err(|cause| self.error(R::API, cause))?;
         let deadline = self.deadline;
         let connection = self.connected().await?;
         let Ok(replies) = timeout_at(deadline, connection.call_all(requests, version)).await else {
             self.connection = None;
-            let error = self.error(R::API, self.late());
+            let error = self.error(R::API, self.timed_out());
             // A broker with more to say than one step allows is busy, not silent.
-            return Err(if self.answered_in_step { error } else { self.bench(error) });
+            return Err(if self.answered_in_step { error } else { self.skip_this_poll(error) });
         };
-        self.silence = None;
+        self.last_timeout = None;
         let replies = replies?;
         self.answered_in_step = true;
         let throttle = replies.iter().map(Throttled::throttle_time).max().unwrap_or_default();
-        self.quiet_until = Instant::now() + throttle;
+        self.throttled_until = Instant::now() + throttle;
         Ok(replies)
     }
 
     /// Waits out the broker's throttle time (KIP-219), if that leaves the step time for an answer.
-    async fn await_turn(&self) -> Result<(), Cause> {
+    async fn wait_out_throttle(&self) -> Result<(), Cause> {
         let now = Instant::now();
-        if self.quiet_until <= now {
-            return if now < self.deadline || self.benched.is_some() { Ok(()) } else { Err(self.late()) };
+        if self.throttled_until <= now {
+            return if now < self.deadline || self.skipped_this_poll.is_some() {
+                Ok(())
+            } else {
+                Err(self.timed_out())
+            };
         }
-        if self.quiet_until + self.patience.step / 4 > self.deadline {
+        if self.throttled_until + self.timeouts.step / 4 > self.deadline {
             return Err(Cause::Throttled(format!(
                 "the broker throttles this client for another {} ms; raise its quota or the poll interval",
-                (self.quiet_until - now).as_millis()
+                (self.throttled_until - now).as_millis()
             )));
         }
-        sleep_until(self.quiet_until).await;
+        sleep_until(self.throttled_until).await;
         Ok(())
     }
 
     async fn connected(&mut self) -> Result<&mut Connection, Error> {
-        if let Some(error) = &self.benched {
+        if let Some(error) = &self.skipped_this_poll {
             return Err(error.clone());
         }
         let connection = match self.take_working_connection().await {
             Some(connection) => connection,
             None => {
-                let connection = self.dial().await.map_err(|error| self.bench(error))?;
-                connection.check_cluster().map_err(|cause| self.bench(cause.into()))?;
-                self.quiet_until = self.quiet_until.max(connection.quiet_until());
+                let connection = self.dial().await.map_err(|error| self.skip_this_poll(error))?;
+                connection.check_cluster().map_err(|cause| self.skip_this_poll(cause.into()))?;
+                self.throttled_until = self.throttled_until.max(connection.throttled_until());
                 connection
             }
         };
@@ -227,49 +233,49 @@ impl Link {
 
     async fn take_working_connection(&mut self) -> Option<Connection> {
         let mut connection = self.connection.take().filter(Connection::is_usable)?;
-        if self.quiet_until.elapsed() > TEST_AFTER_IDLE {
-            let limit = IDLE_TEST_TIMEOUT.min(self.patience.step / 4);
+        if self.throttled_until.elapsed() > TEST_AFTER_IDLE {
+            let limit = IDLE_TEST_TIMEOUT.min(self.timeouts.step / 4);
             timeout(limit, Box::pin(connection.identify())).await.ok()?.ok()?;
-            self.quiet_until = connection.quiet_until();
+            self.throttled_until = connection.throttled_until();
         }
         connection.check_cluster().is_ok().then_some(connection)
     }
 
     async fn dial(&mut self) -> Result<Connection, Error> {
         match self.dialing.try_join_next().map(unwind) {
-            Some(Ok(connection)) if connection.quiet_until().elapsed() <= TEST_AFTER_IDLE => {
+            Some(Ok(connection)) if connection.throttled_until().elapsed() <= TEST_AFTER_IDLE => {
                 return Ok(connection);
             }
             // It may have been dropped since, but it shows that the broker is no longer silent.
-            Some(Ok(_)) => self.silence = None,
-            Some(Err(error)) => self.silence = (error.reason() == Reason::Timeout).then_some(error),
+            Some(Ok(_)) => self.last_timeout = None,
+            Some(Err(error)) => self.last_timeout = (error.reason() == Reason::Timeout).then_some(error),
             None => {}
         }
         let now = Instant::now();
         if self.dialing.is_empty() {
             let (connector, address) = (self.connector.clone(), self.address.clone());
-            let (deadline, advertised) = (now + self.patience.step, self.advertised);
+            let (deadline, advertised) = (now + self.timeouts.step, self.advertised);
             self.dialing.spawn(async move {
                 let connection = connector.connect_and_identify(&address, None, deadline).await;
                 connection.map_err(|error| if advertised { error.advertised() } else { error })
             });
         }
-        let outcome = match &self.silence {
-            Some(silence) => timeout_at(now + self.patience.when_silent, self.dialing.join_next())
+        let outcome = match &self.last_timeout {
+            Some(last_timeout) => timeout_at(now + self.timeouts.after_timeout, self.dialing.join_next())
                 .await
-                .map_err(|_| silence.clone())?,
+                .map_err(|_| last_timeout.clone())?,
             None => self.dialing.join_next().await,
         };
-        outcome.map_or_else(|| Err(self.late().at(&self.address)), unwind)
+        outcome.map_or_else(|| Err(self.timed_out().at(&self.address)), unwind)
     }
 
-    fn bench(&mut self, error: Error) -> Error {
-        self.silence = (error.reason() == Reason::Timeout).then(|| error.clone());
-        self.benched.insert(error).clone()
+    fn skip_this_poll(&mut self, error: Error) -> Error {
+        self.last_timeout = (error.reason() == Reason::Timeout).then(|| error.clone());
+        self.skipped_this_poll.insert(error).clone()
     }
 
-    fn late(&self) -> Cause {
-        let step = humantime::format_duration(self.patience.step);
+    fn timed_out(&self) -> Cause {
+        let step = humantime::format_duration(self.timeouts.step);
         Cause::Timeout(format!("no answer within {step} (`request_timeout`)"))
     }
 }

@@ -21,4 +21,4 @@ pub use cluster::{Cluster, Lane};
 pub use connection::{Connection, Connector, Request};
 pub use error::{Cause, Error};
 pub(crate) use link::unwind;
-pub use link::{Link, Patience};
+pub use link::{Link, Timeouts};

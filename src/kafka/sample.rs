@@ -51,13 +51,13 @@ pub struct Record<'a> {
 pub type Stretches = HashMap<i32, RangeInclusive<i64>>;
 
 /// Lends each record to `take`, which may break off that record's partition. Blocks, and fails once
-/// nothing has come for as long as `patience`.
+/// nothing has come for as long as `timeout`.
 pub fn read(
     connector: &Connector,
     bootstrap: &[Address],
     topic: &str,
     mut open: Stretches,
-    patience: Duration,
+    timeout: Duration,
     mut take: impl FnMut(&Record) -> ControlFlow<()>,
 ) -> Result<(), Error> {
     let failed = |error: KafkaError| Cause::Unreachable(format!("librdkafka cannot read {topic}: {error}"));
@@ -70,7 +70,7 @@ pub fn read(
 
     let (mut last_progress, mut last_error) = (Instant::now(), None);
     while !open.is_empty() {
-        if last_progress.elapsed() > patience {
+        if last_progress.elapsed() > timeout {
             let why = last_error.map_or_else(|| "no record came in time".into(), |error| format!("{error}"));
             let timeout = Cause::Timeout(format!("librdkafka cannot read {topic}: {why}"));
             return Err(application::login_failure(&consumer).unwrap_or(timeout).into());

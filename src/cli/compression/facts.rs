@@ -70,7 +70,7 @@ fn oversized() -> String {
 }
 
 fn explain(error: &Error) -> String {
-    match error.missing_right() {
+    match error.missing_acl() {
         Some(right) => format!("this login lacks the right {} on the {}", right.operation, right.resource),
         None => error.to_string(),
     }

@@ -80,7 +80,7 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
     let experiment = experiment(args)?;
     let session = Session::open(sources)?;
     let progress = Progress::spinner(&format!("Looking at {}", args.topic));
-    let mut survey = Survey::over(&session, session.cluster()?.seeing_only(&args.topic))?;
+    let mut survey = Survey::over(&session, session.cluster()?.with_only_topic(&args.topic))?;
     let Gathered { facts, tails, warnings } =
         session.block_on(gather(&mut survey, &args.topic, args.max_bytes))?;
     progress.say("Sampling records");

@@ -4,7 +4,7 @@ use super::report::Feature;
 use super::rights::title;
 use crate::config::ClusterConfig;
 use crate::kafka::Error;
-use crate::kafka::checkup::Ability;
+use crate::kafka::checkup::Capability;
 use crate::model::{DiskUnknown, Right, Snapshot};
 
 const AGES: &str = "exact lag in seconds";
@@ -14,32 +14,34 @@ const FORECASTS: &str = "disk forecasts";
 const SEE_GROUPS: &[Right] = &[Right::DESCRIBE_GROUP, Right::DESCRIBE_TOPIC];
 
 #[rustfmt::skip]
-const FEATURES: &[(&str, &[Ability], &[Right])] = &[
-    ("lag in records", &[Ability::Offsets], SEE_GROUPS),
-    (AGES, &[Ability::Offsets, Ability::Fetch], &[Right::DESCRIBE_GROUP, Right::READ_TOPIC]),
-    ("retention margin", &[Ability::Offsets, Ability::Configs],
+const FEATURES: &[(&str, &[Capability], &[Right])] = &[
+    ("lag in records", &[Capability::Offsets], SEE_GROUPS),
+    (AGES, &[Capability::Offsets, Capability::Fetch], &[Right::DESCRIBE_GROUP, Right::READ_TOPIC]),
+    ("retention margin", &[Capability::Offsets, Capability::Configs],
         &[Right::DESCRIBE_GROUP, Right::DESCRIBE_TOPIC, Right::DESCRIBE_TOPIC_CONFIGS]),
-    (FULLNESS, &[Ability::Sizes], &[Right::DESCRIBE_CLUSTER]),
-    (FORECASTS, &[Ability::Sizes, Ability::Configs],
+    (FULLNESS, &[Capability::Sizes], &[Right::DESCRIBE_CLUSTER]),
+    (FORECASTS, &[Capability::Sizes, Capability::Configs],
         &[Right::DESCRIBE_CLUSTER, Right::DESCRIBE_TOPIC, Right::DESCRIBE_TOPIC_CONFIGS]),
-    ("topic sizes", &[Ability::Sizes], &[Right::DESCRIBE_CLUSTER, Right::DESCRIBE_TOPIC]),
-    ("reassignments", &[Ability::Reassignments], &[Right::DESCRIBE_CLUSTER]),
-    ("members of KIP-848 groups", &[Ability::ConsumerGroups], SEE_GROUPS),
-    ("members of streams groups", &[Ability::StreamsGroups], SEE_GROUPS),
-    ("lag of share groups", &[Ability::ShareLag], SEE_GROUPS),
+    ("topic sizes", &[Capability::Sizes], &[Right::DESCRIBE_CLUSTER, Right::DESCRIBE_TOPIC]),
+    ("reassignments", &[Capability::Reassignments], &[Right::DESCRIBE_CLUSTER]),
+    ("members of KIP-848 groups", &[Capability::ConsumerGroups], SEE_GROUPS),
+    ("members of streams groups", &[Capability::StreamsGroups], SEE_GROUPS),
+    ("lag of share groups", &[Capability::ShareLag], SEE_GROUPS),
 ];
 
 pub(super) fn list(
-    inabilities: &[(Ability, Error)],
+    missing_capabilities: &[(Capability, Error)],
     missing: &[Right],
     snapshot: &Snapshot,
     config: &ClusterConfig,
 ) -> Vec<Feature> {
     let no_broker = !snapshot.brokers.iter().any(|broker| broker.up);
-    let feature = |&(name, abilities, rights): &(&'static str, &[Ability], &[Right])| {
+    let feature = |&(name, capabilities, rights): &(&'static str, &[Capability], &[Right])| {
         let why_not = if no_broker {
             Some("no broker answers at its advertised address".into())
-        } else if let Some((_, error)) = inabilities.iter().find(|(ability, _)| abilities.contains(ability)) {
+        } else if let Some((_, error)) =
+            missing_capabilities.iter().find(|(capability, _)| capabilities.contains(capability))
+        {
             Some(error.to_string())
         } else if let Some(right) = rights.iter().find(|right| missing.contains(right)) {
             Some(format!("needs {}", title(*right)))

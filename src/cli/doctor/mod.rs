@@ -53,10 +53,10 @@ async fn examine(session: &Session, principal: Option<&str>) -> Result<Report, F
     if !network::check_bootstrap(config, &connector, &mut report).await {
         return Ok(report);
     }
-    let mut cluster = session.cluster()?.scanning_thoroughly();
+    let mut cluster = session.cluster()?.with_full_bootstrap_scan();
     let Some(metadata) = network::check_metadata(&mut cluster, &mut report).await else { return Ok(report) };
     progress.say("Asking each broker");
-    let inabilities = network::check_brokers(&mut cluster, &metadata, &mut report).await;
+    let missing_capabilities = network::check_brokers(&mut cluster, &metadata, &mut report).await;
 
     progress.say("Polling as the daemon does");
     let snapshot = session.poller()?.poll().await;
@@ -67,7 +67,7 @@ async fn examine(session: &Session, principal: Option<&str>) -> Result<Report, F
 
     progress.say("Comparing offsets with librdkafka");
     second_opinion::check(&mut cluster, config, connector, &snapshot, &mut report).await;
-    report.features = features::list(&inabilities, &missing, &snapshot, config);
+    report.features = features::list(&missing_capabilities, &missing, &snapshot, config);
     Ok(report)
 }
 

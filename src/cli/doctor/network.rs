@@ -10,7 +10,7 @@ use super::report::{Report, Verdict};
 use crate::advise::units::plural;
 use crate::config::security::Verify;
 use crate::config::{Address, ClusterConfig};
-use crate::kafka::checkup::{self, Ability};
+use crate::kafka::checkup::{self, Capability};
 use crate::kafka::{Cause, Cluster, Connector, Error, Lane};
 use crate::model::Metadata;
 
@@ -79,7 +79,7 @@ async fn walk(address: &Address, config: &ClusterConfig, connector: &Connector) 
 }
 
 pub(super) async fn check_metadata(cluster: &mut Cluster, report: &mut Report) -> Option<Metadata> {
-    let outcome = cluster.refresh().await;
+    let outcome = cluster.metadata().await;
     match &outcome {
         Ok(metadata) => {
             let id = metadata.cluster_id.as_ref().map(|id| format!(" in cluster {id}")).unwrap_or_default();
@@ -96,20 +96,20 @@ pub(super) async fn check_brokers(
     cluster: &mut Cluster,
     metadata: &Metadata,
     report: &mut Report,
-) -> Vec<(Ability, Error)> {
+) -> Vec<(Capability, Error)> {
     let mut answers = Vec::new();
     let jobs = metadata.brokers.iter().map(|broker| (broker.id, &broker.address));
     let take = |id, address, outcome| answers.push((id, address, outcome));
-    cluster.scatter(Lane::Lag, jobs, async |link, _| checkup::inabilities(link).await, take).await;
+    cluster.scatter(Lane::Lag, jobs, async |link, _| checkup::missing_capabilities(link).await, take).await;
     answers.sort_by_key(|(id, ..)| *id);
 
-    let (mut inabilities, mut answered) = (Vec::new(), false);
+    let (mut missing_capabilities, mut answered) = (Vec::new(), false);
     for (id, address, outcome) in answers {
         let subject = format!("broker {id}");
         match outcome {
             Ok(lacking) => {
                 report.add(Verdict::Ok, "broker", subject, format!("answers at {address}"));
-                inabilities.extend(lacking);
+                missing_capabilities.extend(lacking);
                 answered = true;
             }
             Err(error) => {
@@ -126,12 +126,13 @@ pub(super) async fn check_brokers(
         report.add(Verdict::Failed, "broker", format!("broker {id}"), detail);
     }
 
-    let (verdict, detail) = match inabilities.iter().find(|(ability, _)| *ability == Ability::Offsets) {
-        Some((_, error)) => (Verdict::Failed, error.to_string()),
-        None if !answered => (Verdict::Skipped, "no broker answered".into()),
-        None if inabilities.is_empty() => (Verdict::Ok, "every request is offered".into()),
-        None => (Verdict::Ok, "enough for lag; the features below say what is not offered".into()),
-    };
+    let (verdict, detail) =
+        match missing_capabilities.iter().find(|(capability, _)| *capability == Capability::Offsets) {
+            Some((_, error)) => (Verdict::Failed, error.to_string()),
+            None if !answered => (Verdict::Skipped, "no broker answered".into()),
+            None if missing_capabilities.is_empty() => (Verdict::Ok, "every request is offered".into()),
+            None => (Verdict::Ok, "enough for lag; the features below say what is not offered".into()),
+        };
     report.add(verdict, "versions", "cluster", detail);
-    inabilities
+    missing_capabilities
 }

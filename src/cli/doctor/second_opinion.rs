@@ -32,10 +32,10 @@ async fn compare(
     if partitions.is_empty() {
         return (Verdict::Skipped, "no partition can be read".into());
     }
-    let (bootstrap, asked, patience) =
+    let (bootstrap, asked, timeout) =
         (config.bootstrap_servers.clone(), partitions.clone(), config.request_timeout);
     let theirs = match tokio::task::spawn_blocking(move || {
-        checkup::watermarks(&connector, &bootstrap, &asked, patience)
+        checkup::watermarks(&connector, &bootstrap, &asked, timeout)
     })
     .await
     {

@@ -18,7 +18,7 @@ pub(super) fn narrow(session: &mut Session, group: &str, topics_too: bool) -> Re
     let only = any_of([group]).ok_or_else(|| Failure::Usage("the group's name is too long".into()))?;
     let mut cluster = session.cluster()?;
     let _progress = Progress::spinner(&format!("Looking for the group on {}", session.config.name));
-    session.block_on(cluster.refresh()).map_err(unreachable)?;
+    session.block_on(cluster.metadata()).map_err(unreachable)?;
     let listed = session.block_on(list(&mut cluster));
     let home = listed.iter().find(|(_, listed)| *listed.name == *group);
     let topics = home

@@ -69,7 +69,7 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
     let session = Session::open(sources)?;
     let mut cluster = session.cluster()?;
     let progress = Progress::spinner(&format!("Asking {}", session.config.name));
-    let metadata = session.block_on(cluster.refresh()).map_err(unreachable)?;
+    let metadata = session.block_on(cluster.metadata()).map_err(unreachable)?;
     let chosen = choose(&args.topics, &metadata.topics, &session.config.model.topics)?;
     let names = Vec::from_iter(chosen.iter().map(|topic| topic.name.clone()));
     let answer = session.block_on(cluster.topic_settings(&names))?;
@@ -115,7 +115,7 @@ fn refused(refusals: &[Refusal]) -> Option<Failure> {
         0 => String::new(),
         more => format!(" and {}", plural(more as u64, "other")),
     };
-    let why = match first.error.missing_right() {
+    let why = match first.error.missing_acl() {
         Some(right) => format!("the {} right is missing. plimsoll doctor prints the ACL", right.operation),
         None => first.error.to_string(),
     };

@@ -44,7 +44,7 @@ impl Error {
     }
 
     /// The right whose absence caused this.
-    pub fn missing_right(&self) -> Option<Right> {
+    pub fn missing_acl(&self) -> Option<Right> {
         match (self.code()?, self.api?) {
             (ErrorCode::TopicAuthorizationFailed, ApiKey::Fetch) => Some(Right::READ_TOPIC),
             (ErrorCode::TopicAuthorizationFailed, ApiKey::DescribeConfigs) => {

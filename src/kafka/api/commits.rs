@@ -7,7 +7,7 @@ use kacrab_protocol::generated::{
     ApiKey, DescribeShareGroupOffsetsRequestData, ErrorCode, OffsetFetchRequestData,
 };
 
-use super::{Answer, known, name, text};
+use super::{Partial, known, name, text};
 use crate::kafka::{Error, Link};
 use crate::model::{Commit, GroupCommits, Name, TopicCommits};
 
@@ -16,12 +16,12 @@ const NO_COMMIT: i64 = -1;
 
 /// Every commit of each group. A group that does not exist has none. An offset can be negative: see
 /// [`Commit::offset`].
-pub async fn commits(link: &mut Link, groups: &[Name]) -> Result<Answer<GroupCommits>, Error> {
+pub async fn commits(link: &mut Link, groups: &[Name]) -> Result<Partial<GroupCommits>, Error> {
     const API: ApiKey = ApiKey::OffsetFetch;
     // Version 2 is the first that can ask for all topics; version 10 drops their names.
     let version = link.version(API, 2..=9).await?;
     let ids = groups.iter().map(|group| text(group));
-    let mut answer = Answer::with_capacity(groups.len());
+    let mut answer = Partial::with_capacity(groups.len());
     if version >= 8 {
         let groups = ids.map(|id| OffsetFetchRequestGroup::default().with_group_id(id)).collect();
         for group in link.call(&OffsetFetchRequestData::default().with_groups(groups), version).await?.groups
@@ -52,7 +52,7 @@ pub async fn commits(link: &mut Link, groups: &[Name]) -> Result<Answer<GroupCom
 }
 
 /// Each share group's start offsets, with the broker's own lag from version 1 (KIP-1226).
-pub async fn share_offsets(link: &mut Link, groups: &[Name]) -> Result<Answer<GroupCommits>, Error> {
+pub async fn share_offsets(link: &mut Link, groups: &[Name]) -> Result<Partial<GroupCommits>, Error> {
     const API: ApiKey = ApiKey::DescribeShareGroupOffsets;
     let version = link.version(API, 0..=1).await?;
     let all_topics = |group: &Name| {
@@ -60,7 +60,7 @@ pub async fn share_offsets(link: &mut Link, groups: &[Name]) -> Result<Answer<Gr
     };
     let request =
         DescribeShareGroupOffsetsRequestData::default().with_groups(groups.iter().map(all_topics).collect());
-    let mut answer = Answer::with_capacity(groups.len());
+    let mut answer = Partial::with_capacity(groups.len());
     for group in link.call(&request, version).await?.groups {
         let topics = group.topics.iter().map(|topic| {
             let entries = topic.partitions.iter().map(|at| {
@@ -108,7 +108,7 @@ fn gather<'a>(
 }
 
 fn add(
-    answer: &mut Answer<GroupCommits>,
+    answer: &mut Partial<GroupCommits>,
     link: &Link,
     api: ApiKey,
     group: Name,

@@ -6,7 +6,7 @@ use kacrab_protocol::KafkaString;
 use kacrab_protocol::generated::describe_configs_request::DescribeConfigsResource;
 use kacrab_protocol::generated::{ApiKey, DescribeConfigsRequestData, DescribeConfigsResponseData};
 
-use super::{Answer, name, text};
+use super::{Partial, name, text};
 use crate::kafka::{Cause, Cluster, Error, Link};
 use crate::model::{
     Codec, LocalRetention, Name, SettingSource, TopicCompression, TopicConfig, TopicSetting, TopicSettings,
@@ -56,8 +56,8 @@ async fn describe(
 }
 
 impl Cluster {
-    /// Every setting of these topics, from any broker. Start with `refresh`.
-    pub async fn topic_settings(&mut self, topics: &[Name]) -> Result<Answer<(Name, TopicSettings)>, Error> {
+    /// Every setting of these topics, from any broker. Start with `metadata`.
+    pub async fn topic_settings(&mut self, topics: &[Name]) -> Result<Partial<(Name, TopicSettings)>, Error> {
         let broker = self.any_broker().ok_or_else(|| Cause::Unreachable("no broker is known".into()))?;
         topic_settings(&mut self.side_link(broker, None)?, topics).await
     }
@@ -66,12 +66,12 @@ impl Cluster {
 pub async fn topic_settings(
     link: &mut Link,
     topics: &[Name],
-) -> Result<Answer<(Name, TopicSettings)>, Error> {
-    let mut answer = Answer::with_capacity(topics.len());
+) -> Result<Partial<(Name, TopicSettings)>, Error> {
+    let mut answer = Partial::with_capacity(topics.len());
     for topics in topics.chunks(TOPICS_PER_REQUEST) {
         link.begin_step();
         for topic in describe(link, topics, None).await?.results {
-            if answer.admits(link, API, topic.resource_name.as_str(), topic.error_code) {
+            if answer.check_item(link, API, topic.resource_name.as_str(), topic.error_code) {
                 let settings = topic.configs.iter().map(|entry| {
                     let value = entry
                         .value
@@ -99,11 +99,11 @@ fn source(code: i8) -> SettingSource {
     }
 }
 
-pub async fn topic_configs(link: &mut Link, topics: &[Name]) -> Result<Answer<(Name, TopicConfig)>, Error> {
+pub async fn topic_configs(link: &mut Link, topics: &[Name]) -> Result<Partial<(Name, TopicConfig)>, Error> {
     let reply = describe(link, topics, Some(&KEYS)).await?;
-    let mut answer = Answer::with_capacity(reply.results.len());
+    let mut answer = Partial::with_capacity(reply.results.len());
     for topic in &reply.results {
-        if answer.admits(link, API, topic.resource_name.as_str(), topic.error_code) {
+        if answer.check_item(link, API, topic.resource_name.as_str(), topic.error_code) {
             let value = |key: &str| {
                 let entry = topic.configs.iter().find(|entry| entry.name.as_bytes() == key.as_bytes())?;
                 Some(entry.value.as_ref()?.as_str())

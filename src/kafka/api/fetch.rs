@@ -3,7 +3,7 @@
 use kacrab_protocol::generated::fetch_request::{FetchPartition, FetchTopic};
 use kacrab_protocol::generated::{ApiKey, ErrorCode, FetchRequestData};
 
-use super::{Answer, check, fencing_epoch, positions, text};
+use super::{Partial, check, fencing_epoch, positions, text};
 use crate::kafka::batch::{AbortedTransaction, BatchReader};
 use crate::kafka::{Cause, Error, Link};
 use crate::model::{Fetch, FetchRequest, Fetched, Isolation};
@@ -11,7 +11,7 @@ use crate::model::{Fetch, FetchRequest, Fetched, Isolation};
 const API: ApiKey = ApiKey::Fetch;
 
 /// One result for each partition, in order.
-pub async fn fetch(link: &mut Link, plan: &FetchRequest) -> Result<Answer<Fetched>, Error> {
+pub async fn fetch(link: &mut Link, plan: &FetchRequest) -> Result<Partial<Fetched>, Error> {
     // Version 13 needs topic ids, which a broker's Metadata need not have.
     let version = link.version(API, 4..=12).await?;
     let reply = link.call(&request(plan, version), version).await?;
@@ -22,13 +22,13 @@ pub async fn fetch(link: &mut Link, plan: &FetchRequest) -> Result<Answer<Fetche
     }
 
     let positions = positions(plan.partitions.iter().map(|fetch| &fetch.partition));
-    let mut answer = Answer { items: vec![Fetched::Failed; plan.partitions.len()], refusals: Vec::new() };
+    let mut answer = Partial { items: vec![Fetched::Failed; plan.partitions.len()], refusals: Vec::new() };
     let mut reader = BatchReader::default();
     for topic in &reply.responses {
         let topic_name = topic.topic.as_str();
         for data in &topic.partitions {
             let Some(&position) = positions.get(&(topic_name, data.partition_index)) else { continue };
-            if !answer.admits(link, API, topic_name, data.error_code) {
+            if !answer.check_item(link, API, topic_name, data.error_code) {
                 if data.error_code == ErrorCode::TopicAuthorizationFailed.code() {
                     answer.items[position] = Fetched::Denied;
                 }

@@ -10,7 +10,7 @@ use kacrab_protocol::generated::{
     share_group_describe_response as share, streams_group_describe_response as streams,
 };
 
-use super::{Answer, assignment, check, known, name, text};
+use super::{Partial, assignment, check, known, name, text};
 use crate::kafka::{Error, Link};
 use crate::model::{GroupDescription, GroupKind, GroupState, ListedGroup, Member, Name, TopicPartitions};
 
@@ -33,9 +33,9 @@ macro_rules! describe_assigned {
     ($link:ident, $kind:ident, $api:expr, $versions:expr, $request:expr, $members:ident) => {{
         let version = $link.version($api, $versions).await?;
         let reply = $link.call(&$request, version).await?;
-        let mut answer = Answer::with_capacity(reply.groups.len());
+        let mut answer = Partial::with_capacity(reply.groups.len());
         for group in reply.groups {
-            if answer.admits($link, $api, group.group_id.as_str(), group.error_code) {
+            if answer.check_item($link, $api, group.group_id.as_str(), group.error_code) {
                 answer.items.push(GroupDescription {
                     name: name(&group.group_id),
                     kind: $kind,
@@ -55,7 +55,7 @@ pub async fn describe_groups(
     link: &mut Link,
     kind: GroupKind,
     groups: &[Name],
-) -> Result<Answer<GroupDescription>, Error> {
+) -> Result<Partial<GroupDescription>, Error> {
     let groups = groups.iter().map(|group| text(group)).collect();
     match kind {
         GroupKind::Classic => describe_classic(link, groups).await,
@@ -77,16 +77,16 @@ pub async fn describe_groups(
 async fn describe_classic(
     link: &mut Link,
     groups: Vec<KafkaString>,
-) -> Result<Answer<GroupDescription>, Error> {
+) -> Result<Partial<GroupDescription>, Error> {
     const API: ApiKey = ApiKey::DescribeGroups;
     let version = link.version(API, 0..=6).await?;
     let reply = link.call(&DescribeGroupsRequestData::default().with_groups(groups), version).await?;
-    let mut answer = Answer::with_capacity(reply.groups.len());
+    let mut answer = Partial::with_capacity(reply.groups.len());
     for group in reply.groups {
         // Before version 6 this is how a broker says that it has no such classic group.
         let not_found = group.error_code == 0 && state(&group.group_state) == GroupState::Dead;
         let code = if not_found { ErrorCode::GroupIdNotFound.code() } else { group.error_code };
-        if answer.admits(link, API, group.group_id.as_str(), code) {
+        if answer.check_item(link, API, group.group_id.as_str(), code) {
             answer.items.push(classic(group));
         }
     }

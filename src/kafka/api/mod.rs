@@ -42,7 +42,7 @@ use crate::model::{Name, PartitionRef};
 
 /// A reply in which each group or topic succeeds or fails by itself.
 #[derive(Debug)]
-pub struct Answer<T> {
+pub struct Partial<T> {
     pub items: Vec<T>,
     pub refusals: Vec<Refusal>,
 }
@@ -54,13 +54,13 @@ pub struct Refusal {
     pub error: Error,
 }
 
-impl<T> Answer<T> {
+impl<T> Partial<T> {
     fn with_capacity(items: usize) -> Self {
         Self { items: Vec::with_capacity(items), refusals: Vec::new() }
     }
 
     /// Whether `code` is no error. If it is one, it is noted.
-    fn admits(&mut self, link: &Link, api: ApiKey, name: &str, code: i16) -> bool {
+    fn check_item(&mut self, link: &Link, api: ApiKey, name: &str, code: i16) -> bool {
         if code != 0 {
             self.refuse(link, api, name, code.into());
         }

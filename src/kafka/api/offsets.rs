@@ -3,7 +3,7 @@
 use kacrab_protocol::generated::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
 use kacrab_protocol::generated::{ApiKey, ListOffsetsRequestData};
 
-use super::{Answer, fencing_epoch, name, positions, text};
+use super::{Partial, fencing_epoch, name, positions, text};
 use crate::kafka::{Error, Link};
 use crate::model::{Found, OffsetKind, PartitionRef, SearchRequest, Timestamp, TopicOffsets};
 
@@ -20,7 +20,7 @@ pub async fn list_offsets(
     link: &mut Link,
     kind: OffsetKind,
     partitions: &[PartitionRef],
-) -> Result<Answer<TopicOffsets>, Error> {
+) -> Result<Partial<TopicOffsets>, Error> {
     let version = link.version(API, 1..=NEWEST_VERSION).await?;
     let time = match kind {
         OffsetKind::LocalStart if version >= 8 => EARLIEST_LOCAL,
@@ -32,12 +32,12 @@ pub async fn list_offsets(
     let request = request(partitions, |at| (at, time), version).with_isolation_level(read_committed.into());
     let reply = link.call(&request, version).await?;
 
-    let mut answer = Answer::with_capacity(reply.topics.len());
+    let mut answer = Partial::with_capacity(reply.topics.len());
     for topic in reply.topics {
         let topic_name = name(&topic.name);
         let mut offsets = Vec::with_capacity(topic.partitions.len());
         for found in topic.partitions {
-            if answer.admits(link, API, &topic_name, found.error_code) && found.offset >= 0 {
+            if answer.check_item(link, API, &topic_name, found.error_code) && found.offset >= 0 {
                 offsets.push((found.partition_index, found.offset));
             }
         }
@@ -47,7 +47,7 @@ pub async fn list_offsets(
 }
 
 /// One result for each search, in order.
-pub async fn search(link: &mut Link, searches: &SearchRequest) -> Result<Answer<Found>, Error> {
+pub async fn search(link: &mut Link, searches: &SearchRequest) -> Result<Partial<Found>, Error> {
     let searches = &searches.partitions;
     let version = link.version(API, 1..=NEWEST_VERSION).await?;
     // A negative time would name one of the special offsets.
@@ -55,12 +55,12 @@ pub async fn search(link: &mut Link, searches: &SearchRequest) -> Result<Answer<
     let reply = link.call(&request, version).await?;
 
     let positions = positions(searches.iter().map(|search| &search.partition));
-    let mut answer = Answer { items: vec![Found::Failed; searches.len()], refusals: Vec::new() };
+    let mut answer = Partial { items: vec![Found::Failed; searches.len()], refusals: Vec::new() };
     for topic in &reply.topics {
         let topic_name = topic.name.as_str();
         for found in &topic.partitions {
             if let Some(&position) = positions.get(&(topic_name, found.partition_index))
-                && answer.admits(link, API, topic_name, found.error_code)
+                && answer.check_item(link, API, topic_name, found.error_code)
             {
                 answer.items[position] = match (found.offset, found.timestamp) {
                     (..0, _) => Found::Nothing,

@@ -3,7 +3,7 @@
 use kacrab_protocol::generated::offset_fetch_request::OffsetFetchRequestGroup;
 use kacrab_protocol::generated::{ApiKey, ErrorCode, OffsetFetchRequestData};
 
-use super::{Answer, name, text};
+use super::{Partial, name, text};
 use crate::kafka::{Error, Link};
 use crate::model::Name;
 
@@ -14,7 +14,7 @@ const API: ApiKey = ApiKey::OffsetFetch;
 ///
 /// A plain OffsetFetch is answered from the high watermark of the offsets partition, which trails after a
 /// failover. With `require_stable`, the answer waits until the high watermark has reached the end of the log.
-pub async fn coordinated_groups(link: &mut Link, groups: &[Name]) -> Result<Answer<Name>, Error> {
+pub async fn coordinated_groups(link: &mut Link, groups: &[Name]) -> Result<Partial<Name>, Error> {
     let version = link.version(API, 2..=9).await?;
     let request = || OffsetFetchRequestData::default().with_require_stable(version >= 7);
     let ids = groups.iter().map(|group| text(group));
@@ -27,9 +27,9 @@ pub async fn coordinated_groups(link: &mut Link, groups: &[Name]) -> Result<Answ
         let replies = link.call_each(&requests, version).await?;
         groups.iter().cloned().zip(replies.iter().map(|reply| reply.error_code)).collect()
     };
-    let mut answer = Answer::with_capacity(groups.len());
+    let mut answer = Partial::with_capacity(groups.len());
     for (group, code) in codes {
-        if code == ErrorCode::GroupIdNotFound.code() || answer.admits(link, API, &group, code) {
+        if code == ErrorCode::GroupIdNotFound.code() || answer.check_item(link, API, &group, code) {
             answer.items.push(group);
         }
     }

@@ -57,7 +57,7 @@ impl Rejection {
     }
 
     /// Nothing was done, and a later try may do it.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_retriable(&self) -> bool {
         matches!(self.error.code(), Some(ErrorCode::NotController | ErrorCode::ThrottlingQuotaExceeded))
     }
 

@@ -6,7 +6,7 @@ use kacrab_protocol::generated::metadata_request::MetadataRequestTopic;
 use kacrab_protocol::generated::metadata_response::MetadataResponseTopic;
 use kacrab_protocol::generated::{ApiKey, ErrorCode, MetadataRequestData};
 
-use super::{Answer, check, known, name, text};
+use super::{Partial, check, known, name, text};
 use crate::kafka::{Error, Link};
 use crate::model::{Name, TopicId};
 
@@ -31,7 +31,7 @@ pub struct TopicLayout {
 pub async fn topic_layouts(
     link: &mut Link,
     topics: &[Name],
-) -> Result<Answer<(Name, Option<TopicLayout>)>, Error> {
+) -> Result<Partial<(Name, Option<TopicLayout>)>, Error> {
     let version = link.version(API, 4..=13).await?;
     let named = topics.iter().map(|topic| MetadataRequestTopic::default().with_name(Some(text(topic))));
     let request = MetadataRequestData::default()
@@ -41,12 +41,12 @@ pub async fn topic_layouts(
     let reply = link.call(&request, version).await?;
     check(link, API, reply.error_code)?;
 
-    let mut answer = Answer::with_capacity(reply.topics.len());
+    let mut answer = Partial::with_capacity(reply.topics.len());
     for topic in &reply.topics {
         let Some(topic_name) = topic.name.as_ref().map(name) else { continue };
         if ErrorCode::from(topic.error_code) == ErrorCode::UnknownTopicOrPartition {
             answer.items.push((topic_name, None));
-        } else if answer.admits(link, API, &topic_name, topic.error_code) {
+        } else if answer.check_item(link, API, &topic_name, topic.error_code) {
             answer.items.push((topic_name, Some(layout(topic))));
         }
     }

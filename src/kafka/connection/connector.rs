@@ -139,7 +139,7 @@ impl Connector {
             session,
             admitted,
             cluster_id: None,
-            quiet_until: Instant::now(),
+            throttled_until: Instant::now(),
         })
     }
 

@@ -38,7 +38,7 @@ pub struct Connection {
     /// `None` until it has been asked for, and where the broker gives none.
     cluster_id: Option<String>,
     /// When the throttle time of the reply that gave the id ends.
-    quiet_until: Instant,
+    throttled_until: Instant,
 }
 
 impl Connection {
@@ -50,8 +50,8 @@ impl Connection {
         self.cluster_id.as_deref()
     }
 
-    pub(super) fn quiet_until(&self) -> Instant {
-        self.quiet_until
+    pub(super) fn throttled_until(&self) -> Instant {
+        self.throttled_until
     }
 
     /// Fails if the broker said that it belongs to another cluster than the one that is bound now.
@@ -73,7 +73,7 @@ impl Connection {
             .with_topics(Some(Vec::new()))
             .with_allow_auto_topic_creation(version < 4);
         let reply = self.channel.call(&request, version).await?;
-        self.quiet_until = Instant::now() + reply.throttle_time();
+        self.throttled_until = Instant::now() + reply.throttle_time();
         self.cluster_id = reply.cluster_id.filter(|id| !id.is_empty()).map(|id| id.to_string());
         Ok(())
     }

@@ -2,7 +2,7 @@
 //!
 //! The clients block, and a busy poll must not show as a slow broker, so they live on a thread of their own.
 
-mod ledger;
+mod acked;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, RandomState};
@@ -17,7 +17,7 @@ use rdkafka::producer::{DeliveryFuture, FutureProducer, FutureRecord};
 use rdkafka::{Message, Offset, TopicPartitionList};
 use tokio::sync::oneshot;
 
-use self::ledger::{Entry, Ledger};
+use self::acked::{AckedRecord, AckedRecords};
 use super::application::{self, Context};
 use super::{Connector, Error};
 use crate::config::{Address, ProbeConfig};
@@ -45,7 +45,7 @@ impl Route {
     fn covers(&self, other: &Self) -> bool {
         self.topic_id == other.topic_id
             && other.servers.iter().all(|server| self.servers.contains(server))
-            && other.partitions.iter().all(|(broker, own)| self.partitions.get(broker) == Some(own))
+            && other.partitions.iter().all(|(broker, routed)| self.partitions.get(broker) == Some(routed))
     }
 }
 
@@ -85,7 +85,7 @@ impl Prober {
                 round: 0,
                 route: Route::default(),
                 clients: None,
-                ledgers: BTreeMap::new(),
+                acked: BTreeMap::new(),
             };
             for (route, reply) in rounds {
                 reply.send(worker.run(route)).ok();
@@ -110,7 +110,7 @@ struct Worker {
     round: u64,
     route: Route,
     clients: Option<Clients>,
-    ledgers: BTreeMap<i32, Ledger>,
+    acked: BTreeMap<i32, AckedRecords>,
 }
 
 struct Clients {
@@ -122,7 +122,7 @@ struct Clients {
 }
 
 /// One record on its way.
-struct Flight {
+struct PendingRecord {
     broker: BrokerId,
     sent: Instant,
     delivery: Option<DeliveryFuture>,
@@ -134,7 +134,7 @@ struct Flight {
 impl Worker {
     fn run(&mut self, route: Route) -> Outcomes {
         if route.topic_id != self.route.topic_id {
-            self.ledgers.clear();
+            self.acked.clear();
         }
         // librdkafka would take minutes to notice a new partition by itself. A broker that only restarts it finds
         // again, which spares every other broker two logins.
@@ -190,35 +190,35 @@ impl Worker {
     fn exchange(&mut self, clients: &mut Clients, timeout: Duration) -> Outcomes {
         let started = Instant::now();
         self.round += 1;
-        self.ledgers.values_mut().for_each(|ledger| ledger.expire(started));
+        self.acked.values_mut().for_each(|acked| acked.expire(started));
         clients.stop_reading_outside(&self.config.topic, &self.route);
-        let mut flights: BTreeMap<i32, Flight> = (self.route.partitions.iter())
+        let mut in_flight: BTreeMap<i32, PendingRecord> = (self.route.partitions.iter())
             .map(|(&broker, &partition)| (partition, self.send(clients, broker, partition)))
             .collect();
 
-        let mut complaint = None;
-        while flights.values().any(Flight::is_under_way) && started.elapsed() < timeout {
+        let mut consumer_error = None;
+        while in_flight.values().any(PendingRecord::is_under_way) && started.elapsed() < timeout {
             // Acknowledgements are looked for between polls, so this pause bounds the error of their times.
             let pause = (started.elapsed() / 50).max(Duration::from_millis(1));
             match clients.consumer.poll(pause) {
-                Some(Ok(record)) => self.take_record(&record, &mut flights),
-                Some(Err(error)) => complaint = Some(error),
+                Some(Ok(record)) => self.take_record(&record, &mut in_flight),
+                Some(Err(error)) => consumer_error = Some(error),
                 None => {}
             }
-            for (&partition, flight) in &mut flights {
-                self.take_acknowledgement(clients, partition, flight);
+            for (&partition, pending) in &mut in_flight {
+                self.take_acknowledgement(clients, partition, pending);
             }
         }
-        let complaint =
-            complaint.map(|error| format!("; the consumer's last error: {error}")).unwrap_or_default();
-        let flights = flights.into_values();
+        let consumer_error =
+            consumer_error.map(|error| format!("; the consumer's last error: {error}")).unwrap_or_default();
+        let in_flight = in_flight.into_values();
         let mut outcomes: Outcomes =
-            flights.map(|flight| (flight.broker, flight.end(timeout, &complaint))).collect();
+            in_flight.map(|pending| (pending.broker, pending.end(timeout, &consumer_error))).collect();
         clients.explain_login_failures(&mut outcomes);
         outcomes
     }
 
-    fn send(&self, clients: &Clients, broker: BrokerId, partition: i32) -> Flight {
+    fn send(&self, clients: &Clients, broker: BrokerId, partition: i32) -> PendingRecord {
         let (payload, sent) = (self.round.to_string(), Instant::now());
         let record =
             FutureRecord::to(&self.config.topic).partition(partition).key(&self.key).payload(&payload);
@@ -226,44 +226,44 @@ impl Worker {
             Ok(delivery) => (Some(delivery), Outcome::default()),
             Err((error, _)) => (None, Outcome::failed(Stage::Produce, error)),
         };
-        Flight { broker, sent, delivery, awaited: clients.assigned.contains(&partition), outcome }
+        PendingRecord { broker, sent, delivery, awaited: clients.assigned.contains(&partition), outcome }
     }
 
-    fn take_record(&mut self, record: &impl Message, flights: &mut BTreeMap<i32, Flight>) {
+    fn take_record(&mut self, record: &impl Message, in_flight: &mut BTreeMap<i32, PendingRecord>) {
         let ours = record.payload().filter(|_| record.key() == Some(self.key.as_bytes()));
         let round = ours.and_then(|payload| str::from_utf8(payload).ok()?.parse::<u64>().ok());
-        let (Some(round), Some(flight)) = (round, flights.get_mut(&record.partition())) else { return };
-        flight.outcome.lost += self.ledgers.entry(record.partition()).or_default().read(round);
+        let (Some(round), Some(pending)) = (round, in_flight.get_mut(&record.partition())) else { return };
+        pending.outcome.lost += self.acked.entry(record.partition()).or_default().read(round);
         if round == self.round {
-            flight.outcome.round_trip.get_or_insert(flight.sent.elapsed());
+            pending.outcome.round_trip.get_or_insert(pending.sent.elapsed());
         }
     }
 
-    fn take_acknowledgement(&mut self, clients: &mut Clients, partition: i32, flight: &mut Flight) {
-        let Some(report) = flight.delivery.as_mut().and_then(|delivery| delivery.now_or_never()) else {
+    fn take_acknowledgement(&mut self, clients: &mut Clients, partition: i32, pending: &mut PendingRecord) {
+        let Some(report) = pending.delivery.as_mut().and_then(|delivery| delivery.now_or_never()) else {
             return;
         };
-        flight.delivery = None;
+        pending.delivery = None;
         let delivered = report.map_err(|error| error.to_string());
         let offset = match delivered.and_then(|delivered| delivered.map_err(|(error, _)| error.to_string())) {
             Ok(delivery) => delivery.offset,
             Err(why) => {
-                flight.outcome.failure = Some((Stage::Produce, why));
+                pending.outcome.failure = Some((Stage::Produce, why));
                 return;
             }
         };
         // The record itself can overtake its acknowledgement.
-        let read = flight.outcome.round_trip.is_some();
-        flight.outcome.produce = Some(flight.sent.elapsed());
-        let ledger = self.ledgers.entry(partition).or_default();
-        let cut_off = ledger.acknowledge(Entry { round: self.round, offset, sent: flight.sent, read });
-        flight.outcome.lost += cut_off;
-        if (!flight.awaited || cut_off > 0)
-            && let Some(start) = ledger.first_unread()
+        let read = pending.outcome.round_trip.is_some();
+        pending.outcome.produce = Some(pending.sent.elapsed());
+        let acked = self.acked.entry(partition).or_default();
+        let cut_off = acked.acknowledge(AckedRecord { round: self.round, offset, sent: pending.sent, read });
+        pending.outcome.lost += cut_off;
+        if (!pending.awaited || cut_off > 0)
+            && let Some(start) = acked.first_unread()
         {
-            flight.awaited = false;
+            pending.awaited = false;
             if let Err(error) = clients.read_from(&self.config.topic, partition, start) {
-                flight.outcome.failure = Some((Stage::Consume, error.to_string()));
+                pending.outcome.failure = Some((Stage::Consume, error.to_string()));
             }
         }
     }
@@ -287,7 +287,7 @@ impl Clients {
     /// A partition that comes back then starts as a new one does, with a record that is not timed.
     fn stop_reading_outside(&mut self, topic: &str, route: &Route) {
         self.assigned.retain(|partition| {
-            route.partitions.values().any(|own| own == partition) || {
+            route.partitions.values().any(|routed| routed == partition) || {
                 let mut gone = TopicPartitionList::new();
                 gone.add_partition(topic, *partition);
                 self.consumer.incremental_unassign(&gone).is_err()
@@ -307,16 +307,18 @@ impl Clients {
     }
 }
 
-impl Flight {
+impl PendingRecord {
     fn is_under_way(&self) -> bool {
         self.outcome.failure.is_none() && (self.delivery.is_some() || self.outcome.round_trip.is_none())
     }
 
-    fn end(mut self, timeout: Duration, complaint: &str) -> Outcome {
+    fn end(mut self, timeout: Duration, consumer_error: &str) -> Outcome {
         if self.is_under_way() {
             self.outcome.failure = Some(match self.delivery {
                 Some(_) => (Stage::Produce, format!("no acknowledgement within {timeout:?}")),
-                None => (Stage::Consume, format!("written, but not read back within {timeout:?}{complaint}")),
+                None => {
+                    (Stage::Consume, format!("written, but not read back within {timeout:?}{consumer_error}"))
+                }
             });
         }
         if !self.awaited {

@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::advise::plan::cut::{Doubt, Remedy};
 use crate::cli::survey::Survey;
-use crate::kafka::api::{self, Answer};
+use crate::kafka::api::{self, Partial};
 use crate::kafka::{Error, Lane, Link};
 use crate::model::{BrokerId, LogDirReading, Name, TopicMetadata, TopicPartitions};
 
@@ -65,7 +65,7 @@ async fn placement(survey: &mut Survey) -> Result<Placement, Doubt> {
     let ask = async |broker| {
         let mut link = survey.cluster.side_link(broker, None)?;
         link.begin_step();
-        let Answer { items, refusals } = api::coordinated_groups(&mut link, &groups).await?;
+        let Partial { items, refusals } = api::coordinated_groups(&mut link, &groups).await?;
         let error = refusals.into_iter().map(|refusal| refusal.error).find(|error| !error.is_misdirected());
         error.map_or(Ok((broker, items)), Err)
     };
@@ -73,7 +73,7 @@ async fn placement(survey: &mut Survey) -> Result<Placement, Doubt> {
     for answer in join_all(survey.cluster.brokers().map(ask)).await {
         let (broker, coordinated) = answer.map_err(|error| Doubt {
             why: format!("a broker does not confirm that it has caught up on its groups: {error}"),
-            remedy: error.missing_right().map_or(Remedy::WaitForCoordinators, Remedy::Grant),
+            remedy: error.missing_acl().map_or(Remedy::WaitForCoordinators, Remedy::Grant),
         })?;
         for group in coordinated {
             placement.entry(group).or_default().insert(broker);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::advise::plan::cut::{Doubt, Reader, Remedy};
 use crate::cli::survey::Survey;
-use crate::kafka::api::{self, Answer};
+use crate::kafka::api::{self, Partial};
 use crate::kafka::{Error, Lane, Link};
 use crate::model::{BrokerId, GroupDescription, GroupKind, GroupState, ListedGroup, Name};
 
@@ -114,7 +114,7 @@ fn add_membership(seen: &mut Seen, group: &GroupDescription, topics: &BTreeSet<N
     }
 }
 
-fn refusal<'a, T>(answer: &'a Answer<T>, group: &Name) -> Option<&'a Error> {
+fn refusal<'a, T>(answer: &'a Partial<T>, group: &Name) -> Option<&'a Error> {
     answer.refusals.iter().find(|refusal| refusal.name == *group).map(|refusal| &refusal.error)
 }
 
@@ -124,6 +124,6 @@ fn unknown(group: Name, error: Option<&Error>) -> Seen {
 
 fn unreadable(what: &str, error: Option<&Error>) -> Doubt {
     let why = error.map_or_else(|| "the broker left it out of its reply".into(), Error::to_string);
-    let remedy = error.and_then(Error::missing_right).map_or(Remedy::Retry, Remedy::Grant);
+    let remedy = error.and_then(Error::missing_acl).map_or(Remedy::Retry, Remedy::Grant);
     Doubt { why: format!("its {what} cannot be read: {why}"), remedy }
 }

@@ -8,7 +8,7 @@ use crate::cli::Failure;
 use crate::cli::plan::cut::readers;
 use crate::cli::survey::{Survey, granted};
 use crate::cli::terminal::quote;
-use crate::kafka::api::{self, Answer};
+use crate::kafka::api::{self, Partial};
 use crate::model::{BrokerId, GroupKind, ListedGroup, Member, Name, TopicCommits};
 
 const NAMES_SHOWN: usize = 10;
@@ -128,7 +128,7 @@ async fn members(
     Ok(only(answer.await?)?.map(|own| own.members).unwrap_or_default())
 }
 
-fn only<T>(answer: Answer<T>) -> Result<Option<T>, Failure> {
+fn only<T>(answer: Partial<T>) -> Result<Option<T>, Failure> {
     Ok(granted(answer)?.pop())
 }
 

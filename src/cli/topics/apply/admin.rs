@@ -12,7 +12,7 @@ use crate::cli::plan::find_stale_broker;
 use crate::cli::session::{Session, unreachable};
 use crate::kafka::api::topic_changes::{self, Mode, Rejection};
 use crate::kafka::api::{self, Refusal, TopicLayout};
-use crate::kafka::{Cluster, Error, Lane, Link, Patience};
+use crate::kafka::{Cluster, Error, Lane, Link, Timeouts};
 use crate::model::{BrokerId, Name, SettingSource, TopicId, TopicSettings};
 
 /// The least time that a request gets. A controller is slower than a poll, and giving up on a change
@@ -42,9 +42,9 @@ impl Admin {
     /// Naming any one topic saves listing them all, only to learn the brokers.
     pub(super) fn new(session: &Session, any_topic: &str, wait: Duration) -> Result<Self, Failure> {
         let step = session.config.request_timeout.max(PATIENCE);
-        let patience = Patience { step, when_silent: session.config.request_timeout };
-        let cluster = Cluster::new(session.connector()?, &session.config.bootstrap_servers, None, patience);
-        Ok(Self { cluster: cluster.seeing_only(any_topic).scanning_thoroughly(), link: None, wait })
+        let timeouts = Timeouts { step, after_timeout: session.config.request_timeout };
+        let cluster = Cluster::new(session.connector()?, &session.config.bootstrap_servers, None, timeouts);
+        Ok(Self { cluster: cluster.with_only_topic(any_topic).with_full_bootstrap_scan(), link: None, wait })
     }
 
     /// One sighting for each topic, in order. Waits out those that are settling.
@@ -52,7 +52,7 @@ impl Admin {
         let deadline = Instant::now() + self.wait;
         self.link = None;
         loop {
-            self.cluster.refresh().await.map_err(unreachable)?;
+            self.cluster.metadata().await.map_err(unreachable)?;
             // Against outdated settings, a cut can pass for a raise, which is not checked.
             if let Some(Doubt { why, remedy }) = find_stale_broker(&mut self.cluster).await {
                 return Ok(vec![Sighting::Unreadable(format!("{why}; {remedy}")); topics.len()]);
@@ -73,7 +73,7 @@ impl Admin {
         &mut self,
         topics: &[Name],
     ) -> Result<Vec<(BrokerId, Sightings)>, Error> {
-        self.cluster.refresh().await?;
+        self.cluster.metadata().await?;
         let everyone = Vec::from_iter(self.cluster.brokers());
         Ok(self.ask(everyone, topics).await)
     }
@@ -112,12 +112,12 @@ impl Admin {
                 Step::Configure(settings) => topic_changes::configure(link, topic, settings, mode).await,
                 Step::AddPartitions(count) => topic_changes::grow(link, topic, *count, mode).await,
             };
-            if !outcome.as_ref().is_err_and(Rejection::is_passing) || Instant::now() >= deadline {
+            if !outcome.as_ref().is_err_and(Rejection::is_retriable) || Instant::now() >= deadline {
                 return outcome;
             }
             sleep(PAUSE).await;
             self.link = None;
-            self.cluster.refresh().await?;
+            self.cluster.metadata().await?;
         }
     }
 
@@ -166,7 +166,7 @@ async fn sight(link: &mut Link, topics: &[Name]) -> Sightings {
 }
 
 fn explain(Refusal { error, .. }: &Refusal) -> String {
-    match error.missing_right() {
+    match error.missing_acl() {
         Some(right) => format!("the {} right on the {} is missing", right.operation, right.resource),
         None => error.to_string(),
     }

@@ -4,26 +4,26 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 /// Half the topic's retention, so that a record which simply expired is never called lost.
-const MEMORY: Duration = Duration::from_secs(1800);
+const REMEMBER_FOR: Duration = Duration::from_secs(1800);
 const MAX_ENTRIES: usize = 1024;
 
 #[derive(Default)]
-pub(super) struct Ledger(VecDeque<Entry>);
+pub(super) struct AckedRecords(VecDeque<AckedRecord>);
 
-pub(super) struct Entry {
+pub(super) struct AckedRecord {
     pub round: u64,
     pub offset: i64,
     pub sent: Instant,
     pub read: bool,
 }
 
-impl Ledger {
+impl AckedRecords {
     pub fn expire(&mut self, now: Instant) {
-        self.0.retain(|entry| now.duration_since(entry.sent) < MEMORY);
+        self.0.retain(|entry| now.duration_since(entry.sent) < REMEMBER_FOR);
     }
 
     /// Returns how many records were lost: an offset is given out twice only after the log was cut short.
-    pub fn acknowledge(&mut self, entry: Entry) -> u64 {
+    pub fn acknowledge(&mut self, entry: AckedRecord) -> u64 {
         let lost = self.remove(|earlier| earlier.offset >= entry.offset);
         if self.0.len() == MAX_ENTRIES {
             self.0.pop_front();
@@ -42,7 +42,7 @@ impl Ledger {
         self.0.iter().find(|entry| !entry.read).map(|entry| entry.offset)
     }
 
-    fn remove(&mut self, is_lost: impl Fn(&Entry) -> bool) -> u64 {
+    fn remove(&mut self, is_lost: impl Fn(&AckedRecord) -> bool) -> u64 {
         let before = self.0.len();
         self.0.retain(|entry| !is_lost(entry));
         (before - self.0.len()) as u64
@@ -53,39 +53,39 @@ impl Ledger {
 mod tests {
     use super::*;
 
-    fn unread(round: u64, offset: i64) -> Entry {
-        Entry { round, offset, sent: Instant::now(), read: false }
+    fn unread(round: u64, offset: i64) -> AckedRecord {
+        AckedRecord { round, offset, sent: Instant::now(), read: false }
     }
 
-    fn ledger_of_three() -> Ledger {
-        Ledger([unread(1, 10), unread(2, 12), unread(3, 14)].into())
+    fn three_records() -> AckedRecords {
+        AckedRecords([unread(1, 10), unread(2, 12), unread(3, 14)].into())
     }
 
     #[test]
     fn late_and_repeated_records_are_not_lost() {
-        let mut ledger = ledger_of_three();
-        assert_eq!([1, 2, 1, 2, 3].map(|round| ledger.read(round)), [0; 5]);
-        assert_eq!(ledger.first_unread(), None);
+        let mut acked = three_records();
+        assert_eq!([1, 2, 1, 2, 3].map(|round| acked.read(round)), [0; 5]);
+        assert_eq!(acked.first_unread(), None);
     }
 
     #[test]
     fn records_that_are_passed_over_are_lost_once() {
-        let mut ledger = ledger_of_three();
-        assert_eq!([3, 3].map(|round| ledger.read(round)), [2, 0]);
+        let mut acked = three_records();
+        assert_eq!([3, 3].map(|round| acked.read(round)), [2, 0]);
     }
 
     #[test]
     fn records_whose_offsets_are_given_out_again_are_lost_even_if_they_were_read() {
-        let mut ledger = ledger_of_three();
-        assert_eq!([1, 2, 3].map(|round| ledger.read(round)), [0; 3]);
-        assert_eq!(ledger.acknowledge(unread(4, 12)), 2);
-        assert_eq!(ledger.first_unread(), Some(12));
+        let mut acked = three_records();
+        assert_eq!([1, 2, 3].map(|round| acked.read(round)), [0; 3]);
+        assert_eq!(acked.acknowledge(unread(4, 12)), 2);
+        assert_eq!(acked.first_unread(), Some(12));
     }
 
     #[test]
     fn records_that_retention_may_have_deleted_are_not_lost() {
-        let mut ledger = ledger_of_three();
-        ledger.expire(Instant::now() + MEMORY);
-        assert_eq!(ledger.acknowledge(unread(4, 16)) + ledger.read(4), 0);
+        let mut acked = three_records();
+        acked.expire(Instant::now() + REMEMBER_FOR);
+        assert_eq!(acked.acknowledge(unread(4, 16)) + acked.read(4), 0);
     }
 }

@@ -8,7 +8,7 @@ use super::Failure;
 use super::terminal::{self, Progress};
 use crate::collect::Poller;
 use crate::config::{ClusterConfig, Loaded, Sources};
-use crate::kafka::{Binding, Cluster, Connector, Timeouts};
+use crate::kafka::{Admin, Binding, Connector, Timeouts};
 use crate::model::{Collector, Shard, Snapshot};
 use crate::telemetry::{ClusterTelemetry, Logging, Telemetry};
 
@@ -69,10 +69,10 @@ impl Session {
     }
 
     /// For requests of a command's own. Start with `metadata`.
-    pub(super) fn cluster(&self) -> Result<Cluster, Failure> {
+    pub(super) fn cluster(&self) -> Result<Admin, Failure> {
         let timeout = self.config.request_timeout;
         let timeouts = Timeouts { step: timeout, after_timeout: timeout };
-        Ok(Cluster::new(self.connector()?, &self.config.bootstrap_servers, None, timeouts))
+        Ok(Admin::new(self.connector()?, &self.config.bootstrap_servers, timeouts))
     }
 
     pub(super) fn poller(&self) -> Result<Poller, Failure> {

@@ -7,14 +7,14 @@ use crate::advise::plan::cut::{Dir, Log};
 use crate::advise::units::name;
 use crate::cli::Failure;
 use crate::cli::session::{Session, unreachable};
-use crate::kafka::{Cluster, Error, Lane, Link, api};
+use crate::kafka::{Admin, Error, Lane, Link, api};
 use crate::model::{
     BrokerId, Found, ListedGroup, LogDirReading, Metadata, OffsetKind, PartitionRef, Reason, Search,
     SearchRequest, Timestamp, TopicConfig, TopicMetadata, TopicOffsets, TopicPartitions,
 };
 
 pub(super) struct Survey {
-    pub cluster: Cluster,
+    pub cluster: Admin,
     pub metadata: Metadata,
 }
 
@@ -34,7 +34,7 @@ impl Survey {
         Self::over(session, session.cluster()?)
     }
 
-    pub(super) fn over(session: &Session, mut cluster: Cluster) -> Result<Self, Failure> {
+    pub(super) fn over(session: &Session, mut cluster: Admin) -> Result<Self, Failure> {
         let metadata = session.block_on(cluster.metadata()).map_err(unreachable)?;
         Ok(Self { cluster, metadata })
     }
@@ -116,7 +116,7 @@ impl Survey {
     ) -> (BTreeMap<i32, i64>, Option<Error>) {
         let (mut offsets, mut failure) = (BTreeMap::new(), None);
         let ask = async |link: &mut Link, led: &Vec<PartitionRef>| api::list_offsets(link, kind, led).await;
-        let take = |_, _, outcome: Result<api::Partial<TopicOffsets>, Error>| match outcome {
+        let take = |_, _, outcome: Result<crate::kafka::Partial<TopicOffsets>, Error>| match outcome {
             Ok(answer) => {
                 offsets.extend(answer.items.into_iter().flat_map(|topic| topic.partitions));
                 answer.refusals.into_iter().for_each(|refusal| failure = Some(refusal.error));
@@ -134,8 +134,9 @@ impl Survey {
             (broker, SearchRequest { broker, partitions })
         });
         let mut found = BTreeMap::new();
-        let ask = async |link: &mut Link, request: &SearchRequest| api::search(link, request).await;
-        let take = |_, request: SearchRequest, outcome: Result<api::Partial<Found>, Error>| {
+        let ask =
+            async |link: &mut Link, request: &SearchRequest| api::search(link, &request.partitions).await;
+        let take = |_, request: SearchRequest, outcome: Result<crate::kafka::Partial<Found>, Error>| {
             let asked = request.partitions.iter().map(|search| search.partition.partition);
             found.extend(asked.zip(outcome.map(|answer| answer.items).unwrap_or_default()));
         };
@@ -182,7 +183,7 @@ impl Survey {
 }
 
 /// The items of a reply in which nothing was refused.
-pub(super) fn granted<T>(answer: api::Partial<T>) -> Result<Vec<T>, Error> {
+pub(super) fn granted<T>(answer: crate::kafka::Partial<T>) -> Result<Vec<T>, Error> {
     answer.refusals.into_iter().next().map_or(Ok(answer.items), |refusal| Err(refusal.error))
 }
 

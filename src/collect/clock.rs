@@ -9,8 +9,13 @@ static START: LazyLock<(SystemTime, Instant)> = LazyLock::new(|| (SystemTime::no
 
 /// Monotonic time, which setting the system clock does not move.
 pub(super) fn now() -> Timestamp {
-    let (wall, instant) = *START;
-    (wall + instant.elapsed()).into()
+    at(Instant::now())
+}
+
+/// The same clock's reading at `instant`.
+pub(super) fn at(instant: Instant) -> Timestamp {
+    let (wall, start) = *START;
+    (wall + instant.saturating_duration_since(start)).into()
 }
 
 pub(super) fn offset() -> ClockOffset {

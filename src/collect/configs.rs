@@ -5,26 +5,17 @@ use std::collections::HashSet;
 use super::Context;
 use super::errand::{Deadline, Errand};
 use super::report::{Run, lacking};
-use crate::kafka::api::{self, Partial};
-use crate::kafka::{Error, Link};
+use crate::kafka::Partial;
 use crate::model::{Collector, Filter, Metadata, Name, Reason, Right, TopicConfig};
-
-const TOPICS_PER_REQUEST: usize = 500;
 
 #[derive(Default)]
 pub(super) struct Configs {
-    errand: Errand<Harvest>,
+    errand: Errand<Partial<(Name, TopicConfig)>>,
     /// These are asked about again only after a period. Other topics' answers do not end their problem.
     denied: HashSet<Name>,
     /// Whether the last run left a problem that only another run can end.
     failing: bool,
     asked: Vec<Name>,
-}
-
-/// What came back before `failure`, if there was one.
-struct Harvest {
-    answers: Vec<Partial<(Name, TopicConfig)>>,
-    failure: Option<Error>,
 }
 
 impl Configs {
@@ -41,9 +32,9 @@ impl Configs {
         let topics = context.tracker.configs_wanted();
         if !topics.is_empty() || self.failing {
             self.asked.clone_from(&topics);
-            self.errand.start(&context.cluster, broker, |mut link| async move {
-                let harvest = read(&mut link, &topics).await;
-                (link, harvest)
+            self.errand.start(&context.cluster, broker, |mut client| async move {
+                let configs = client.topic_configs(&topics).await;
+                (client, configs)
             });
         }
     }
@@ -52,30 +43,32 @@ impl Configs {
         let Some(done) = self.errand.finish(deadline).await else { return };
         let mut run = Run::start(Collector::Configs).lasting(done.took);
         let asked = std::mem::take(&mut self.asked);
-        let Harvest { answers, failure } =
-            done.outcome.unwrap_or_else(|error| Harvest { answers: Vec::new(), failure: Some(error) });
+        let (Partial { items, refusals, .. }, failure) = match done.outcome {
+            Ok(mut reply) => {
+                let failure = reply.failures.pop().map(|failure| failure.error);
+                (reply, failure)
+            }
+            Err(error) => (Partial::default(), Some(error)),
+        };
 
-        for Partial { items, refusals } in answers {
-            for (topic, _) in &items {
-                self.denied.remove(topic);
-            }
-            let mut configs: Vec<_> =
-                items.into_iter().map(|(topic, config)| (topic, Some(config))).collect();
-            for refusal in refusals {
-                let reason = refusal.error.reason();
-                if reason == Reason::Unauthorized {
-                    self.denied.insert(refusal.name.clone());
-                }
-                // Anything else may pass, as a new topic does that this broker has yet to hear of.
-                if matches!(reason, Reason::Unauthorized | Reason::Unsupported) {
-                    configs.push((refusal.name.clone(), None));
-                }
-                if reason != Reason::Unsupported {
-                    run.refuse(refusal);
-                }
-            }
-            context.tracker.observe_configs(configs);
+        for (topic, _) in &items {
+            self.denied.remove(topic);
         }
+        let mut configs: Vec<_> = items.into_iter().map(|(topic, config)| (topic, Some(config))).collect();
+        for refusal in refusals {
+            let reason = refusal.error.reason();
+            if reason == Reason::Unauthorized {
+                self.denied.insert(refusal.name.clone());
+            }
+            // Anything else may pass, as a new topic does that this broker has yet to hear of.
+            if matches!(reason, Reason::Unauthorized | Reason::Unsupported) {
+                configs.push((refusal.name.clone(), None));
+            }
+            if reason != Reason::Unsupported {
+                run.refuse(refusal);
+            }
+        }
+        context.tracker.observe_configs(configs);
         match failure {
             // A service without topic settings has nothing that we are blind to.
             Some(error) if error.reason() == Reason::Unsupported => {
@@ -91,17 +84,4 @@ impl Configs {
         self.failing = run.has_failed();
         context.report(run);
     }
-}
-
-async fn read(link: &mut Link, topics: &[Name]) -> Result<Harvest, Error> {
-    let mut answers = Vec::new();
-    for topics in topics.chunks(TOPICS_PER_REQUEST) {
-        link.begin_step();
-        match api::topic_configs(link, topics).await {
-            Ok(answer) => answers.push(answer),
-            Err(error) if answers.is_empty() => return Err(error),
-            Err(error) => return Ok(Harvest { answers, failure: Some(error) }),
-        }
-    }
-    Ok(Harvest { answers, failure: None })
 }

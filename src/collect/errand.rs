@@ -7,7 +7,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 
 use super::now;
-use crate::kafka::{Cluster, Error, Link, unwind};
+use crate::kafka::{Admin, BrokerClient, Error, unwind};
 use crate::model::{BrokerId, Reason, Timestamp};
 
 /// How long a poll waits for its errands.
@@ -49,8 +49,8 @@ pub(super) struct Done<T> {
 
 /// At most one task at a time, which ends when this is dropped.
 pub(super) struct Errand<T> {
-    link: Option<Link>,
-    task: JoinSet<(Option<Link>, Done<T>)>,
+    client: Option<BrokerClient>,
+    task: JoinSet<(Option<BrokerClient>, Done<T>)>,
     last_took: Duration,
     /// Set once a poll has waited for the running task in vain.
     overdue: bool,
@@ -58,7 +58,7 @@ pub(super) struct Errand<T> {
 
 impl<T> Default for Errand<T> {
     fn default() -> Self {
-        Self { link: None, task: JoinSet::new(), last_took: Duration::ZERO, overdue: false }
+        Self { client: None, task: JoinSet::new(), last_took: Duration::ZERO, overdue: false }
     }
 }
 
@@ -67,27 +67,23 @@ impl<T: Send + 'static> Errand<T> {
         !self.task.is_empty()
     }
 
-    /// Sends `work` off with the link to `broker`, which it hands back. The errand must not be away.
-    pub(super) fn start<F>(&mut self, cluster: &Cluster, broker: BrokerId, work: impl FnOnce(Link) -> F)
+    /// Sends `work` off with the client for `broker`, which it hands back. The errand must not be away.
+    pub(super) fn start<F>(&mut self, cluster: &Admin, broker: BrokerId, work: impl FnOnce(BrokerClient) -> F)
     where
-        F: Future<Output = (Link, Result<T, Error>)> + Send + 'static,
+        F: Future<Output = (BrokerClient, Result<T, Error>)> + Send + 'static,
     {
         let started = Instant::now();
-        let work = cluster.side_link(broker, self.link.take()).map(|mut link| {
-            link.begin_poll();
-            link.begin_step();
-            work(link)
-        });
+        let work = cluster.broker_client(broker, self.client.take()).map(work);
         self.overdue = false;
         self.task.spawn(async move {
-            let (link, outcome) = match work {
+            let (client, outcome) = match work {
                 Ok(work) => {
-                    let (link, outcome) = work.await;
-                    (Some(link), outcome)
+                    let (client, outcome) = work.await;
+                    (Some(client), outcome)
                 }
                 Err(error) => (None, Err(error)),
             };
-            (link, Done { outcome, took: started.elapsed(), at: now() })
+            (client, Done { outcome, took: started.elapsed(), at: now() })
         });
     }
 
@@ -101,8 +97,8 @@ impl<T: Send + 'static> Errand<T> {
             }
             Wait::Briefly(_) | Wait::No => self.task.try_join_next(),
         };
-        let (link, done) = unwind(joined?);
-        self.link = link;
+        let (client, done) = unwind(joined?);
+        self.client = client;
         let timed_out = done.outcome.as_ref().is_err_and(|error| error.reason() == Reason::Timeout);
         self.last_took = if timed_out { Duration::MAX } else { done.took };
         Some(done)

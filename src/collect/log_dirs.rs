@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::Context;
 use super::errand::{Deadline, Errand};
 use super::report::Run;
-use crate::kafka::{Cluster, Error, api};
+use crate::kafka::{Admin, Error};
 use crate::model::{BrokerId, Collector, LogDirReading};
 
 #[derive(Default)]
@@ -22,7 +22,7 @@ struct Broker {
 }
 
 /// The brokers whose disks are ours to watch.
-pub(super) fn watched(cluster: &Cluster, sidecar_of: Option<BrokerId>) -> Vec<BrokerId> {
+pub(super) fn watched(cluster: &Admin, sidecar_of: Option<BrokerId>) -> Vec<BrokerId> {
     sidecar_of.map_or_else(|| cluster.brokers().collect(), |own| vec![own])
 }
 
@@ -35,12 +35,12 @@ impl LogDirs {
             if !errand.is_away() {
                 let with_sizes = context.tracker.sizes_due(id);
                 let only = with_sizes.then(|| context.tracker.replicas_wanted(id)).flatten();
-                errand.start(&context.cluster, id, move |mut link| async move {
+                errand.start(&context.cluster, id, move |mut client| async move {
                     let dirs = match only {
-                        Some(replicas) => api::log_dirs_of(&mut link, replicas).await,
-                        None => api::log_dirs(&mut link, with_sizes).await,
+                        Some(replicas) => client.log_dirs_of(replicas).await,
+                        None => client.log_dirs(with_sizes).await,
                     };
-                    (link, dirs)
+                    (client, dirs)
                 });
             }
         }

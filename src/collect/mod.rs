@@ -6,7 +6,6 @@
 mod ages;
 mod clock;
 mod configs;
-mod coordinators;
 mod errand;
 mod groups;
 mod log_dirs;
@@ -17,7 +16,6 @@ mod report;
 mod schedule;
 mod volumes;
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use tokio::sync::watch;
@@ -32,7 +30,7 @@ use self::report::{Reporter, Run};
 pub use self::schedule::run;
 use self::volumes::Volumes;
 use crate::config::{ClusterConfig, Scope};
-use crate::kafka::{Binding, Cluster, Connector, Error, Timeouts};
+use crate::kafka::{Admin, Binding, Connector, Error, Timeouts};
 use crate::model::{BrokerId, Collector, Disks, Metadata, Snapshot, Tracker};
 use crate::telemetry::ClusterTelemetry;
 
@@ -56,7 +54,7 @@ pub struct Poller {
 
 /// What every collector works with.
 struct Context {
-    cluster: Cluster,
+    cluster: Admin,
     tracker: Tracker,
     reporter: Reporter,
 }
@@ -177,7 +175,6 @@ impl Poller {
 
     async fn collect(&mut self, metadata: Metadata, wait: Wait, scope: Scope) {
         let (context, settings) = (&mut self.context, &self.config.model);
-        self.groups.begin_poll(&metadata);
         self.errands.configs.begin_poll(&metadata, &settings.topics);
         context.tracker.observe_metadata(metadata);
         // What came back after the last poll had ended.
@@ -261,38 +258,14 @@ fn cluster(
     telemetry: &ClusterTelemetry,
     binding: &Binding,
     follows_rebuilds: bool,
-) -> Result<Cluster, Error> {
+) -> Result<Admin, Error> {
     let connector = Connector::new(&config.security, &config.client_id, telemetry.clone())?;
     let connector = connector.with_binding(binding.clone());
-    let cluster =
-        Cluster::new(connector, &config.bootstrap_servers, config.model.sidecar_of, timeouts(config));
+    let cluster = Admin::new(connector, &config.bootstrap_servers, timeouts(config))
+        .with_metadata_from(config.model.sidecar_of);
     Ok(if follows_rebuilds { cluster.following_rebuilds() } else { cluster })
 }
 
 fn timeouts(config: &ClusterConfig) -> Timeouts {
     Timeouts { step: config.request_timeout, after_timeout: SILENT_GRACE.min(config.model.poll_interval / 4) }
-}
-
-/// Splits what is to be asked of each broker into requests of at most `size` items, keeping their order.
-fn batched<K: Ord + Copy, T>(items: impl IntoIterator<Item = (K, T)>, size: usize) -> Vec<(K, Vec<T>)> {
-    let mut batches = BTreeMap::<K, Vec<Vec<T>>>::new();
-    for (key, item) in items {
-        let queue = batches.entry(key).or_default();
-        match queue.last_mut().filter(|batch| batch.len() < size) {
-            Some(batch) => batch.push(item),
-            None => queue.push(vec![item]),
-        }
-    }
-    batches.into_iter().flat_map(|(key, queue)| queue.into_iter().map(move |batch| (key, batch))).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn batches_keep_their_order_and_their_broker() {
-        let items = [(2, 'a'), (1, 'b'), (2, 'c'), (2, 'd')];
-        assert_eq!(batched(items, 2), [(1, vec!['b']), (2, vec!['a', 'c']), (2, vec!['d'])]);
-    }
 }

@@ -5,15 +5,10 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::report::Run;
-use super::{Context, batched, now};
+use super::{Context, clock, now};
 use crate::config::Scope;
-use crate::kafka::{Lane, api};
-use crate::model::{Collector, OffsetKind, PartitionRef};
-
-/// The most is about 250 KiB each way.
-const PARTITIONS_PER_REQUEST: (usize, usize) = (1000, 10_000);
-/// Over all brokers, which are asked side by side. Each holds some 300 bytes until its reply is read.
-const PARTITIONS_IN_FLIGHT: usize = 60_000;
+use crate::kafka::Partial;
+use crate::model::{Collector, OffsetKind, TopicOffsets};
 
 /// One run, in two parts: whether a topic is tiered is only known once its settings are back.
 pub(super) struct Offsets {
@@ -49,24 +44,12 @@ impl Offsets {
 
     async fn read(&mut self, Context { cluster, tracker, .. }: &mut Context, kind: OffsetKind) {
         let started = Instant::now();
-        let wanted = tracker.offsets_wanted(kind).into_iter().map(|partition| (partition.leader, partition));
-        let ask = async |link: &mut _, partitions: &Vec<PartitionRef>| {
-            let asked = now();
-            api::list_offsets(link, kind, partitions).await.map(|answer| (answer, asked))
+        let wanted = tracker.offsets_wanted(kind);
+        let on_reply = |reply: Partial<TopicOffsets>, sent| {
+            self.misled |= reply.refusals.iter().any(|refusal| refusal.error.is_misdirected());
+            tracker.observe_offsets(kind, self.run.sift(reply), clock::at(sent), now());
         };
-        let take = |_, _, outcome: Result<(api::Partial<_>, _), _>| match outcome {
-            Ok((api::Partial { items, refusals }, asked)) => {
-                tracker.observe_offsets(kind, items, asked, now());
-                for refusal in refusals {
-                    self.misled |= refusal.error.is_misdirected();
-                    self.run.refuse(refusal);
-                }
-            }
-            Err(error) => self.run.fail(error),
-        };
-        let share = PARTITIONS_IN_FLIGHT / cluster.brokers().count().max(1);
-        let size = share.clamp(PARTITIONS_PER_REQUEST.0, PARTITIONS_PER_REQUEST.1);
-        cluster.scatter(Lane::Lag, batched(wanted, size), ask, take).await;
+        cluster.list_offsets(kind, wanted, on_reply).await;
         self.took += started.elapsed();
     }
 }
@@ -74,11 +57,10 @@ impl Offsets {
 /// Finds out whether an election has truncated a log. Without an answer the model reads its records again, so
 /// a failure is no collector's.
 async fn read_epoch_ends(Context { cluster, tracker, .. }: &mut Context) {
-    let wanted = tracker.epoch_ends_wanted().into_iter().map(|epoch| (epoch.0.leader, epoch));
-    let ask = async |link: &mut _, epochs: &Vec<(PartitionRef, i32)>| api::epoch_ends(link, epochs).await;
-    let take = |_, _, outcome| match outcome {
+    let wanted = tracker.epoch_ends_wanted();
+    let on_reply = |result| match result {
         Ok(ends) => tracker.observe_epoch_ends(ends, now()),
         Err(error) => tracing::debug!(%error, "cannot tell whether an election truncated a log"),
     };
-    cluster.scatter(Lane::Lag, batched(wanted, PARTITIONS_PER_REQUEST.1), ask, take).await;
+    cluster.epoch_ends(wanted, on_reply).await;
 }

@@ -12,7 +12,7 @@ use tracing::{info, warn};
 
 use crate::config::{ClusterConfig, ProbeConfig};
 use crate::kafka::probe::{Outcome, Prober, Route};
-use crate::kafka::{Binding, Cluster, Connector, Error, Timeouts, api};
+use crate::kafka::{Admin, Binding, Connector, Error, Timeouts};
 use crate::model::{BrokerId, Metadata, PartitionMetadata, Reason};
 use crate::telemetry::{ClusterTelemetry, ProbeTelemetry, Stage, Throttle};
 
@@ -70,7 +70,7 @@ struct Probe<'a> {
     binding: &'a Binding,
     settings: &'a ProbeConfig,
     series: &'a ProbeTelemetry,
-    cluster: Cluster,
+    cluster: Admin,
     prober: Prober,
     route: Route,
     brokers: BTreeMap<BrokerId, Covered>,
@@ -95,7 +95,7 @@ impl<'a> Probe<'a> {
         let connector = Connector::new(&config.security, &config.client_id, telemetry.clone())?;
         let connector = connector.with_binding(binding.clone());
         let timeouts = Timeouts { step: config.request_timeout, after_timeout: super::SILENT_GRACE };
-        let cluster = Cluster::new(connector.clone(), &config.bootstrap_servers, None, timeouts);
+        let cluster = Admin::new(connector.clone(), &config.bootstrap_servers, timeouts);
         Ok(Self {
             binding,
             settings,
@@ -180,21 +180,16 @@ impl<'a> Probe<'a> {
     async fn extend(&self, existing: usize, bare: &[BrokerId]) -> BTreeMap<BrokerId, String> {
         let topic = &self.settings.topic;
         let for_all = |why: String| bare.iter().map(|&broker| (broker, why.clone())).collect();
-        let controller = self.cluster.controller().filter(|id| self.cluster.is_answering(*id));
-        let Some(controller) = controller.or(self.cluster.any_broker()).filter(|_| !bare.is_empty()) else {
+        if bare.is_empty() {
             return BTreeMap::new();
-        };
+        }
         // A rebalancer that keeps moving partitions off a broker must not make the topic grow for ever.
         if existing >= 16 + 4 * self.cluster.brokers().count() {
             return for_all(format!(
                 "{topic} has {existing} partitions already; delete it, and it is made anew"
             ));
         }
-        let mut link = match self.cluster.side_link(controller, None) {
-            Ok(link) => link,
-            Err(error) => return for_all(error.to_string()),
-        };
-        let refusals = api::extend_probe_topic(&mut link, topic, existing, bare).await;
+        let refusals = self.cluster.extend_probe_topic(topic, existing, bare).await;
         let explain = |error: Error| match error.reason() {
             Reason::Unauthorized => format!("{error}; {}", rights_needed(topic)),
             _ if error.is_invalid_assignment() => {

@@ -3,7 +3,6 @@
 use super::Context;
 use super::errand::{Deadline, Errand};
 use super::report::Run;
-use crate::kafka::api;
 use crate::model::{BrokerId, Collector, Reason, Reassignment};
 
 #[derive(Default)]
@@ -19,9 +18,9 @@ impl Reassignments {
         let mut candidates = self.broker.into_iter().chain(cluster.controller());
         self.broker = candidates.find(|id| cluster.is_answering(*id)).or_else(|| cluster.any_broker());
         if let Some(broker) = self.broker.filter(|_| !self.errand.is_away()) {
-            self.errand.start(cluster, broker, |mut link| async move {
-                let moves = api::reassignments(&mut link).await;
-                (link, moves)
+            self.errand.start(cluster, broker, |mut client| async move {
+                let moves = client.reassignments().await;
+                (client, moves)
             });
         }
     }

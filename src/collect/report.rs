@@ -6,8 +6,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use crate::config::Address;
-use crate::kafka::Error;
-use crate::kafka::api::{Partial, Refusal};
+use crate::kafka::{Error, Partial, Refusal};
 use crate::model::{Collector, Name, Problem, Reason, Right};
 use crate::telemetry::{ClusterTelemetry, Throttle};
 
@@ -66,8 +65,9 @@ impl Run {
         }
     }
 
-    /// Notes what was refused, and gives the rest.
+    /// Notes what failed or was refused, and gives the rest.
     pub(super) fn sift<T>(&mut self, answer: Partial<T>) -> Vec<T> {
+        answer.failures.into_iter().for_each(|failure| self.fail(failure.error));
         answer.refusals.into_iter().for_each(|refusal| self.refuse(refusal));
         answer.items
     }

@@ -1,4 +1,4 @@
-//! Reads stretches of a topic through librdkafka, for trying codecs on real records.
+//! Reads through librdkafka for commands: records to try codecs on, and offsets to compare with our own.
 //!
 //! Partitions are assigned by hand at known offsets, so no group is joined and nothing is committed.
 //! Records are only lent to the caller; none is kept or logged here.
@@ -17,6 +17,7 @@ use rdkafka::{Message, Offset, TopicPartitionList};
 
 use super::{Cause, Connector, Error, application};
 use crate::config::Address;
+use crate::model::PartitionRef;
 
 const POLL: Duration = Duration::from_millis(100);
 /// Stands in for a header's name that is not UTF-8. Only its length and its sameness matter to a codec.
@@ -111,6 +112,26 @@ pub fn read(
         }
     }
     Ok(application::check_cluster(connector, &consumer)?)
+}
+
+/// The start and the end of each partition, as librdkafka sees them. Blocks.
+pub fn watermarks(
+    connector: &Connector,
+    bootstrap: &[Address],
+    partitions: &[PartitionRef],
+    timeout: Duration,
+) -> Result<Vec<(i64, i64)>, Error> {
+    // By default it would stop at an open transaction.
+    let consumer = application::consumer(connector, bootstrap, &[("isolation.level", "read_uncommitted")])?;
+    let ask = |at: &PartitionRef| {
+        consumer.fetch_watermarks(&at.topic, at.partition, timeout).map_err(|error| {
+            let what = format!("librdkafka cannot read partition {} of {}: {error}", at.partition, at.topic);
+            Error::from(application::login_failure(&consumer).unwrap_or(Cause::Unreachable(what)))
+        })
+    };
+    let watermarks = partitions.iter().map(ask).collect();
+    application::check_cluster(connector, &consumer)?;
+    watermarks
 }
 
 /// The rdkafka crate panics on a header whose name is not UTF-8, which brokers accept.

@@ -2,7 +2,7 @@
 
 use crate::advise::compression::StoredBatch;
 use crate::cli::survey::granted;
-use crate::kafka::{Cluster, Error, Lane, Link, api};
+use crate::kafka::{Admin, Error, Lane, Link, api};
 use crate::model::{Batch, BatchContent, Codec, Fetch, FetchRequest, Fetched, Isolation, PartitionRef};
 
 /// A partition with an even share should fill the largest batch that is tried by default.
@@ -65,7 +65,7 @@ fn shares(logs: &[Log], max_bytes: u64) -> Vec<(&Log, u64)> {
 }
 
 pub(super) async fn tails(
-    cluster: &mut Cluster,
+    cluster: &mut Admin,
     logs: &[Log],
     max_bytes: u64,
     failure: &mut Option<Error>,

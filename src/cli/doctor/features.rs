@@ -3,8 +3,8 @@
 use super::report::Feature;
 use super::rights::title;
 use crate::config::ClusterConfig;
+use crate::kafka::Capability;
 use crate::kafka::Error;
-use crate::kafka::checkup::Capability;
 use crate::model::{DiskUnknown, Right, Snapshot};
 
 const AGES: &str = "exact lag in seconds";

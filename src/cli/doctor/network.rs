@@ -10,8 +10,8 @@ use super::report::{Report, Verdict};
 use crate::advise::units::plural;
 use crate::config::security::Verify;
 use crate::config::{Address, ClusterConfig};
-use crate::kafka::checkup::{self, Capability};
-use crate::kafka::{Cause, Cluster, Connector, Error, Lane};
+use crate::kafka::Capability;
+use crate::kafka::{Admin, Cause, Connector, Error};
 use crate::model::Metadata;
 
 type Step = (Verdict, &'static str, String);
@@ -59,7 +59,7 @@ async fn walk(address: &Address, config: &ClusterConfig, connector: &Connector) 
     let connected = connector.connect(address, Instant::now() + config.request_timeout).await;
     let outcome = match connected {
         Ok(mut connection) => {
-            let greeted = timeout(config.request_timeout, checkup::greet(&mut connection)).await;
+            let greeted = timeout(config.request_timeout, connection.ping()).await;
             greeted.unwrap_or_else(|_| Err(Cause::Timeout("the first request got no answer".into()).into()))
         }
         Err(error) => Err(error),
@@ -78,7 +78,7 @@ async fn walk(address: &Address, config: &ClusterConfig, connector: &Connector) 
     steps
 }
 
-pub(super) async fn check_metadata(cluster: &mut Cluster, report: &mut Report) -> Option<Metadata> {
+pub(super) async fn check_metadata(cluster: &mut Admin, report: &mut Report) -> Option<Metadata> {
     let outcome = cluster.metadata().await;
     match &outcome {
         Ok(metadata) => {
@@ -93,18 +93,14 @@ pub(super) async fn check_metadata(cluster: &mut Cluster, report: &mut Report) -
 
 /// Returns what at least one broker cannot do.
 pub(super) async fn check_brokers(
-    cluster: &mut Cluster,
+    cluster: &mut Admin,
     metadata: &Metadata,
     report: &mut Report,
 ) -> Vec<(Capability, Error)> {
-    let mut answers = Vec::new();
-    let jobs = metadata.brokers.iter().map(|broker| (broker.id, &broker.address));
-    let take = |id, address, outcome| answers.push((id, address, outcome));
-    cluster.scatter(Lane::Lag, jobs, async |link, _| checkup::missing_capabilities(link).await, take).await;
-    answers.sort_by_key(|(id, ..)| *id);
-
     let (mut missing_capabilities, mut answered) = (Vec::new(), false);
-    for (id, address, outcome) in answers {
+    for (id, outcome) in cluster.missing_capabilities().await {
+        let address =
+            metadata.brokers.iter().find(|broker| broker.id == id).map_or("", |broker| &broker.address);
         let subject = format!("broker {id}");
         match outcome {
             Ok(lacking) => {

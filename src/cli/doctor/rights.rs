@@ -7,7 +7,7 @@ use super::report::{Report, Verdict};
 use crate::cli::terminal::quote;
 use crate::config::security::TokenSource;
 use crate::config::{ClusterConfig, Sasl};
-use crate::kafka::{Cluster, Error, Lane, checkup};
+use crate::kafka::Admin;
 use crate::model::{Collector, Name, Right, Snapshot};
 
 /// No ACL but one for every name is likely to cover it.
@@ -32,7 +32,7 @@ pub(super) fn title(right: Right) -> String {
 
 /// Returns the rights that are missing.
 pub(super) async fn check(
-    cluster: &mut Cluster,
+    cluster: &mut Admin,
     config: &ClusterConfig,
     snapshot: &Snapshot,
     report: &mut Report,
@@ -74,7 +74,7 @@ fn judge_on_cluster(snapshot: &Snapshot) -> (Verdict, String) {
     }
 }
 
-async fn judge_on_names(right: Right, cluster: &mut Cluster, snapshot: &Snapshot) -> (Verdict, String) {
+async fn judge_on_names(right: Right, cluster: &mut Admin, snapshot: &Snapshot) -> (Verdict, String) {
     let mut names: Vec<Name> = match right {
         Right::DESCRIBE_GROUP => {
             snapshot.groups.iter().take(MOST_NAMES).map(|group| group.name.clone()).collect()
@@ -90,18 +90,13 @@ async fn judge_on_names(right: Right, cluster: &mut Cluster, snapshot: &Snapshot
     let none_seen = names.is_empty();
     names.push(MADE_UP_NAME.into());
 
-    let mut outcome: Option<Result<Vec<Name>, Error>> = None;
-    let jobs = cluster.any_broker().map(|broker| (broker, ()));
-    let ask = async |link: &mut _, (): &()| checkup::refused(link, right, &names).await;
-    cluster.scatter(Lane::Lag, jobs, ask, |_, (), answer| outcome = Some(answer)).await;
-
-    let refused = outcome.as_ref().and_then(|outcome| outcome.as_deref().ok()).unwrap_or_default();
+    let outcome = cluster.denied_names(right, &names).await;
+    let refused = outcome.as_deref().unwrap_or_default();
     let kind = right.resource;
     match (refused.iter().find(|name| ***name != *MADE_UP_NAME), &outcome) {
         (Some(name), _) => (Verdict::Failed, format!("is refused, as on {}", quote(name))),
         _ if poll_missed(right, snapshot) => (Verdict::Failed, format!("is refused on some {kind}s")),
-        (_, Some(Err(error))) => (Verdict::Skipped, error.to_string()),
-        (_, None) => (Verdict::Skipped, "no broker answered".into()),
+        (_, Err(error)) => (Verdict::Skipped, error.to_string()),
         _ if refused.is_empty() => (Verdict::Ok, "is granted".into()),
         _ if none_seen => (Verdict::Failed, format!("is refused, and no {kind} can be seen")),
         _ => (Verdict::Warning, format!("is granted on the {kind}s seen, but not on every name")),

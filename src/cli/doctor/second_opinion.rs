@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use super::report::{Report, Verdict};
 use crate::advise::units::plural;
 use crate::config::ClusterConfig;
-use crate::kafka::{Cause, Cluster, Connector, Error, Lane, api, checkup};
+use crate::kafka::{Admin, Cause, Connector, Error, Lane, api};
 use crate::model::{Name, OffsetKind, PartitionRef, Snapshot, TopicOffsets};
 
 const SAMPLE_SIZE: usize = 8;
 
 pub(super) async fn check(
-    cluster: &mut Cluster,
+    cluster: &mut Admin,
     config: &ClusterConfig,
     connector: Connector,
     snapshot: &Snapshot,
@@ -23,7 +23,7 @@ pub(super) async fn check(
 
 /// Offsets only grow, so librdkafka's must lie between the poll's, from before, and ours from after.
 async fn compare(
-    cluster: &mut Cluster,
+    cluster: &mut Admin,
     config: &ClusterConfig,
     connector: Connector,
     snapshot: &Snapshot,
@@ -35,7 +35,7 @@ async fn compare(
     let (bootstrap, asked, timeout) =
         (config.bootstrap_servers.clone(), partitions.clone(), config.request_timeout);
     let theirs = match tokio::task::spawn_blocking(move || {
-        checkup::watermarks(&connector, &bootstrap, &asked, timeout)
+        crate::kafka::sample::watermarks(&connector, &bootstrap, &asked, timeout)
     })
     .await
     {
@@ -95,7 +95,7 @@ fn sample(snapshot: &Snapshot) -> Vec<(PartitionRef, (i64, i64))> {
 }
 
 async fn read(
-    cluster: &mut Cluster,
+    cluster: &mut Admin,
     kind: OffsetKind,
     partitions: &[PartitionRef],
 ) -> HashMap<(Name, i32), i64> {

@@ -6,7 +6,7 @@ use std::slice;
 use crate::cli::Failure;
 use crate::cli::session::{Session, unreachable};
 use crate::cli::terminal::Progress;
-use crate::kafka::{Cluster, Error, Lane, Link, api};
+use crate::kafka::{Admin, Error, Lane, Link, api};
 use crate::model::{BrokerId, Filter, GroupKind, GroupRule, ListedGroup, Name, Pattern, Selector};
 
 /// How alike two names must be for one to be taken for a slip of the other.
@@ -52,7 +52,7 @@ fn any_of<'a>(names: impl IntoIterator<Item = &'a str>) -> Option<Filter> {
 }
 
 /// Errors are left to the poll that follows, which meets them again and reports them.
-async fn list(cluster: &mut Cluster) -> Vec<(BrokerId, ListedGroup)> {
+async fn list(cluster: &mut Admin) -> Vec<(BrokerId, ListedGroup)> {
     let mut all = Vec::new();
     let everyone = Vec::from_iter(cluster.brokers().map(|broker| (broker, ())));
     let take = |broker, (), outcome: Result<Vec<_>, Error>| {
@@ -64,7 +64,7 @@ async fn list(cluster: &mut Cluster) -> Vec<(BrokerId, ListedGroup)> {
 
 /// Where the group has commits or owns partitions. `None` unless both are known for sure.
 async fn topics_of(
-    cluster: &mut Cluster,
+    cluster: &mut Admin,
     coordinator: BrokerId,
     group: &ListedGroup,
 ) -> Option<BTreeSet<Name>> {

@@ -11,7 +11,7 @@ use crate::cli::Failure;
 use crate::cli::session::{Session, unreachable};
 use crate::cli::terminal::{Cell, Output, Progress, Screen, Table, Tone};
 use crate::config::Sources;
-use crate::kafka::api::Refusal;
+use crate::kafka::Refusal;
 use crate::model::{Filter, Name, SettingSource, TopicMetadata, TopicSetting, TopicSettings};
 
 /// More topics go into further tables, so that a row stays about as wide as a terminal.

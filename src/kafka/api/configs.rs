@@ -6,15 +6,14 @@ use kacrab_protocol::KafkaString;
 use kacrab_protocol::generated::describe_configs_request::DescribeConfigsResource;
 use kacrab_protocol::generated::{ApiKey, DescribeConfigsRequestData, DescribeConfigsResponseData};
 
-use super::{Partial, name, text};
-use crate::kafka::{Cause, Cluster, Error, Link};
+use super::{Partial, TOPICS_PER_REQUEST, name, text};
+use crate::kafka::{Error, Link};
 use crate::model::{
     Codec, LocalRetention, Name, SettingSource, TopicCompression, TopicConfig, TopicSetting, TopicSettings,
 };
 
 const API: ApiKey = ApiKey::DescribeConfigs;
 const TOPIC_RESOURCE: i8 = 2;
-const TOPICS_PER_REQUEST: usize = 500;
 /// A `local.retention.*` of this value follows `retention.*`.
 const INHERIT: i64 = -2;
 
@@ -53,14 +52,6 @@ async fn describe(
     });
     let request = DescribeConfigsRequestData::default().with_resources(resources.collect());
     link.call(&request, version).await
-}
-
-impl Cluster {
-    /// Every setting of these topics, from any broker. Start with `metadata`.
-    pub async fn topic_settings(&mut self, topics: &[Name]) -> Result<Partial<(Name, TopicSettings)>, Error> {
-        let broker = self.any_broker().ok_or_else(|| Cause::Unreachable("no broker is known".into()))?;
-        topic_settings(&mut self.side_link(broker, None)?, topics).await
-    }
 }
 
 pub async fn topic_settings(

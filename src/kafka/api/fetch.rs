@@ -6,7 +6,7 @@ use kacrab_protocol::generated::{ApiKey, ErrorCode, FetchRequestData};
 use super::{Partial, check, fencing_epoch, positions, text};
 use crate::kafka::batch::{AbortedTransaction, BatchReader};
 use crate::kafka::{Cause, Error, Link};
-use crate::model::{Fetch, FetchRequest, Fetched, Isolation};
+use crate::model::{Fetch, FetchRequest, Fetched, Isolation, PartitionRef};
 
 const API: ApiKey = ApiKey::Fetch;
 
@@ -22,7 +22,7 @@ pub async fn fetch(link: &mut Link, plan: &FetchRequest) -> Result<Partial<Fetch
     }
 
     let positions = positions(plan.partitions.iter().map(|fetch| &fetch.partition));
-    let mut answer = Partial { items: vec![Fetched::Failed; plan.partitions.len()], refusals: Vec::new() };
+    let mut answer = Partial::new(vec![Fetched::Failed; plan.partitions.len()]);
     let mut reader = BatchReader::default();
     for topic in &reply.responses {
         let topic_name = topic.topic.as_str();
@@ -48,6 +48,19 @@ pub async fn fetch(link: &mut Link, plan: &FetchRequest) -> Result<Partial<Fetch
         }
     }
     Ok(answer)
+}
+
+/// Reads uncommitted from one partition. An error code for that partition fails the call.
+pub async fn fetch_one(
+    link: &mut Link,
+    partition: &PartitionRef,
+    offset: i64,
+    max_bytes: u32,
+) -> Result<Fetched, Error> {
+    let partitions = vec![Fetch { partition: partition.clone(), offset, max_bytes, wanted: Vec::new() }];
+    let request =
+        FetchRequest { broker: partition.leader, isolation: Isolation::Uncommitted, max_bytes, partitions };
+    Ok(fetch(link, &request).await?.into_complete()?.pop().unwrap_or(Fetched::Failed))
 }
 
 fn request(plan: &FetchRequest, version: i16) -> FetchRequestData {

@@ -46,11 +46,6 @@ pub(in crate::kafka) async fn metadata(link: &mut Link, only: Option<&str>) -> R
     Ok(Layout { metadata, addresses, controller: known(reply.controller_id) })
 }
 
-/// The cheapest request that shows a broker to be alive.
-pub async fn ping(link: &mut Link) -> Result<(), Error> {
-    live_brokers(link).await.map(drop)
-}
-
 /// The brokers that this one takes to be alive.
 pub async fn live_brokers(link: &mut Link) -> Result<Vec<BrokerId>, Error> {
     let (reply, _) = ask(link, Some(&[])).await?;

@@ -27,38 +27,23 @@ pub use self::commits::{commits, share_offsets};
 pub use self::configs::{topic_configs, topic_settings};
 pub use self::coordinators::find_coordinators;
 pub use self::epochs::epoch_ends;
-pub use self::fetch::fetch;
+pub use self::fetch::{fetch, fetch_one};
 pub use self::groups::{describe_groups, list_groups};
 pub use self::log_dirs::{log_dirs, log_dirs_of};
+pub use self::metadata::live_brokers;
 pub(super) use self::metadata::{Layout, metadata};
-pub use self::metadata::{live_brokers, ping};
 pub use self::offsets::{list_offsets, search};
 pub use self::probe_topic::extend_probe_topic;
 pub use self::readiness::coordinated_groups;
 pub use self::reassignments::reassignments;
 pub use self::topic_layouts::{TopicLayout, topic_layouts};
-use super::{Cause, Error, Link};
+use super::{Cause, Error, Link, Partial, Refusal};
 use crate::model::{Name, PartitionRef};
 
-/// A reply in which each group or topic succeeds or fails by itself.
-#[derive(Debug)]
-pub struct Partial<T> {
-    pub items: Vec<T>,
-    pub refusals: Vec<Refusal>,
-}
-
-/// The error that a broker gave for one group or topic.
-#[derive(Debug)]
-pub struct Refusal {
-    pub name: Name,
-    pub error: Error,
-}
+/// For DescribeConfigs and Metadata.
+pub const TOPICS_PER_REQUEST: usize = 500;
 
 impl<T> Partial<T> {
-    fn with_capacity(items: usize) -> Self {
-        Self { items: Vec::with_capacity(items), refusals: Vec::new() }
-    }
-
     /// Whether `code` is no error. If it is one, it is noted.
     fn check_item(&mut self, link: &Link, api: ApiKey, name: &str, code: i16) -> bool {
         if code != 0 {

@@ -5,7 +5,7 @@ use kacrab_protocol::generated::{ApiKey, ListOffsetsRequestData};
 
 use super::{Partial, fencing_epoch, name, positions, text};
 use crate::kafka::{Error, Link};
-use crate::model::{Found, OffsetKind, PartitionRef, SearchRequest, Timestamp, TopicOffsets};
+use crate::model::{Found, OffsetKind, PartitionRef, Search, Timestamp, TopicOffsets};
 
 const API: ApiKey = ApiKey::ListOffsets;
 /// Later versions add only kinds of offsets that we do not ask for.
@@ -47,15 +47,14 @@ pub async fn list_offsets(
 }
 
 /// One result for each search, in order.
-pub async fn search(link: &mut Link, searches: &SearchRequest) -> Result<Partial<Found>, Error> {
-    let searches = &searches.partitions;
+pub async fn search(link: &mut Link, searches: &[Search]) -> Result<Partial<Found>, Error> {
     let version = link.version(API, 1..=NEWEST_VERSION).await?;
     // A negative time would name one of the special offsets.
     let request = request(searches, |search| (&search.partition, search.time.as_millis().max(0)), version);
     let reply = link.call(&request, version).await?;
 
     let positions = positions(searches.iter().map(|search| &search.partition));
-    let mut answer = Partial { items: vec![Found::Failed; searches.len()], refusals: Vec::new() };
+    let mut answer = Partial::new(vec![Found::Failed; searches.len()]);
     for topic in &reply.topics {
         let topic_name = topic.name.as_str();
         for found in &topic.partitions {

@@ -59,6 +59,11 @@ impl Connection {
         self.connector.binding.check(&self.address, self.cluster_id())
     }
 
+    /// Sends a first real request. A listener that wants SASL, or a client certificate, may only object to that.
+    pub async fn ping(&mut self) -> Result<(), Error> {
+        self.identify().await
+    }
+
     /// Asks for the cluster's id, with a Metadata request for no topic.
     pub(super) async fn identify(&mut self) -> Result<(), Error> {
         self.keep_session().await?;

@@ -13,8 +13,8 @@ use tokio::time::{Instant, sleep};
 
 use crate::advise::plan::cut::{Doubt, Remedy};
 use crate::cli::survey::Survey;
-use crate::kafka::api::{self, Partial};
 use crate::kafka::{Error, Lane, Link};
+use crate::kafka::{Partial, api};
 use crate::model::{BrokerId, LogDirReading, Name, TopicMetadata, TopicPartitions};
 
 const OFFSETS_TOPIC: &str = "__consumer_offsets";
@@ -65,7 +65,7 @@ async fn placement(survey: &mut Survey) -> Result<Placement, Doubt> {
     let ask = async |broker| {
         let mut link = survey.cluster.side_link(broker, None)?;
         link.begin_step();
-        let Partial { items, refusals } = api::coordinated_groups(&mut link, &groups).await?;
+        let Partial { items, refusals, .. } = api::coordinated_groups(&mut link, &groups).await?;
         let error = refusals.into_iter().map(|refusal| refusal.error).find(|error| !error.is_misdirected());
         error.map_or(Ok((broker, items)), Err)
     };

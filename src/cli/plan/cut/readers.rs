@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::advise::plan::cut::{Doubt, Reader, Remedy};
 use crate::cli::survey::Survey;
-use crate::kafka::api::{self, Partial};
 use crate::kafka::{Error, Lane, Link};
+use crate::kafka::{Partial, api};
 use crate::model::{BrokerId, GroupDescription, GroupKind, GroupState, ListedGroup, Name};
 
 const GROUPS_PER_REQUEST: usize = 400;

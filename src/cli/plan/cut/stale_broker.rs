@@ -6,11 +6,11 @@
 use std::collections::BTreeSet;
 
 use crate::advise::plan::cut::{Doubt, Remedy};
-use crate::kafka::{Cluster, Error, Lane, Link, api};
+use crate::kafka::{Admin, Error, Lane, Link, api};
 use crate::model::BrokerId;
 
 /// Asks every broker that `cluster` knows which brokers are live. One that does not answer says nothing here.
-pub(in crate::cli) async fn find_stale_broker(cluster: &mut Cluster) -> Option<Doubt> {
+pub(in crate::cli) async fn find_stale_broker(cluster: &mut Admin) -> Option<Doubt> {
     let known = BTreeSet::from_iter(cluster.brokers());
     let mut views = Vec::new();
     let take = |broker, (), live: Result<Vec<BrokerId>, Error>| {

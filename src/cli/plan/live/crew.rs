@@ -8,7 +8,7 @@ use crate::cli::Failure;
 use crate::cli::plan::cut::readers;
 use crate::cli::survey::{Survey, granted};
 use crate::cli::terminal::quote;
-use crate::kafka::api::{self, Partial};
+use crate::kafka::{Partial, api};
 use crate::model::{BrokerId, GroupKind, ListedGroup, Member, Name, TopicCommits};
 
 const NAMES_SHOWN: usize = 10;

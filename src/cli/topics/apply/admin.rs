@@ -11,8 +11,8 @@ use crate::cli::Failure;
 use crate::cli::plan::find_stale_broker;
 use crate::cli::session::{Session, unreachable};
 use crate::kafka::api::topic_changes::{self, Mode, Rejection};
-use crate::kafka::api::{self, Refusal, TopicLayout};
-use crate::kafka::{Cluster, Error, Lane, Link, Timeouts};
+use crate::kafka::{Admin, Error, Lane, Link, Timeouts};
+use crate::kafka::{Refusal, TopicLayout, api};
 use crate::model::{BrokerId, Name, SettingSource, TopicId, TopicSettings};
 
 /// The least time that a request gets. A controller is slower than a poll, and giving up on a change
@@ -31,19 +31,19 @@ pub(super) enum Sighting {
     Unreadable(String),
 }
 
-pub(super) struct Admin {
-    cluster: Cluster,
+pub(super) struct TopicClient {
+    cluster: Admin,
     /// To the controller, or to a broker that passes requests on to it.
     link: Option<Link>,
     pub wait: Duration,
 }
 
-impl Admin {
+impl TopicClient {
     /// Naming any one topic saves listing them all, only to learn the brokers.
     pub(super) fn new(session: &Session, any_topic: &str, wait: Duration) -> Result<Self, Failure> {
         let step = session.config.request_timeout.max(PATIENCE);
         let timeouts = Timeouts { step, after_timeout: session.config.request_timeout };
-        let cluster = Cluster::new(session.connector()?, &session.config.bootstrap_servers, None, timeouts);
+        let cluster = Admin::new(session.connector()?, &session.config.bootstrap_servers, timeouts);
         Ok(Self { cluster: cluster.with_only_topic(any_topic).with_full_bootstrap_scan(), link: None, wait })
     }
 

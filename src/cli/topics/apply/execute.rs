@@ -4,7 +4,7 @@ use futures_util::FutureExt;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::{Instant, sleep};
 
-use super::admin::{Admin, PAUSE, Sighting};
+use super::admin::{PAUSE, Sighting, TopicClient};
 use super::losses::LossCheck;
 use super::prepare::Job;
 use super::report::Outcome;
@@ -50,7 +50,7 @@ impl Interruption {
 
 pub(super) fn all(
     session: &Session,
-    admin: &mut Admin,
+    admin: &mut TopicClient,
     check: &mut LossCheck,
     jobs: &mut [Job],
 ) -> Result<Outcome, Failure> {
@@ -86,7 +86,7 @@ pub(super) fn all(
     Ok(if jobs.iter().all(|job| job.unseen.is_none()) { Outcome::Applied } else { Outcome::Incomplete })
 }
 
-async fn take_steps(admin: &mut Admin, job: &mut Job) {
+async fn take_steps(admin: &mut TopicClient, job: &mut Job) {
     for step in &job.plan.steps {
         let deadline = Instant::now() + admin.wait;
         let mut outcome = admin.send(&job.name, job.id(), step, Mode::Apply).await;
@@ -114,7 +114,7 @@ async fn take_steps(admin: &mut Admin, job: &mut Job) {
 }
 
 /// Each broker learns of a change by itself, so a client that started now could still be told "no such topic".
-async fn await_brokers(admin: &mut Admin, mut jobs: Vec<&mut Job>) {
+async fn await_brokers(admin: &mut TopicClient, mut jobs: Vec<&mut Job>) {
     let deadline = Instant::now() + admin.wait;
     loop {
         let names = Vec::from_iter(jobs.iter().map(|job| job.name.clone()));

@@ -11,7 +11,7 @@ mod report;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use self::admin::Admin;
+use self::admin::TopicClient;
 use self::prepare::{Job, prepare};
 use self::report::Outcome;
 use crate::advise::units::plural;
@@ -78,7 +78,7 @@ fn parse_wait(text: &str) -> Result<Duration, &'static str> {
 pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
     let topics = chosen_topics(args, sources)?;
     let session = Session::open(sources)?;
-    let mut admin = Admin::new(&session, &topics[0].name, args.wait)?;
+    let mut admin = TopicClient::new(&session, &topics[0].name, args.wait)?;
     let (mut jobs, mut check) = prepare(args, &session, &mut admin, &topics)?;
 
     let mut outcome = judge(&jobs);

@@ -1,7 +1,7 @@
 //! All that happens before anything is changed: the plan, the brokers' verdict on it, and the check for losses.
 
 use super::Args;
-use super::admin::{Admin, Sighting};
+use super::admin::{Sighting, TopicClient};
 use super::execute::Fate;
 use super::losses::LossCheck;
 use crate::advise::profile::{Plan, Step, Wanted};
@@ -55,7 +55,7 @@ impl Job {
 pub(super) fn prepare<'a>(
     args: &Args,
     session: &'a Session,
-    admin: &mut Admin,
+    admin: &mut TopicClient,
     topics: &[ProfiledTopic],
 ) -> Result<(Vec<Job>, LossCheck<'a>), Failure> {
     let progress = Progress::spinner(&format!("Asking {}", session.config.name));
@@ -95,7 +95,7 @@ fn job(topic: &ProfiledTopic, sighting: Sighting, recreate: bool) -> Job {
     }
 }
 
-async fn validate(admin: &mut Admin, job: &mut Job) {
+async fn validate(admin: &mut TopicClient, job: &mut Job) {
     let mut refusals = Vec::new();
     if job.deletes() && job.before.as_ref().is_some_and(|layout| layout.may_delete == Some(false)) {
         refusals.push("the Delete right on the topic is missing".to_owned());

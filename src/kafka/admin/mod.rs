@@ -1,0 +1,23 @@
+//! The admin client: typed requests to one cluster, batched and routed to the right brokers.
+//!
+//! Start with [`Admin::metadata`], which finds the brokers. Calls that can return a great deal pass each reply to a
+//! callback as it arrives, so that replies never pile up in memory. One slow or failing broker costs only its own
+//! part of a result: see [`Partial`](super::Partial).
+
+mod broker_client;
+mod capabilities;
+mod client;
+mod coordinators;
+mod groups;
+mod logs;
+mod metadata;
+mod readiness;
+mod topics;
+
+pub use broker_client::BrokerClient;
+pub use capabilities::Capability;
+pub use client::{Admin, Lane, OFFSETS_TOPIC};
+pub use logs::ReadReply;
+pub use metadata::BrokerDisagreement;
+pub use readiness::{CoordinatorMap, NotReady};
+pub use topics::{TopicChange, TopicView};

@@ -77,7 +77,7 @@ enum Command {
 
 /// Runs the command that the process was started with.
 pub fn run() -> ExitCode {
-    let result = match kafka_exporter::claim(&Vec::from_iter(std::env::args_os())) {
+    let result = match kafka_exporter::exporter_arguments(&Vec::from_iter(std::env::args_os())) {
         Some(arguments) => kafka_exporter::run(arguments),
         None => run_command(),
     };
@@ -111,7 +111,7 @@ fn run_command() -> Result<(), Failure> {
 /// here, so they accept the same things.
 fn load_everything(sources: &Sources) -> Result<(Loaded, Policy), config::Error> {
     let loaded = sources.load()?;
-    loaded.config.check_logins()?;
+    loaded.config.check_security()?;
     let policy = Policy::load(loaded.config.web.config_file.as_deref())?;
     Ok((loaded, policy))
 }

@@ -44,7 +44,7 @@ impl Session {
         };
         // Whoever asks about a group does not know which shard has it.
         config.model.shard = Shard::default();
-        all.check_logins()?;
+        all.check_security()?;
         warnings.iter().for_each(|warning| terminal::warn(warning));
         // A command reports its problems itself, so the log is only for those who ask for detail.
         if all.log.level >= tracing::Level::DEBUG {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 
 use super::compat::Compat;
-use super::rules::{self, ClusterLabels, GroupRule, Subjects, TopicRule};
+use super::rules::{self, ClusterLabels, FilterAndRules, GroupRule, TopicRule};
 use super::tree::{self, Table};
 use super::values::{Addresses, Identifier, Interval, Parsed, Size, Window};
 use super::{Address, ClusterConfig, Error, ProbeConfig, Sasl, Security, Tls};
@@ -17,7 +17,7 @@ pub(super) struct ClusterKeys {
     bootstrap_servers: Option<Vec<Parsed<Addresses>>>,
     client_id: Option<Parsed<Identifier>>,
     command_config: Option<PathBuf>,
-    #[serde(default, deserialize_with = "Tls::switch")]
+    #[serde(default, deserialize_with = "Tls::deserialize_optional")]
     tls: Option<Tls>,
     sasl: Option<Sasl>,
     request_timeout: Option<Parsed<Interval>>,
@@ -27,9 +27,9 @@ pub(super) struct ClusterKeys {
     #[serde(default)]
     labels: ClusterLabels,
     #[serde(default)]
-    groups: Subjects<GroupRule>,
+    groups: FilterAndRules<GroupRule>,
     #[serde(default)]
-    topics: Subjects<TopicRule>,
+    topics: FilterAndRules<TopicRule>,
     #[serde(default)]
     reads: ReadKeys,
     #[serde(default)]
@@ -147,7 +147,7 @@ pub(super) fn resolve(
     needs_servers: bool,
 ) -> Result<ClusterConfig, Error> {
     let keys: ClusterKeys = tree::decode(table.clone())?;
-    let wrong = |key: &str, message: &str| match table.get(key) {
+    let invalid = |key: &str, message: &str| match table.get(key) {
         Some(value) => Error::new(message).at_value(value),
         None => Error::new(message),
     };
@@ -158,10 +158,13 @@ pub(super) fn resolve(
     let mut security = Security { tls: keys.tls, sasl: keys.sasl };
     if let Some(path) = keys.command_config {
         if security != Security::default() {
-            return Err(wrong("command_config", "give the login here, or under `tls` and `sasl`, not both"));
+            return Err(invalid(
+                "command_config",
+                "give the login here, or under `tls` and `sasl`, not both",
+            ));
         }
-        let properties =
-            Security::from_properties(&path).map_err(|error| wrong("command_config", &error.to_string()))?;
+        let properties = Security::from_properties(&path)
+            .map_err(|error| invalid("command_config", &error.to_string()))?;
         security = properties.security;
         client_id = client_id.or(properties.client_id);
         if servers.is_empty() {
@@ -170,16 +173,19 @@ pub(super) fn resolve(
     }
     if servers.is_empty() {
         if needs_servers || table.contains_key("bootstrap_servers") {
-            return Err(wrong("bootstrap_servers", "`bootstrap_servers` needs at least one HOST:PORT"));
+            return Err(invalid("bootstrap_servers", "`bootstrap_servers` needs at least one HOST:PORT"));
         }
         servers.push(Address::new("localhost", 9092));
     }
     if keys.broker_id.is_none() && !keys.log_dirs.is_empty() {
-        return Err(wrong("log_dirs", "also needs --broker-id or `broker_id`, to say whose disks these are"));
+        return Err(invalid(
+            "log_dirs",
+            "also needs --broker-id or `broker_id`, to say whose disks these are",
+        ));
     }
     let shard = keys.shard.map_or_else(Shard::default, |Parsed(shard)| shard);
     if keys.broker_id.is_some() && !shard.is_whole() {
-        return Err(wrong(
+        return Err(invalid(
             "shard",
             "a sidecar watches no groups, so has none to share; drop this or --broker-id",
         ));
@@ -207,7 +213,7 @@ pub(super) fn resolve(
             group_rules,
             topic_rules,
             labels: keys.labels.0,
-            reads: keys.reads.over(defaults.model.reads),
+            reads: keys.reads.resolve(defaults.model.reads),
             capacities: keys.capacities.into_iter().map(|capacity| capacity.0).collect(),
             sidecar_of: keys.broker_id.map(|id| id.0),
             shard,
@@ -223,8 +229,8 @@ impl ProbeKeys {
     /// Sidecars and later shards ignore the switch, so that all can share one file.
     fn resolve(self, cluster: &ClusterConfig) -> Option<ProbeConfig> {
         let settings = &cluster.model;
-        let is_ours = settings.sidecar_of.is_none() && settings.shard.is_first();
-        (self.enabled == Some(true) && is_ours).then(|| ProbeConfig {
+        let is_prober = settings.sidecar_of.is_none() && settings.shard.is_first();
+        (self.enabled == Some(true) && is_prober).then(|| ProbeConfig {
             topic: self.topic.map_or_else(|| model::PROBE_TOPIC.to_owned(), |topic| topic.0),
             interval: self.interval.map_or(settings.poll_interval, |Parsed(span)| span.0),
             timeout: self.timeout.map_or(cluster.request_timeout, |Parsed(span)| span.0),
@@ -233,7 +239,7 @@ impl ProbeKeys {
 }
 
 impl ReadKeys {
-    fn over(self, defaults: ReadSettings) -> ReadSettings {
+    fn resolve(self, defaults: ReadSettings) -> ReadSettings {
         ReadSettings {
             bytes_per_second: self.bytes_per_second.map_or(defaults.bytes_per_second, |Parsed(size)| size.0),
             burst_bytes: self.burst.map_or(defaults.burst_bytes, |Parsed(size)| size.0),

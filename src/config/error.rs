@@ -47,12 +47,12 @@ pub(super) fn nearest<'a>(typed: &str, valid: &[&'a str]) -> Option<&'a str> {
         text.chars().filter(|c| c.is_alphanumeric()).take(100).flat_map(char::to_lowercase).collect()
     };
     let typed = plain(typed);
-    let likeness = |candidate: &str| {
+    let similarity = |candidate: &str| {
         let candidate = plain(candidate);
-        let half_of_it = typed.len() >= 4 && (candidate.contains(&typed) || typed.contains(&candidate));
-        strsim::normalized_damerau_levenshtein(&typed, &candidate).max(if half_of_it { 0.6 } else { 0.0 })
+        let is_substring = typed.len() >= 4 && (candidate.contains(&typed) || typed.contains(&candidate));
+        strsim::normalized_damerau_levenshtein(&typed, &candidate).max(if is_substring { 0.6 } else { 0.0 })
     };
-    let scored = valid.iter().rev().map(|&candidate| (likeness(candidate), candidate));
+    let scored = valid.iter().rev().map(|&candidate| (similarity(candidate), candidate));
     scored.filter(|(score, _)| *score >= 0.6).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, nearest)| nearest)
 }
 

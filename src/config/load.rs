@@ -11,15 +11,15 @@ use serde::Deserialize;
 
 use super::cluster::{self, ClusterKeys};
 use super::flags::Flag;
-use super::overrides::{self, Variables};
 use super::tree::{self, Table};
 use super::values::{Identifier, Parsed, TelemetryPath};
+use super::variables::{self, Variables};
 use super::{
     ClusterConfig, Config, Detail, Error, ListenAddress, LogConfig, LogFormat, MetricsConfig, WebConfig, file,
 };
 
 /// Keys that describe one particular cluster, and so cannot be shared by several.
-const PARTICULAR_KEYS: [&str; 3] = ["bootstrap_servers", "broker_id", "log_dirs"];
+const SINGLE_CLUSTER_KEYS: [&str; 3] = ["bootstrap_servers", "broker_id", "log_dirs"];
 
 /// What the process was started with. It is kept, so that a reload reads the files again under the same flags.
 #[derive(Clone, Default)]
@@ -91,7 +91,7 @@ impl Sources {
     pub fn load(&self) -> Result<Loaded, Error> {
         let mut warnings = Vec::new();
         let variables = Variables::new(&self.environment)?;
-        let mut flags = overrides::from_flags(&self.flags);
+        let mut flags = variables::from_flags(&self.flags);
         let path = flags.remove("config").map(|path| path.to_string());
         let path = path.or(variables.config_file().map(str::to_owned));
         let file = path.as_ref().map(|path| file::read(Path::new(path))).transpose()?.unwrap_or_default();
@@ -106,9 +106,9 @@ impl Sources {
             );
         }
 
-        let mut defaults = Layer::split(overrides::from_defaults(self.defaults))?;
+        let mut defaults = Layer::split(variables::from_defaults(self.defaults))?;
         if given.iter().any(|layer| !layer.clusters.is_empty()) {
-            defaults.every_cluster.retain(|key, _| !PARTICULAR_KEYS.contains(&key.as_str()));
+            defaults.every_cluster.retain(|key, _| !SINGLE_CLUSTER_KEYS.contains(&key.as_str()));
         }
         let layers: Vec<_> = [defaults].into_iter().chain(given).collect();
 
@@ -146,7 +146,7 @@ impl Sources {
 
 impl Config {
     /// Opens every certificate, key and secret that the clusters' logins name. It uses no network.
-    pub fn check_logins(&self) -> Result<(), Error> {
+    pub fn check_security(&self) -> Result<(), Error> {
         self.clusters.values().try_for_each(|cluster| {
             cluster
                 .security
@@ -203,7 +203,7 @@ fn clusters(
         .map(|(name, value)| (name.as_str(), value))
         .collect();
     if named.is_empty() {
-        return Ok(vec![cluster::resolve(chosen, &flatten(layers, None)?, false)?]);
+        return Ok(vec![cluster::resolve(chosen, &cluster_settings(layers, None)?, false)?]);
     }
     if let Some(chosen) = chosen.as_deref().filter(|_| named.len() > 1) {
         if !named.contains_key(chosen) {
@@ -214,7 +214,7 @@ fn clusters(
         named.retain(|name, _| *name == chosen);
     }
     let mut shared =
-        layers.iter().flat_map(|layer| PARTICULAR_KEYS.map(|key| layer.every_cluster.get(key))).flatten();
+        layers.iter().flat_map(|layer| SINGLE_CLUSTER_KEYS.map(|key| layer.every_cluster.get(key))).flatten();
     if let Some(value) = shared.next().filter(|_| named.len() > 1) {
         let message =
             "cannot apply to several clusters; set it on one of them, or choose one with --cluster-name";
@@ -222,17 +222,17 @@ fn clusters(
     }
     let resolve = |key: &str| {
         let Identifier(name) = chosen.as_deref().unwrap_or(key).parse().map_err(Error::new)?;
-        cluster::resolve(Some(name), &flatten(layers, Some(key))?, true)
+        cluster::resolve(Some(name), &cluster_settings(layers, Some(key))?, true)
     };
     named.into_iter().map(|(key, value)| resolve(key).map_err(|error| error.at_value(value))).collect()
 }
 
 /// Every setting that applies to one cluster.
-fn flatten(layers: &[Layer], name: Option<&str>) -> Result<Table, Error> {
+fn cluster_settings(layers: &[Layer], name: Option<&str>) -> Result<Table, Error> {
     let mut settings = Table::new();
     for layer in layers {
-        let own = name.and_then(|name| layer.clusters.get(name)).cloned().unwrap_or_default();
-        for table in [layer.every_cluster.clone(), tree::into_table(own)?] {
+        let of_cluster = name.and_then(|name| layer.clusters.get(name)).cloned().unwrap_or_default();
+        for table in [layer.every_cluster.clone(), tree::into_table(of_cluster)?] {
             // A properties file is a whole login, so it replaces one from a weaker source.
             if table.contains_key("command_config") {
                 settings.retain(|key, _| key != "tls" && key != "sasl");

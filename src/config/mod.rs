@@ -1,6 +1,6 @@
 //! Typed settings from the file, the environment and the flags.
 //!
-//! Each source becomes a tree of untyped values that know where they came from (`file`, `overrides`). `load`
+//! Each source becomes a tree of untyped values that know where they came from (`file`, `variables`). `load`
 //! layers the trees and reads the result into the types of `resolved`, which is all that other modules see.
 
 mod address;
@@ -10,7 +10,6 @@ mod error;
 mod file;
 mod flags;
 mod load;
-mod overrides;
 pub mod profiles;
 mod resolved;
 mod rules;
@@ -20,6 +19,7 @@ pub mod security;
 mod tests;
 mod tree;
 mod values;
+mod variables;
 mod yaml;
 
 pub use address::{Address, AddressError};

@@ -21,19 +21,19 @@ const RESERVED_LABELS: &[&str] = &[
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct Subjects<Rule> {
+pub(super) struct FilterAndRules<Rule> {
     include: Vec<Pattern>,
     exclude: Vec<Pattern>,
     rules: Vec<Rule>,
 }
 
-impl<Rule> Default for Subjects<Rule> {
+impl<Rule> Default for FilterAndRules<Rule> {
     fn default() -> Self {
         Self { include: Vec::new(), exclude: Vec::new(), rules: Vec::new() }
     }
 }
 
-impl<Rule> Subjects<Rule> {
+impl<Rule> FilterAndRules<Rule> {
     pub(super) fn resolve<R>(self, unwrap: impl Fn(Rule) -> R) -> (Filter, Vec<R>) {
         let patterns = |patterns: Vec<Pattern>| patterns.into_iter().map(|pattern| pattern.0).collect();
         let filter = Filter { include: patterns(self.include), exclude: patterns(self.exclude) };

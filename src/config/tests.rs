@@ -11,20 +11,20 @@ const EXAMPLE: &str = include_str!("../../config/plimsoll.yaml");
 const TWO_CLUSTERS: &str =
     "clusters:\n  EU-west: { bootstrap_servers: 'a:1' }\n  us: { bootstrap_servers: 'b:1' }\n";
 
-struct Given {
+struct Setup {
     folder: tempfile::TempDir,
     sources: Sources,
 }
 
-fn nothing() -> Given {
-    Given { folder: tempfile::tempdir().unwrap(), sources: Sources::default() }
+fn nothing() -> Setup {
+    Setup { folder: tempfile::tempdir().unwrap(), sources: Sources::default() }
 }
 
-fn yaml(text: &str) -> Given {
+fn yaml(text: &str) -> Setup {
     nothing().config("p.yaml", text)
 }
 
-impl Given {
+impl Setup {
     fn file(self, name: &str, contents: impl AsRef<[u8]>) -> Self {
         std::fs::write(self.folder.path().join(name), contents).unwrap();
         self
@@ -119,15 +119,15 @@ fn what_the_example_comments_out_is_valid_too() {
 
 #[test]
 fn flags_beat_variables_which_beat_a_cluster_which_beats_the_top_level() {
-    let seconds = |given: &Given| given.load().clusters["a"].model.poll_interval.as_secs();
+    let seconds = |setup: &Setup| setup.load().clusters["a"].model.poll_interval.as_secs();
     assert_eq!(seconds(&yaml("poll_interval: 1s\nclusters: { a: { bootstrap_servers: 'a:1' } }")), 1);
-    let given = yaml("poll_interval: 1s\nclusters: { a: { bootstrap_servers: 'a:1', poll_interval: 2s } }");
-    assert_eq!(seconds(&given), 2);
-    let given = given.variable("PLIMSOLL_POLL_INTERVAL", "3s");
-    assert_eq!(seconds(&given), 3);
-    let given = given.variable("PLIMSOLL_CLUSTERS__A__POLL_INTERVAL", "4s");
-    assert_eq!(seconds(&given), 4);
-    assert_eq!(seconds(&given.flag("poll-interval", "5s")), 5);
+    let setup = yaml("poll_interval: 1s\nclusters: { a: { bootstrap_servers: 'a:1', poll_interval: 2s } }");
+    assert_eq!(seconds(&setup), 2);
+    let setup = setup.variable("PLIMSOLL_POLL_INTERVAL", "3s");
+    assert_eq!(seconds(&setup), 3);
+    let setup = setup.variable("PLIMSOLL_CLUSTERS__A__POLL_INTERVAL", "4s");
+    assert_eq!(seconds(&setup), 4);
+    assert_eq!(seconds(&setup.flag("poll-interval", "5s")), 5);
 }
 
 #[test]
@@ -178,10 +178,10 @@ fn what_kubernetes_injects_is_ignored_in_silence() {
         "TLS_PORT",
         "A__B_PORT",
     ];
-    let given =
-        names.iter().fold(nothing(), |given, name| given.variable(&format!("PLIMSOLL_{name}"), "tcp://x:1"));
-    assert_eq!(given.sources.load().unwrap().warnings, [""; 0]);
-    assert_eq!(given.load(), nothing().load());
+    let setup =
+        names.iter().fold(nothing(), |setup, name| setup.variable(&format!("PLIMSOLL_{name}"), "tcp://x:1"));
+    assert_eq!(setup.sources.load().unwrap().warnings, [""; 0]);
+    assert_eq!(setup.load(), nothing().load());
 }
 
 #[test]
@@ -314,21 +314,21 @@ fn a_name_chooses_among_several_clusters_and_renames_a_single_one() {
 
 #[test]
 fn a_properties_file_gives_what_nothing_else_does_and_replaces_a_weaker_login() {
-    let given = yaml("sasl: { mechanism: PLAIN, username: u, password: p }\nclient_id: ours")
+    let setup = yaml("sasl: { mechanism: PLAIN, username: u, password: p }\nclient_id: ours")
         .file("c.properties", "bootstrap.servers=x:1\nclient.id=theirs\nsecurity.protocol=SSL");
-    let path = given.folder.path().join("c.properties");
-    let cluster = given.flag("command-config", path.to_str().unwrap()).cluster();
+    let path = setup.folder.path().join("c.properties");
+    let cluster = setup.flag("command-config", path.to_str().unwrap()).cluster();
     assert_eq!((&*cluster.name, &*cluster.client_id, cluster.security.protocol()), ("x:1", "ours", "SSL"));
 }
 
 #[test]
 fn paths_are_relative_to_the_file_that_names_them() {
-    let given = yaml(
+    let setup = yaml(
         "sasl: { mechanism: PLAIN, username: u, password: { file: secret } }\n\
          groups: { rules: [{ name: a, labels: { file: kept } }] }",
     );
-    assert_eq!(password(&given.cluster()), Secret::File(given.folder.path().join("secret")));
-    assert_eq!(given.cluster().model.group_rules[0].labels["file"], "kept");
+    assert_eq!(password(&setup.cluster()), Secret::File(setup.folder.path().join("secret")));
+    assert_eq!(setup.cluster().model.group_rules[0].labels["file"], "kept");
 }
 
 #[test]

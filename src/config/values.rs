@@ -42,12 +42,12 @@ impl<T: FromStr<Err: fmt::Display>> Visitor<'_> for ParsedVisitor<T> {
 const DAY_MILLIS: u64 = 86_400_000;
 
 /// A duration of at least 10 ms and at most `MAX_MILLIS`, which keeps sums of times far from overflow.
-pub(super) struct Span<const MAX_MILLIS: u64>(pub Duration);
+pub(super) struct BoundedDuration<const MAX_MILLIS: u64>(pub Duration);
 
-pub(super) type Interval = Span<DAY_MILLIS>;
-pub(super) type Window = Span<{ 366 * DAY_MILLIS }>;
+pub(super) type Interval = BoundedDuration<DAY_MILLIS>;
+pub(super) type Window = BoundedDuration<{ 366 * DAY_MILLIS }>;
 
-impl<const MAX_MILLIS: u64> FromStr for Span<MAX_MILLIS> {
+impl<const MAX_MILLIS: u64> FromStr for BoundedDuration<MAX_MILLIS> {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -184,16 +184,16 @@ impl FromStr for ListenAddress {
         if text.parse::<u16>().is_ok() {
             return Err(format!("a port needs a colon before it; did you mean `:{text}`?"));
         }
-        let wrong = || format!("{text:?} is not an address; write :10308, 127.0.0.1:10308 or [::1]:10308");
-        let (host, port) = text.rsplit_once(':').ok_or_else(wrong)?;
+        let invalid = || format!("{text:?} is not an address; write :10308, 127.0.0.1:10308 or [::1]:10308");
+        let (host, port) = text.rsplit_once(':').ok_or_else(invalid)?;
         let host = match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
             Some(inner) if inner.parse::<Ipv6Addr>().is_ok() => inner,
             None if host.bytes().all(|b| b.is_ascii_alphanumeric() || b"-._".contains(&b)) => host,
-            _ => return Err(wrong()),
+            _ => return Err(invalid()),
         };
         Ok(Self {
             host: (!host.is_empty()).then(|| host.to_owned()),
-            port: port.parse().map_err(|_| wrong())?,
+            port: port.parse().map_err(|_| invalid())?,
         })
     }
 }

@@ -14,8 +14,8 @@ use super::tree::Table;
 
 const MAX_DEPTH: usize = 16;
 /// Roughly the bytes that a document may take once its aliases are expanded.
-const MAX_WEIGHT: usize = 32 << 20;
-const NODE_WEIGHT: usize = 256;
+const MAX_EXPANDED_BYTES: usize = 32 << 20;
+const BYTES_PER_VALUE: usize = 256;
 
 pub(super) struct Yaml;
 
@@ -27,7 +27,7 @@ impl config::Format for Yaml {
     ) -> Result<Table, Box<dyn std::error::Error + Send + Sync>> {
         let file = uri.map_or("YAML", String::as_str);
         let parser = Parser::new_from_str(text);
-        Ok(Reader { parser, file, line: 1, anchors: HashMap::new(), weight: 0 }.document()?)
+        Ok(Reader { parser, file, line: 1, anchors: HashMap::new(), size: 0 }.document()?)
     }
 }
 
@@ -35,9 +35,9 @@ struct Reader<'a> {
     parser: Parser<std::str::Chars<'a>>,
     file: &'a str,
     line: usize,
-    /// Each anchored value, with its weight.
+    /// Each anchored value, with its size.
     anchors: HashMap<usize, (Value, usize)>,
-    weight: usize,
+    size: usize,
 }
 
 impl Reader<'_> {
@@ -73,8 +73,8 @@ impl Reader<'_> {
     }
 
     fn value(&mut self, event: Event, origin: String, depth: usize) -> Result<Value, Error> {
-        let weight_before = self.weight;
-        self.weigh(NODE_WEIGHT + origin.len())?;
+        let size_before = self.size;
+        self.add_size(BYTES_PER_VALUE + origin.len())?;
         let (kind, anchor) = match event {
             Event::Scalar(text, style, anchor, tag) => (self.scalar(text, style, tag)?, anchor),
             Event::SequenceStart(anchor, _) if depth < MAX_DEPTH => (self.list(depth + 1)?, anchor),
@@ -84,15 +84,15 @@ impl Reader<'_> {
         };
         let value = Value::new(Some(&origin), kind);
         if anchor != 0 {
-            let weight = self.weight - weight_before;
-            self.weigh(weight)?;
-            self.anchors.insert(anchor, (value.clone(), weight));
+            let size = self.size - size_before;
+            self.add_size(size)?;
+            self.anchors.insert(anchor, (value.clone(), size));
         }
         Ok(value)
     }
 
     fn scalar(&mut self, text: String, style: TScalarStyle, tag: Option<Tag>) -> Result<ValueKind, Error> {
-        self.weigh(text.len())?;
+        self.add_size(text.len())?;
         match tag {
             Some(tag) if tag.handle != "tag:yaml.org,2002:" || tag.suffix == "binary" => {
                 Err(self.error("YAML takes a leading `!` for a tag; put the value in quotes"))
@@ -105,10 +105,10 @@ impl Reader<'_> {
     }
 
     fn alias(&mut self, anchor: usize, depth: usize) -> Result<ValueKind, Error> {
-        let Some((value, weight)) = self.anchors.get(&anchor).cloned() else {
+        let Some((value, size)) = self.anchors.get(&anchor).cloned() else {
             return Err(self.error("this alias refers to the value that it is part of"));
         };
-        self.weigh(weight)?;
+        self.add_size(size)?;
         if depth + height(&value) > MAX_DEPTH {
             return Err(self.too_deep());
         }
@@ -126,7 +126,7 @@ impl Reader<'_> {
     }
 
     fn table(&mut self, depth: usize) -> Result<ValueKind, Error> {
-        let (mut own, mut inherited) = (Table::new(), Vec::new());
+        let (mut explicit, mut inherited) = (Table::new(), Vec::new());
         loop {
             let key = match self.next()? {
                 Event::MappingEnd => break,
@@ -137,9 +137,9 @@ impl Reader<'_> {
                     );
                 }
             };
-            self.weigh(key.len())?;
+            self.add_size(key.len())?;
             let origin = self.here();
-            if let Some(first) = own.get(&key).and_then(Value::origin) {
+            if let Some(first) = explicit.get(&key).and_then(Value::origin) {
                 return Err(self.error(&format!("this key was given already, at {first}")));
             }
             let event = self.next()?;
@@ -147,20 +147,20 @@ impl Reader<'_> {
             match value.kind {
                 ValueKind::Array(tables) if key == "<<" => inherited.extend(tables),
                 _ if key == "<<" => inherited.push(value),
-                _ => drop(own.insert(key, value)),
+                _ => drop(explicit.insert(key, value)),
             }
         }
         for table in inherited {
             for (key, value) in super::tree::into_table(table)? {
-                own.entry(key).or_insert(value);
+                explicit.entry(key).or_insert(value);
             }
         }
-        Ok(ValueKind::Table(own))
+        Ok(ValueKind::Table(explicit))
     }
 
-    fn weigh(&mut self, weight: usize) -> Result<(), Error> {
-        self.weight += weight;
-        if self.weight > MAX_WEIGHT {
+    fn add_size(&mut self, size: usize) -> Result<(), Error> {
+        self.size += size;
+        if self.size > MAX_EXPANDED_BYTES {
             return Err(self.error("too many values, counting those that aliases repeat"));
         }
         Ok(())

@@ -1,13 +1,13 @@
 //! `plimsoll kafka-exporter`: the daemon, started with kafka_exporter's command line.
 //!
-//! `syntax` reads the words against the table in `flags`, and `translate` turns them into our own settings.
+//! `arguments` reads the words against the table in `flags`, and `translate` turns them into our own settings.
 //! From there on it is the same daemon.
 
+mod arguments;
 mod flags;
-mod login;
 mod pattern;
+mod security;
 mod strimzi;
-mod syntax;
 mod translate;
 
 use std::ffi::OsString;
@@ -18,7 +18,7 @@ use std::{env, io, process};
 
 use clap::Args as _;
 
-use self::syntax::Given;
+use self::arguments::GivenFlags;
 use super::{Failure, load_everything, terminal};
 use crate::config::{Error, Loaded};
 use crate::daemon;
@@ -28,7 +28,7 @@ pub(super) use flags::Args;
 pub use translate::{Translation, translate};
 
 /// The arguments that are meant for kafka_exporter, if that is what the process was started as.
-pub(super) fn claim(words: &[OsString]) -> Option<Vec<OsString>> {
+pub(super) fn exporter_arguments(words: &[OsString]) -> Option<Vec<OsString>> {
     let (program, arguments) = words.split_first()?;
     if Path::new(program).file_name().is_some_and(|name| name == "kafka_exporter") {
         return Some(arguments.to_vec());
@@ -41,19 +41,19 @@ pub(super) fn claim(words: &[OsString]) -> Option<Vec<OsString>> {
         return Some([&strimzi::arguments(), rest].concat());
     }
     // The Helm charts rely on the image's entry point, and always pass one of these.
-    let is_telltale = |word: &OsString| {
+    let is_exporter_flag = |word: &OsString| {
         matches!(word.to_string_lossy().split('=').next(), Some("--kafka.server" | "--verbosity"))
     };
     match first.as_encoded_bytes() {
         [b'@', ..] => Some(arguments.to_vec()),
-        [b'-', ..] if arguments.iter().any(is_telltale) => Some(arguments.to_vec()),
+        [b'-', ..] if arguments.iter().any(is_exporter_flag) => Some(arguments.to_vec()),
         _ => None,
     }
 }
 
 pub(super) fn run(words: Vec<OsString>) -> Result<(), Failure> {
-    let arguments = syntax::expand(words)?;
-    let mut given = Given::parse(&arguments)?;
+    let arguments = arguments::expand(words)?;
+    let mut given = GivenFlags::parse(&arguments)?;
     let mut command = Args::augment_args(clap::Command::new("plimsoll kafka-exporter"));
     if given.is_on("help") {
         return terminal::print_raw(|out| write!(out, "{}", command.render_help())).map(drop);

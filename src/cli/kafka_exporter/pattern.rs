@@ -26,16 +26,16 @@ fn from_go(mut rest: &str) -> String {
             continue;
         }
         match next_token(&mut rest) {
-            "[" => class(&mut rest, &mut expression),
-            "{" if !is_count(rest) => expression += r"\{",
-            token => expression += ascii_class(token).unwrap_or_else(|| respell(token)),
+            "[" => character_class(&mut rest, &mut expression),
+            "{" if !is_repetition(rest) => expression += r"\{",
+            token => expression += ascii_class(token).unwrap_or_else(|| translate_escape(token)),
         }
     }
     expression
 }
 
 /// Copies what follows a `[`, up to its `]`.
-fn class(rest: &mut &str, expression: &mut String) {
+fn character_class(rest: &mut &str, expression: &mut String) {
     expression.push('[');
     if let Some(after) = rest.strip_prefix('^') {
         expression.push('^');
@@ -51,21 +51,21 @@ fn class(rest: &mut &str, expression: &mut String) {
             if token == "]" && !is_first {
                 return expression.push(']');
             }
-            expression.push_str(&member(token));
+            expression.push_str(&class_member(token));
             let is_set = ascii_class(token).is_some() || token.starts_with(r"\p") || token.starts_with(r"\P");
             if !is_set && rest.starts_with('-') && !rest.starts_with("-]") {
                 expression.push_str(take(rest, 1));
-                expression.push_str(&member(next_token(rest)));
+                expression.push_str(&class_member(next_token(rest)));
             }
         }
         is_first = false;
     }
 }
 
-fn member(token: &str) -> String {
+fn class_member(token: &str) -> String {
     match ascii_class(token) {
         Some(set) => set.to_owned(),
-        None if token.starts_with('\\') => respell(token).to_owned(),
+        None if token.starts_with('\\') => translate_escape(token).to_owned(),
         None => regex::escape(token),
     }
 }
@@ -90,12 +90,11 @@ fn take<'a>(rest: &mut &'a str, length: usize) -> &'a str {
 }
 
 /// Whether what follows a `{` makes it a repetition, as in `{2}`, `{2,}` or `{2,5}`.
-fn is_count(rest: &str) -> bool {
+fn is_repetition(rest: &str) -> bool {
     let is_digit = |c: char| c.is_ascii_digit();
-    let after_least = rest.trim_start_matches(is_digit);
-    let after_most =
-        after_least.strip_prefix(',').map_or(after_least, |most| most.trim_start_matches(is_digit));
-    after_least.len() < rest.len() && after_most.starts_with('}')
+    let after_min = rest.trim_start_matches(is_digit);
+    let after_max = after_min.strip_prefix(',').map_or(after_min, |max| max.trim_start_matches(is_digit));
+    after_min.len() < rest.len() && after_max.starts_with('}')
 }
 
 fn ascii_class(token: &str) -> Option<&'static str> {
@@ -110,7 +109,7 @@ fn ascii_class(token: &str) -> Option<&'static str> {
     })
 }
 
-fn respell(token: &str) -> &str {
+fn translate_escape(token: &str) -> &str {
     match token {
         r"\b" => r"(?-u:\b)",
         r"\B" => r"(?-u:\B)",

@@ -8,8 +8,8 @@ use std::ffi::OsString;
 use std::path::Path;
 
 pub(super) const SCRIPT: &str = "/opt/kafka-exporter/kafka_exporter_run.sh";
-const AUTHORITIES: &str = "/etc/kafka-exporter/cluster-ca-certs";
-const IDENTITY: &str = "/etc/kafka-exporter/kafka-exporter-certs";
+const CA_DIR: &str = "/etc/kafka-exporter/cluster-ca-certs";
+const CLIENT_CERT_DIR: &str = "/etc/kafka-exporter/kafka-exporter-certs";
 
 /// The variables, after `KAFKA_EXPORTER_`. The Kafka version is left out: nobody chose it, so nobody could
 /// act on the warning.
@@ -32,11 +32,11 @@ pub(super) fn arguments() -> Vec<OsString> {
     if variable("ENABLE_SARAMA").is_some_and(|value| value == "true") {
         arguments.push("--log.enable-sarama".to_owned());
     }
-    if Path::new(AUTHORITIES).is_dir() {
-        arguments.extend(["--tls.enabled".to_owned(), format!("--tls.ca-file={AUTHORITIES}")]);
-        if Path::new(IDENTITY).is_dir() {
-            arguments.push(format!("--tls.cert-file={IDENTITY}/kafka-exporter.crt"));
-            arguments.push(format!("--tls.key-file={IDENTITY}/kafka-exporter.key"));
+    if Path::new(CA_DIR).is_dir() {
+        arguments.extend(["--tls.enabled".to_owned(), format!("--tls.ca-file={CA_DIR}")]);
+        if Path::new(CLIENT_CERT_DIR).is_dir() {
+            arguments.push(format!("--tls.cert-file={CLIENT_CERT_DIR}/kafka-exporter.crt"));
+            arguments.push(format!("--tls.key-file={CLIENT_CERT_DIR}/kafka-exporter.key"));
         }
     }
     arguments.into_iter().map(OsString::from).collect()

@@ -2,9 +2,9 @@
 
 use std::ffi::OsString;
 
+use super::arguments::GivenFlags;
 use super::flags::{self, IGNORED};
-use super::syntax::Given;
-use super::{login, pattern};
+use super::{pattern, security};
 use crate::config::{Error, Flag, Sources};
 use crate::web::TlsFiles;
 
@@ -27,26 +27,26 @@ pub struct Translation {
 }
 
 pub fn translate(arguments: &[String], environment: &[(OsString, OsString)]) -> Result<Translation, Error> {
-    let mut translator = Translator { given: Given::parse(arguments)?, result: Translation::default() };
+    let mut translator = Translator { given: GivenFlags::parse(arguments)?, result: Translation::default() };
     translator.result.sources =
         Sources { flags: Vec::new(), environment: environment.to_vec(), defaults: DEFAULTS };
     translator.refuse_zookeeper()?;
     translator.cluster()?;
-    login::tls(&mut translator)?;
-    login::sasl(&mut translator)?;
-    translator.page();
+    security::tls(&mut translator)?;
+    security::sasl(&mut translator)?;
+    translator.metrics_endpoint();
     translator.server_tls()?;
     translator.log()?;
     Ok(translator.finish())
 }
 
 pub(super) struct Translator {
-    pub given: Given,
+    pub given: GivenFlags,
     pub result: Translation,
 }
 
 /// An error about one flag.
-pub(super) fn wrong(name: &str, message: impl std::fmt::Display) -> Error {
+pub(super) fn flag_error(name: &str, message: impl std::fmt::Display) -> Error {
     Error::new(message).at(format_args!("--{name}"))
 }
 
@@ -68,14 +68,16 @@ impl Translator {
     }
 
     /// For a flag whose value means the same to us.
-    pub(super) fn pass_on(&mut self, name: &str) {
+    pub(super) fn copy(&mut self, name: &str) {
         if let Some(value) = self.given.text(name) {
             self.set(name, value);
         }
     }
 
     pub(super) fn require(&mut self, name: &str, needed_by: &str) -> Result<String, Error> {
-        self.given.text(name).ok_or_else(|| wrong(name, format_args!("missing, and {needed_by} needs it")))
+        self.given
+            .text(name)
+            .ok_or_else(|| flag_error(name, format_args!("missing, and {needed_by} needs it")))
     }
 
     pub(super) fn variable(&self, wanted: &str) -> Option<&OsString> {
@@ -87,7 +89,7 @@ impl Translator {
         let name = "use.consumelag.zookeeper";
         if self.given.is_on(name) {
             let message = "offsets kept in ZooKeeper are not read. Remove this flag; groups that commit to Kafka do not need it";
-            return Err(wrong(name, message));
+            return Err(flag_error(name, message));
         }
         Ok(())
     }
@@ -101,28 +103,28 @@ impl Translator {
                 let warning = format!("--{name} is empty, which leaves out every name; ^$ leaves out none");
                 self.result.warnings.push(warning);
             }
-            self.set(name, pattern::for_whole_names(&expression).map_err(|cause| wrong(name, cause))?);
+            self.set(name, pattern::for_whole_names(&expression).map_err(|cause| flag_error(name, cause))?);
         }
         Ok(())
     }
 
-    fn page(&mut self) {
-        self.pass_on("web.listen-address");
-        self.pass_on("web.telemetry-path");
+    fn metrics_endpoint(&mut self) {
+        self.copy("web.listen-address");
+        self.copy("web.telemetry-path");
         if let Some(show_all) = self.given.switch("offset.show-all") {
             self.set("offset.show-all", !show_all);
         }
         let mut labels = Vec::new();
-        let mut is_cut = false;
+        let mut has_dropped_text = false;
         for item in self.given.text("kafka.labels").unwrap_or_default().split(',') {
             // What kafka_exporter drops is dropped, or the series would not be the ones that it had.
             let parts: Vec<_> = item.split('=').collect();
-            is_cut |= parts.len() != 2 && !item.is_empty();
+            has_dropped_text |= parts.len() != 2 && !item.is_empty();
             if let [name, value, ..] = parts[..] {
                 labels.push(format!("{name}={value}"));
             }
         }
-        if is_cut {
+        if has_dropped_text {
             let warning =
                 "--kafka.labels takes NAME=VALUE; items without = and text after a second = are dropped";
             self.result.warnings.push(warning.to_owned());
@@ -149,19 +151,19 @@ impl Translator {
 
     fn log(&mut self) -> Result<(), Error> {
         let verbosity = self.given.text("verbosity").map_or(Ok(0), |text| text.trim().parse::<i64>());
-        match verbosity.map_err(|_| wrong("verbosity", "expected a whole number"))? {
+        match verbosity.map_err(|_| flag_error("verbosity", "expected a whole number"))? {
             ..=0 => {}
             1 => self.set("verbosity", "debug"),
             _ => self.set("verbosity", "trace"),
         }
-        self.pass_on("log.level");
-        self.pass_on("log.format");
+        self.copy("log.level");
+        self.copy("log.format");
         Ok(())
     }
 
     fn finish(self) -> Translation {
         let Self { given, mut result } = self;
-        for flag in given.left_over() {
+        for flag in given.unused() {
             let why = match flag.name.rsplit_once('.').map(|(section, _)| section) {
                 _ if flag.heading == IGNORED => flag.help,
                 Some("tls") => "--tls.enabled is off",

@@ -13,12 +13,12 @@ use super::values::Parsed;
 use super::{Error, read_file};
 use crate::model::{LONGEST_TOPIC_NAME, is_topic_character};
 
-const MOST_TOPICS: usize = 10_000;
+const MAX_TOPICS: usize = 10_000;
 /// A KRaft controller creates no more in one request.
-const MOST_PARTITIONS: u32 = 10_000;
-const MOST_REPLICAS: u32 = 100;
+const MAX_PARTITIONS: u32 = 10_000;
+const MAX_REPLICAS: u32 = 100;
 
-const KAFKAS_OWN_TOPICS: [&str; 5] = [
+const INTERNAL_TOPICS: [&str; 5] = [
     "__cluster_metadata",
     "__consumer_offsets",
     "__remote_log_metadata",
@@ -49,8 +49,8 @@ struct File {
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Defaults {
-    partitions: Option<Parsed<Count<MOST_PARTITIONS>>>,
-    replication_factor: Option<Parsed<Count<MOST_REPLICAS>>>,
+    partitions: Option<Parsed<Count<MAX_PARTITIONS>>>,
+    replication_factor: Option<Parsed<Count<MAX_REPLICAS>>>,
     #[serde(default)]
     config: Settings,
 }
@@ -59,8 +59,8 @@ struct Defaults {
 #[serde(deny_unknown_fields)]
 struct Profile {
     topics: Vec<Parsed<TopicName>>,
-    partitions: Option<Parsed<Count<MOST_PARTITIONS>>>,
-    replication_factor: Option<Parsed<Count<MOST_REPLICAS>>>,
+    partitions: Option<Parsed<Count<MAX_PARTITIONS>>>,
+    replication_factor: Option<Parsed<Count<MAX_REPLICAS>>>,
     #[serde(default)]
     config: Settings,
 }
@@ -71,23 +71,25 @@ pub fn read(path: &Path, prefix: &str) -> Result<Vec<ProfiledTopic>, Error> {
         return Err(Error::new(LEGAL_CHARACTERS).at("--prefix"));
     }
     let File { defaults, profiles } = read_file(path)?;
-    let wrong = |message: String| Error::new(message).at(path.display());
+    let error = |message: String| Error::new(message).at(path.display());
     match profiles.values().map(|profile| profile.topics.len()).sum() {
-        0 => return Err(wrong("no profile has a topic; give one a line such as `topics: [orders]`".into())),
-        1..=MOST_TOPICS => {}
-        _ => return Err(wrong(format!("more than {MOST_TOPICS} topics; split the file"))),
+        0 => {
+            return Err(error("no profile has a topic; give one a line such as `topics: [orders]`".into()));
+        }
+        1..=MAX_TOPICS => {}
+        _ => return Err(error(format!("more than {MAX_TOPICS} topics; split the file"))),
     }
 
     let mut topics = Vec::new();
     for (profile_name, profile) in &profiles {
         if profile_name.len() > LONGEST_TOPIC_NAME {
-            return Err(wrong(format!("a profile's name is longer than {LONGEST_TOPIC_NAME} bytes")));
+            return Err(error(format!("a profile's name is longer than {LONGEST_TOPIC_NAME} bytes")));
         }
         let mut settings = defaults.config.0.clone();
         settings.extend(profile.config.0.clone());
         for Parsed(TopicName(name)) in &profile.topics {
             let name = format!("{prefix}{name}");
-            check_whole_name(&name).map_err(wrong)?;
+            check_prefixed_name(&name).map_err(error)?;
             topics.push(ProfiledTopic {
                 name,
                 profile: profile_name.clone(),
@@ -98,7 +100,7 @@ pub fn read(path: &Path, prefix: &str) -> Result<Vec<ProfiledTopic>, Error> {
         }
     }
     topics.sort_by(|a, b| a.name.cmp(&b.name));
-    check_distinct(&topics).map_err(wrong)?;
+    check_distinct(&topics).map_err(error)?;
     Ok(topics)
 }
 
@@ -107,18 +109,18 @@ pub fn with_suffix(topic: &str, suffix: &str) -> String {
     topic.chars().take(LONGEST_TOPIC_NAME - suffix.len()).chain(suffix.chars()).collect()
 }
 
-fn first_given<const MOST: u32>(
-    own: &Option<Parsed<Count<MOST>>>,
-    default: &Option<Parsed<Count<MOST>>>,
+fn first_given<const MAX: u32>(
+    in_profile: &Option<Parsed<Count<MAX>>>,
+    default: &Option<Parsed<Count<MAX>>>,
 ) -> Option<u32> {
-    own.as_ref().or(default.as_ref()).map(|Parsed(Count(count))| *count)
+    in_profile.as_ref().or(default.as_ref()).map(|Parsed(Count(count))| *count)
 }
 
-fn check_whole_name(name: &str) -> Result<(), String> {
+fn check_prefixed_name(name: &str) -> Result<(), String> {
     if name.len() > LONGEST_TOPIC_NAME {
         return Err(format!("with the prefix, {name} is longer than {LONGEST_TOPIC_NAME} characters"));
     }
-    if [".", ".."].contains(&name) || KAFKAS_OWN_TOPICS.contains(&name) {
+    if [".", ".."].contains(&name) || INTERNAL_TOPICS.contains(&name) {
         return Err(format!("the name `{name}` is reserved by Kafka; take it out"));
     }
     Ok(())
@@ -159,13 +161,13 @@ impl FromStr for TopicName {
     }
 }
 
-struct Count<const MOST: u32>(u32);
+struct Count<const MAX: u32>(u32);
 
-impl<const MOST: u32> FromStr for Count<MOST> {
+impl<const MAX: u32> FromStr for Count<MAX> {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let count = text.parse().ok().filter(|count| (1..=MOST).contains(count));
-        count.map(Self).ok_or_else(|| format!("expected a whole number from 1 to {MOST}"))
+        let count = text.parse().ok().filter(|count| (1..=MAX).contains(count));
+        count.map(Self).ok_or_else(|| format!("expected a whole number from 1 to {MAX}"))
     }
 }

@@ -8,7 +8,7 @@ use std::fmt;
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use crate::config::Error;
-use crate::config::values::{Parsed, Size, Span};
+use crate::config::values::{BoundedDuration, Parsed, Size};
 
 const CENTURY_MILLIS: u64 = 36_525 * 86_400_000;
 const INT: i64 = i32::MAX as i64;
@@ -23,7 +23,7 @@ enum Kind {
     /// The same, and -2 follows the topic's overall limit.
     LocalLimit(Unit),
     Ratio,
-    Switch,
+    Boolean,
     OneOf(&'static [&'static str]),
     SomeOf(&'static [&'static str]),
 }
@@ -53,7 +53,7 @@ const SETTINGS: &[(&str, Kind)] = {
         ("local.retention.ms", LocalLimit(Millis)),
         ("max.compaction.lag.ms", Number(Millis, 1, LONG)),
         ("max.message.bytes", Number(Bytes, 1, INT)),
-        ("message.downconversion.enable", Switch),
+        ("message.downconversion.enable", Boolean),
         ("message.timestamp.after.max.ms", Number(Millis, 0, LONG)),
         ("message.timestamp.before.max.ms", Number(Millis, 0, LONG)),
         ("message.timestamp.difference.max.ms", Number(Millis, 0, LONG)),
@@ -61,17 +61,17 @@ const SETTINGS: &[(&str, Kind)] = {
         ("min.cleanable.dirty.ratio", Ratio),
         ("min.compaction.lag.ms", Number(Millis, 0, LONG)),
         ("min.insync.replicas", Number(Plain, 1, INT)),
-        ("preallocate", Switch),
-        ("remote.log.copy.disable", Switch),
-        ("remote.log.delete.on.disable", Switch),
-        ("remote.storage.enable", Switch),
+        ("preallocate", Boolean),
+        ("remote.log.copy.disable", Boolean),
+        ("remote.log.delete.on.disable", Boolean),
+        ("remote.storage.enable", Boolean),
         ("retention.bytes", Limit(Bytes)),
         ("retention.ms", Limit(Millis)),
         ("segment.bytes", Number(Bytes, 1, INT)),
         ("segment.index.bytes", Number(Bytes, 1, INT)),
         ("segment.jitter.ms", Number(Millis, 0, LONG)),
         ("segment.ms", Number(Millis, 1, LONG)),
-        ("unclean.leader.election.enable", Switch),
+        ("unclean.leader.election.enable", Boolean),
     ]
 };
 
@@ -82,10 +82,10 @@ impl Kind {
         let unlimited = is(&["unlimited", "infinite", "forever"]);
         match self {
             Self::Number(_, _, LONG) if unlimited => Ok(LONG.to_string()),
-            Self::Number(unit, least, most) => match unit.read(text)? {
-                number if (least..=most).contains(&number) => Ok(number.to_string()),
-                _ if most == LONG => Err(format!("out of range; it must be at least {least}")),
-                _ => Err(format!("out of range; it must be from {least} to {most}")),
+            Self::Number(unit, min, max) => match unit.read(text)? {
+                number if (min..=max).contains(&number) => Ok(number.to_string()),
+                _ if max == LONG => Err(format!("out of range; it must be at least {min}")),
+                _ => Err(format!("out of range; it must be from {min} to {max}")),
             },
             Self::Limit(_) | Self::LocalLimit(_) if unlimited => Ok("-1".into()),
             Self::LocalLimit(_) if text == "-2" => Ok(text.into()),
@@ -98,9 +98,9 @@ impl Kind {
                 Ok(ratio) if (0.0..=1.0).contains(&ratio) => Ok(ratio.abs().to_string()),
                 _ => Err("expected a number from 0 to 1, such as 0.1".into()),
             },
-            Self::Switch if is(&["true", "yes", "on"]) => Ok("true".into()),
-            Self::Switch if is(&["false", "no", "off"]) => Ok("false".into()),
-            Self::Switch => Err("expected true or false".into()),
+            Self::Boolean if is(&["true", "yes", "on"]) => Ok("true".into()),
+            Self::Boolean if is(&["false", "no", "off"]) => Ok("false".into()),
+            Self::Boolean => Err("expected true or false".into()),
             Self::OneOf(words) => word(text, words).map(str::to_owned),
             Self::SomeOf(words) => {
                 let chosen: BTreeSet<_> =
@@ -123,7 +123,7 @@ impl Unit {
             return Ok(number);
         }
         let amount = match self {
-            Self::Millis => text.parse::<Span<CENTURY_MILLIS>>()?.0.as_millis(),
+            Self::Millis => text.parse::<BoundedDuration<CENTURY_MILLIS>>()?.0.as_millis(),
             Self::Bytes => text.parse::<Size>()?.0.into(),
             Self::Plain => return Err("expected a whole number, written in digits alone".into()),
         };

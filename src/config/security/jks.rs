@@ -27,7 +27,7 @@ const HAS_SECRET_KEY: &str = "this JCEKS file holds a secret key, which cannot b
 
 /// A private key with its chain, or one trusted certificate. Certificates are DER.
 pub(super) struct Entry<'a> {
-    pub(super) sealed_key: Option<&'a [u8]>,
+    pub(super) encrypted_key: Option<&'a [u8]>,
     pub(super) chain: Vec<&'a [u8]>,
 }
 
@@ -59,7 +59,7 @@ fn read_entry<'a>(input: &mut &'a [u8], version: u32) -> Option<Entry<'a>> {
     let tag = input.try_get_u32().ok()?;
     let _alias = short_field(input)?;
     let _created = input.try_get_u64().ok()?;
-    let (sealed_key, chain_length) = match tag {
+    let (encrypted_key, chain_length) = match tag {
         1 => (Some(long_field(input)?), input.try_get_u32().ok()?),
         2 => (None, 1),
         _ => return None,
@@ -71,12 +71,12 @@ fn read_entry<'a>(input: &mut &'a [u8], version: u32) -> Option<Entry<'a>> {
         }
         chain.push(long_field(input)?);
     }
-    Some(Entry { sealed_key, chain })
+    Some(Entry { encrypted_key, chain })
 }
 
 /// Decrypts an EncryptedPrivateKeyInfo (RFC 5208, section 6) to PKCS#8.
-pub(super) fn unseal(mut sealed: &[u8], password: &str) -> Result<Vec<u8>, &'static str> {
-    let mut members = der_value(&mut sealed).ok_or(DAMAGED)?;
+pub(super) fn decrypt_key(mut encrypted_key: &[u8], password: &str) -> Result<Vec<u8>, &'static str> {
+    let mut members = der_value(&mut encrypted_key).ok_or(DAMAGED)?;
     let (mut algorithm, encrypted) = der_value(&mut members).zip(der_value(&mut members)).ok_or(DAMAGED)?;
     if der_value(&mut algorithm).ok_or(DAMAGED)? != JCEKS_ALGORITHM {
         return decrypt_jks(encrypted, password);
@@ -174,8 +174,9 @@ mod tests {
             file[random.usize(..whole.len())] ^= random.u8(1..);
             file.truncate(if random.bool() { whole.len() } else { random.usize(..whole.len()) });
             assert!(entries(&file, Some("pw")).is_err());
-            for sealed in entries(&file, None).iter().flatten().filter_map(|entry| entry.sealed_key) {
-                assert!(unseal(sealed, "pw").is_err());
+            for encrypted_key in entries(&file, None).iter().flatten().filter_map(|entry| entry.encrypted_key)
+            {
+                assert!(decrypt_key(encrypted_key, "pw").is_err());
             }
         }
     }

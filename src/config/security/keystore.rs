@@ -53,13 +53,13 @@ impl Tls {
         let private =
             store.key.ok_or_else(|| SecurityError::content(key, "there is no private key in it"))?;
         let mut others = store.certificates;
-        let own =
+        let position =
             others.iter().position(|cert| cert.public_key().is_ok_and(|public| public.public_eq(&private)));
-        let own = own.ok_or_else(|| {
+        let position = position.ok_or_else(|| {
             let place = certificates.unwrap_or(key).origin();
             SecurityError::content(key, format!("its key belongs to no certificate in {place}"))
         })?;
-        let certificate = others.remove(own);
+        let certificate = others.remove(position);
         Ok(Some(ClientKey { key: private, issuers: issuers_of(&certificate, others), certificate }))
     }
 
@@ -148,7 +148,7 @@ impl Store {
         if !text.contains("-----BEGIN ") {
             return Err("this is not PEM (in UTF-8), DER, PKCS#12, JKS or JCEKS".into());
         }
-        let text = tidy_pem(text);
+        let text = normalize_pem(text);
         let certificates =
             X509::stack_from_pem(text.as_bytes()).map_err(|_| "a PEM certificate in it is damaged")?;
         let key = match wanted {
@@ -188,16 +188,17 @@ impl Store {
 
     fn from_jks(bytes: &[u8], password: Option<&str>, wanted: Wanted<String>) -> Result<Self, String> {
         let entries = jks::entries(bytes, password)?;
-        let (certificates, key) = match (wanted, entries.iter().find(|entry| entry.sealed_key.is_some())) {
-            (Wanted::Key(password), Some(jks::Entry { sealed_key: Some(sealed), chain })) => {
-                let der =
-                    jks::unseal(sealed, password.as_deref().unwrap_or_default()).map_err(|problem| {
+        let (certificates, key) = match (wanted, entries.iter().find(|entry| entry.encrypted_key.is_some())) {
+            (Wanted::Key(password), Some(jks::Entry { encrypted_key: Some(encrypted_key), chain })) => {
+                let der = jks::decrypt_key(encrypted_key, password.as_deref().unwrap_or_default()).map_err(
+                    |problem| {
                         if password.is_some() {
                             problem
                         } else {
                             "the key in this JKS file needs its password"
                         }
-                    })?;
+                    },
+                )?;
                 (
                     chain.clone(),
                     Some(PKey::private_key_from_der(&der).map_err(|_| "its private key is damaged")?),
@@ -235,12 +236,12 @@ fn pem_key(text: &str, password: Option<&str>) -> Result<PKey<Private>, &'static
 }
 
 /// Restores the lines of PEM that was indented, or joined into one line as properties files do.
-fn tidy_pem(text: &str) -> String {
+fn normalize_pem(text: &str) -> String {
     static BLOCK: LazyLock<regex::Regex> = LazyLock::new(|| {
         regex::Regex::new(r"(?s)(-----BEGIN [A-Z0-9 ]+-----)(.*?)(-----END [A-Z0-9 ]+-----)")
             .expect("a valid pattern")
     });
-    let mut tidy = String::new();
+    let mut normalized = String::new();
     for (_, [begin, body, end]) in BLOCK.captures_iter(text).map(|block| block.extract()) {
         // A traditional encrypted key has header lines, and the empty line after them matters.
         let lines: Vec<_> = if body.contains(':') {
@@ -248,7 +249,7 @@ fn tidy_pem(text: &str) -> String {
         } else {
             body.split_whitespace().collect()
         };
-        tidy += &format!("{begin}\n{}\n{end}\n", lines.join("\n"));
+        normalized += &format!("{begin}\n{}\n{end}\n", lines.join("\n"));
     }
-    tidy
+    normalized
 }

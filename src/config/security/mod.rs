@@ -22,7 +22,7 @@ use super::{Secret, SecretError};
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Security {
-    #[serde(default, deserialize_with = "Tls::switch")]
+    #[serde(default, deserialize_with = "Tls::deserialize_optional")]
     pub tls: Option<Tls>,
     pub sasl: Option<Sasl>,
 }
@@ -37,13 +37,15 @@ pub enum SecurityError {
     Content { origin: String, problem: String },
     #[error("{0}")]
     Settings(String),
-    #[error("this build has no {login} login; use the container image, or build with `--features {feature}`")]
-    NotBuilt { login: &'static str, feature: &'static str },
+    #[error(
+        "this build has no {mechanism} login; use the container image, or build with `--features {feature}`"
+    )]
+    NotBuilt { mechanism: &'static str, feature: &'static str },
 }
 
 impl SecurityError {
-    pub const NO_KERBEROS: Self = Self::NotBuilt { login: "Kerberos", feature: "kerberos" };
-    pub const NO_AWS_IAM: Self = Self::NotBuilt { login: "AWS IAM", feature: "aws-iam" };
+    pub const NO_KERBEROS: Self = Self::NotBuilt { mechanism: "Kerberos", feature: "kerberos" };
+    pub const NO_AWS_IAM: Self = Self::NotBuilt { mechanism: "AWS IAM", feature: "aws-iam" };
 
     fn content(source: &Secret, problem: impl Into<String>) -> Self {
         Self::Content { origin: source.origin(), problem: problem.into() }

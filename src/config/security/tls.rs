@@ -131,14 +131,16 @@ fn file_or_inline(
 impl Tls {
     /// Reads the value of a `tls` key: settings, `true` or `false`. A key with nothing under it means
     /// `true`, so that commenting out its last setting cannot send a password in the clear.
-    pub fn switch<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Self>, D::Error> {
-        deserializer.deserialize_any(Switch)
+    pub fn deserialize_optional<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Option<Self>, D::Error> {
+        deserializer.deserialize_any(TlsVisitor)
     }
 }
 
-struct Switch;
+struct TlsVisitor;
 
-impl<'de> Visitor<'de> for Switch {
+impl<'de> Visitor<'de> for TlsVisitor {
     type Value = Option<Tls>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

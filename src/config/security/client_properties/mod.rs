@@ -102,7 +102,7 @@ mod tests {
     const KERBEROS: &str = "sasl.jaas.config=M required useKeyTab=true keyTab=k principal=mon";
     const PLAIN: &str = "sasl.mechanism=PLAIN\nsasl.jaas.config=M required username=a password=hunter2";
 
-    fn login(lines: &str) -> Result<Security, String> {
+    fn security_of(lines: &str) -> Result<Security, String> {
         let file = format!("security.protocol=SASL_SSL\n{lines}");
         ClientProperties::parse(file.as_bytes()).map(|properties| properties.security)
     }
@@ -133,8 +133,8 @@ mod tests {
             (PLAIN, "\nssl.engine.factory.class=com.example.Spiffe"),
             (PLAIN, "\nssl.engine.location=engine.so"),
         ] {
-            login(start).unwrap();
-            let message = login(&format!("{start}{addition}")).expect_err(addition);
+            security_of(start).unwrap();
+            let message = security_of(&format!("{start}{addition}")).expect_err(addition);
             let name = addition.trim().split('=').next().unwrap();
             assert!(message.contains(name) && !message.contains("hunter2"), "{addition}: {message}");
         }
@@ -142,7 +142,7 @@ mod tests {
 
     #[test]
     fn the_rest_of_a_password_with_a_stray_quote_is_not_shown_as_a_name() {
-        let message = login(&format!(r#"{OAUTH} clientSecret="open"sesame="now";"#)).unwrap_err();
+        let message = security_of(&format!(r#"{OAUTH} clientSecret="open"sesame="now";"#)).unwrap_err();
         assert!(message.contains("a quote inside a value") && !message.contains("sesame"), "{message}");
     }
 
@@ -159,18 +159,18 @@ mod tests {
             (&kafkas_plain, " user_a=hunter2 serviceName=kafka"),
             (PLAIN, "\nssl.ca.location=probe\nssl.truststore.type=pkcs12\nssl.keystore.type=JKS"),
         ] {
-            assert_eq!(login(&format!("{start}{addition}")), login(start), "{addition}");
+            assert_eq!(security_of(&format!("{start}{addition}")), security_of(start), "{addition}");
         }
     }
 
     #[test]
     fn strimzis_extensions_and_the_options_of_an_iam_role_are_honoured() {
-        let security = login(&format!("{OAUTH} oauth.sasl.extension.poolId=p1")).unwrap();
+        let security = security_of(&format!("{OAUTH} oauth.sasl.extension.poolId=p1")).unwrap();
         let Some(Sasl::OAuthBearer { extensions, .. }) = security.sasl else { panic!("{security:?}") };
         assert_eq!(extensions, [("poolId".to_owned(), "p1".to_owned())].into());
 
         let security =
-            login(&format!("{IAM} awsRoleSessionName=s awsRoleExternalId=x awsStsRegion=r")).unwrap();
+            security_of(&format!("{IAM} awsRoleSessionName=s awsRoleExternalId=x awsStsRegion=r")).unwrap();
         let Some(Sasl::OAuthBearer { source, .. }) = security.sasl else { panic!("{security:?}") };
         let [role_arn, role_session_name, role_external_id, sts_region] =
             ["role", "s", "x", "r"].map(|value| Some(value.to_owned()));

@@ -78,10 +78,11 @@ pub(super) fn read(properties: &mut Options) -> Result<Sasl, String> {
     let entry = properties.text(&["sasl.jaas.config"]);
     let jaas::Entry { class, options } = entry.as_deref().map(jaas::parse).transpose()?.unwrap_or_default();
     let uses_msk_handler = login_classes(properties)?.iter().any(|class| class.contains(MSK_PACKAGE));
-    let mut login = Login { properties, entry: entry.unwrap_or_default(), class, module: Options(options) };
-    let mechanism = match login.properties.text(&["sasl.mechanism", "sasl.mechanisms"]) {
+    let mut sasl =
+        SaslOptions { properties, entry: entry.unwrap_or_default(), class, module: Options(options) };
+    let mechanism = match sasl.properties.text(&["sasl.mechanism", "sasl.mechanisms"]) {
         Some(name) => Mechanism::parse(&name)?,
-        None if login.password().is_ok() => {
+        None if sasl.password().is_ok() => {
             return Err(
                 "it has a password but no sasl.mechanism; add PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512".into()
             );
@@ -89,17 +90,17 @@ pub(super) fn read(properties: &mut Options) -> Result<Sasl, String> {
         None => Mechanism::Kerberos,
     };
     Ok(match mechanism {
-        Mechanism::Plain => Sasl::Plain(login.password()?),
-        Mechanism::Scram(_) if login.module.remove_if("tokenauth", &["true"]) => {
+        Mechanism::Plain => Sasl::Plain(sasl.password()?),
+        Mechanism::Scram(_) if sasl.module.remove_if("tokenauth", &["true"]) => {
             return Err("delegation tokens (tokenauth) are not supported; use a SCRAM user".into());
         }
-        Mechanism::Scram(hash) => Sasl::Scram(hash, login.password()?),
-        Mechanism::Kerberos => Sasl::Kerberos(login.kerberos()?),
+        Mechanism::Scram(hash) => Sasl::Scram(hash, sasl.password()?),
+        Mechanism::Kerberos => Sasl::Kerberos(sasl.kerberos()?),
         Mechanism::OAuthBearer if !uses_msk_handler => {
-            Sasl::OAuthBearer { extensions: login.extensions()?, source: login.token_source()? }
+            Sasl::OAuthBearer { extensions: sasl.extensions()?, source: sasl.token_source()? }
         }
         Mechanism::OAuthBearer | Mechanism::AwsIam => {
-            Sasl::OAuthBearer { extensions: login.extensions()?, source: TokenSource::AwsIam(login.iam()?) }
+            Sasl::OAuthBearer { extensions: sasl.extensions()?, source: TokenSource::AwsIam(sasl.iam()?) }
         }
     })
 }
@@ -119,7 +120,7 @@ fn login_classes(properties: &mut Options) -> Result<Vec<String>, String> {
     named.map(check).collect()
 }
 
-struct Login<'a> {
+struct SaslOptions<'a> {
     properties: &'a mut Options,
     /// The text of `sasl.jaas.config`, and the class and the options in it.
     entry: String,
@@ -127,7 +128,7 @@ struct Login<'a> {
     module: Options,
 }
 
-impl Login<'_> {
+impl SaslOptions<'_> {
     fn refuse_unread_options(&self, harmless: &[&str]) -> Result<(), String> {
         let Some(name) = self.module.unread("", &[harmless, &HARMLESS_EVERYWHERE].concat()) else {
             return Ok(());

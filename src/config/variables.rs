@@ -81,8 +81,8 @@ impl Variables {
                     .iter()
                     .any(|key| path.last().is_some_and(|last| last == key));
                 let value = if is_list { split_list(value).into() } else { value.as_str().into() };
-                set(&mut layer, spell_as_in(file, path).iter().map(String::as_str), name, value);
-            } else if let Some(meant) = meant_variable(bare, &known) {
+                set(&mut layer, with_spelling_of(file, path).iter().map(String::as_str), name, value);
+            } else if let Some(meant) = intended_variable(bare, &known) {
                 return Err(
                     Error::new(format_args!("unknown variable; did you mean `{PREFIX}{meant}`?")).at(name)
                 );
@@ -95,7 +95,7 @@ impl Variables {
     }
 }
 
-fn meant_variable(bare: &str, known: &[&str]) -> Option<String> {
+fn intended_variable(bare: &str, known: &[&str]) -> Option<String> {
     let section = ["SASL_", "TLS_", "READS_", "CLUSTERS_"]
         .into_iter()
         .find_map(|section| bare.strip_prefix(section).map(|key| format!("{section}_{key}")));
@@ -122,7 +122,7 @@ fn variables_named_in<'a>(table: &'a Table, names: &mut Vec<&'a str>) {
 }
 
 /// A variable cannot hold the case or punctuation of a name such as `EU-west`, so take the file's spelling.
-fn spell_as_in(file: &Table, mut path: Vec<String>) -> Vec<String> {
+fn with_spelling_of(file: &Table, mut path: Vec<String>) -> Vec<String> {
     let mut table = Some(file);
     for key in &mut path {
         let as_variable =

@@ -4,7 +4,7 @@
 use std::fs::File;
 
 use super::flags::alias;
-use super::translate::{Translator, wrong};
+use super::translate::{Translator, flag_error};
 use crate::config::{Error, Flag};
 
 const CLIENT_ID: &Flag = &alias("sasl.username", "sasl.client_id");
@@ -16,10 +16,10 @@ pub(super) fn tls(translator: &mut Translator) -> Result<(), Error> {
         return Ok(());
     }
     // Set either way, since it is having a key under `tls` that turns TLS on.
-    let trusts_anyone = translator.given.is_on("tls.insecure-skip-tls-verify");
-    translator.set("tls.insecure-skip-tls-verify", trusts_anyone);
-    translator.pass_on("tls.server-name");
-    translator.pass_on("tls.ca-file");
+    let skips_verification = translator.given.is_on("tls.insecure-skip-tls-verify");
+    translator.set("tls.insecure-skip-tls-verify", skips_verification);
+    translator.copy("tls.server-name");
+    translator.copy("tls.ca-file");
 
     let pair = ["tls.cert-file", "tls.key-file"].map(|name| translator.given.text(name));
     let is_readable = |path: &String| File::open(path).is_ok();
@@ -34,8 +34,8 @@ pub(super) fn tls(translator: &mut Translator) -> Result<(), Error> {
             translator.set("tls.cert-file", cert);
             translator.set("tls.key-file", key);
         }
-        [Some(_), None] => return Err(wrong("tls.key-file", "missing, and --tls.cert-file needs it")),
-        [None, Some(_)] => return Err(wrong("tls.cert-file", "missing, and --tls.key-file needs it")),
+        [Some(_), None] => return Err(flag_error("tls.key-file", "missing, and --tls.cert-file needs it")),
+        [None, Some(_)] => return Err(flag_error("tls.cert-file", "missing, and --tls.key-file needs it")),
     }
     Ok(())
 }
@@ -55,7 +55,7 @@ pub(super) fn sasl(translator: &mut Translator) -> Result<(), Error> {
             "gssapi" => ("GSSAPI", kerberos),
             _ => {
                 let message = "must be plain, scram-sha256, scram-sha512, oauthbearer, awsiam or gssapi";
-                return Err(wrong("sasl.mechanism", message));
+                return Err(flag_error("sasl.mechanism", message));
             }
         };
     translator.set("sasl.mechanism", mechanism);
@@ -67,8 +67,8 @@ fn flag_or_variable(translator: &mut Translator, name: &str, variable: &str) -> 
         return Ok(value);
     }
     let value = translator.variable(variable);
-    let value =
-        value.ok_or_else(|| wrong(name, format_args!("this login needs it, or the variable {variable}")))?;
+    let value = value
+        .ok_or_else(|| flag_error(name, format_args!("this login needs it, or the variable {variable}")))?;
     value.to_str().map(str::to_owned).ok_or_else(|| Error::new("not UTF-8 text").at(variable))
 }
 
@@ -102,7 +102,7 @@ fn token(translator: &mut Translator) -> Result<(), Error> {
 }
 
 fn aws_iam(translator: &mut Translator) -> Result<(), Error> {
-    translator.pass_on("sasl.aws-region");
+    translator.copy("sasl.aws-region");
     Ok(())
 }
 
@@ -110,7 +110,7 @@ fn kerberos(translator: &mut Translator) -> Result<(), Error> {
     let kind = translator.given.text("sasl.kerberos-auth-type").unwrap_or_default();
     if !kind.trim().eq_ignore_ascii_case("keytabAuth") {
         let message = "Kerberos with a password is not supported; give keytabAuth and --sasl.keytab-path";
-        return Err(wrong("sasl.kerberos-auth-type", message));
+        return Err(flag_error("sasl.kerberos-auth-type", message));
     }
     let user = translator.require("sasl.username", "Kerberos")?;
     let principal = match translator.given.text("sasl.realm") {
@@ -120,11 +120,11 @@ fn kerberos(translator: &mut Translator) -> Result<(), Error> {
     translator.set_as(PRINCIPAL, principal);
     let keytab = translator.require("sasl.keytab-path", "keytabAuth")?;
     translator.set("sasl.keytab-path", keytab);
-    translator.pass_on("sasl.service-name");
+    translator.copy("sasl.service-name");
     if let Some(path) = translator.given.text("sasl.kerberos-config-path") {
         // The library would pass over a missing file, and then blame the realm.
         File::open(&path).map_err(|cause| {
-            wrong("sasl.kerberos-config-path", format_args!("cannot read {path}: {cause}"))
+            flag_error("sasl.kerberos-config-path", format_args!("cannot read {path}: {cause}"))
         })?;
         translator.result.kerberos_config = Some(path);
     }

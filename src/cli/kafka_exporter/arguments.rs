@@ -13,7 +13,7 @@ use crate::config::{self, Error, Flag, Secret, SecretError};
 pub(super) fn expand(words: Vec<OsString>) -> Result<Vec<String>, Error> {
     let mut arguments = Vec::new();
     for (position, word) in (1..).zip(words) {
-        let word = word.into_string().map_err(|_| at(position, "not UTF-8 text"))?;
+        let word = word.into_string().map_err(|_| error_at(position, "not UTF-8 text"))?;
         let Some(path) = word.strip_prefix('@') else {
             arguments.push(word);
             continue;
@@ -24,7 +24,7 @@ pub(super) fn expand(words: Vec<OsString>) -> Result<Vec<String>, Error> {
                 SecretError::TooLarge(_) => "it is too large".to_owned(),
                 _ => "it is not UTF-8 text".to_owned(),
             };
-            at(position, &format!("@ names a file of arguments, which cannot be read: {cause}"))
+            error_at(position, &format!("@ names a file of arguments, which cannot be read: {cause}"))
         })?;
         let lines = text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#'));
         arguments.extend(lines.map(str::to_owned));
@@ -33,33 +33,33 @@ pub(super) fn expand(words: Vec<OsString>) -> Result<Vec<String>, Error> {
 }
 
 /// The flags that were given, and have not been taken yet.
-pub(super) struct Given(BTreeMap<&'static str, (&'static Flag, Vec<String>)>);
+pub(super) struct GivenFlags(BTreeMap<&'static str, (&'static Flag, Vec<String>)>);
 
-impl Given {
+impl GivenFlags {
     pub(super) fn parse(arguments: &[String]) -> Result<Self, Error> {
         let mut given = BTreeMap::new();
         let mut words = (1..).zip(arguments).peekable();
         let mut previous: Option<&Flag> = None;
         while let Some((position, word)) = words.next() {
             let word = if word == "-h" || word == "--help-long" { "--help" } else { word.trim_start() };
-            let Some(word) = word.strip_prefix("--") else { return Err(stray(position, previous)) };
+            let Some(word) = word.strip_prefix("--") else { return Err(not_a_flag(position, previous)) };
             let (name, attached) =
                 word.split_once('=').map_or((word.trim_end(), None), |(name, value)| (name, Some(value)));
             let negated =
                 name.strip_prefix("no-").and_then(flags::find).filter(|flag| flag.value_name == SWITCH);
-            let flag = negated.or(flags::find(name)).ok_or_else(|| unknown(position, name, previous))?;
-            let wrong = |message| Error::new(message).at(format_args!("--{name}"));
+            let flag = negated.or(flags::find(name)).ok_or_else(|| unknown_flag(position, name, previous))?;
+            let flag_error = |message| Error::new(message).at(format_args!("--{name}"));
             let value = match (flag.value_name, attached) {
                 (SWITCH, None) => negated.is_none().to_string(),
-                (SWITCH, Some(_)) if negated.is_some() => return Err(wrong("takes no value")),
+                (SWITCH, Some(_)) if negated.is_some() => return Err(flag_error("takes no value")),
                 (SWITCH, Some(value)) => {
-                    truth(value).ok_or_else(|| wrong("expected true or false"))?.to_string()
+                    parse_bool(value).ok_or_else(|| flag_error("expected true or false"))?.to_string()
                 }
                 (_, Some(value)) => value.to_owned(),
                 // After a variable that expanded to nothing, the next flag must not become the value.
                 (_, None) => match words.next_if(|(_, next)| !next.starts_with("--")) {
                     Some((_, value)) => value.clone(),
-                    None => return Err(wrong("needs a value")),
+                    None => return Err(flag_error("needs a value")),
                 },
             };
             given.entry(flag.name).or_insert((flag, Vec::new())).1.push(value);
@@ -87,13 +87,13 @@ impl Given {
         self.switch(name) == Some(true)
     }
 
-    pub(super) fn left_over(self) -> impl Iterator<Item = &'static Flag> {
+    pub(super) fn unused(self) -> impl Iterator<Item = &'static Flag> {
         let has_value = |values: &[String]| values.iter().any(|value| !value.is_empty());
         self.0.into_values().filter(move |(_, values)| has_value(values)).map(|(flag, _)| flag)
     }
 }
 
-fn truth(text: &str) -> Option<bool> {
+fn parse_bool(text: &str) -> Option<bool> {
     match text.trim().to_ascii_lowercase().as_str() {
         "true" | "t" | "1" => Some(true),
         "false" | "f" | "0" => Some(false),
@@ -101,11 +101,11 @@ fn truth(text: &str) -> Option<bool> {
     }
 }
 
-fn at(position: usize, message: &str) -> Error {
+fn error_at(position: usize, message: &str) -> Error {
     Error::new(message).at(format_args!("argument {position}"))
 }
 
-fn stray(position: usize, previous: Option<&Flag>) -> Error {
+fn not_a_flag(position: usize, previous: Option<&Flag>) -> Error {
     let advice = match previous {
         Some(flag) if flag.value_name == SWITCH => {
             format!("give a switch its value as --{}=false", flag.name)
@@ -113,23 +113,27 @@ fn stray(position: usize, previous: Option<&Flag>) -> Error {
         Some(flag) => format!("if it belongs to --{}, put that value in quotes", flag.name),
         None => "each starts with two hyphens, and --help lists them".to_owned(),
     };
-    at(position, &format!("not a flag; {advice}"))
+    error_at(position, &format!("not a flag; {advice}"))
 }
 
-fn unknown(position: usize, name: &str, previous: Option<&Flag>) -> Error {
-    let is_quotable = name.len() <= 40
+fn unknown_flag(position: usize, name: &str, previous: Option<&Flag>) -> Error {
+    let is_safe_to_show = name.len() <= 40
         && name.bytes().all(|b| b.is_ascii_alphabetic() || b"-._".contains(&b))
         && !name.to_ascii_lowercase().contains("pass")
         && previous.is_none_or(|flag| flag.name != "sasl.password");
     let start: String = name.chars().take(40).collect();
-    let likeness = |flag: &Flag| strsim::jaro_winkler(&start, flag.name);
-    let nearest = FLAGS.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    let similarity = |flag: &Flag| strsim::jaro_winkler(&start, flag.name);
+    let nearest = FLAGS.iter().max_by(|a, b| similarity(a).total_cmp(&similarity(b)));
     let ours = config::FLAGS.iter().find(|flag| flag.name == name);
-    let advice = match (ours, nearest.filter(|flag| likeness(flag) > 0.9)) {
+    let advice = match (ours, nearest.filter(|flag| similarity(flag) > 0.9)) {
         (Some(ours), _) => format!("beside its flags, give Plimsoll's --{name} as {}", ours.variable()),
         (None, Some(nearest)) => format!("did you mean --{}?", nearest.name),
         (None, None) => "`plimsoll kafka-exporter --help` lists them".to_owned(),
     };
     let message = format!("not one of kafka_exporter's flags; {advice}");
-    if is_quotable { Error::new(message).at(format_args!("--{name}")) } else { at(position, &message) }
+    if is_safe_to_show {
+        Error::new(message).at(format_args!("--{name}"))
+    } else {
+        error_at(position, &message)
+    }
 }

@@ -1,4 +1,4 @@
-//! A broker's host and port, as a user writes it or a cluster advertises it.
+//! Hosts and ports: a broker's, as a user writes it or a cluster advertises it, and the one that we listen on.
 
 use std::fmt;
 use std::net::Ipv6Addr;
@@ -79,6 +79,45 @@ impl fmt::Display for Address {
         } else {
             write!(f, "{host}:{}", self.port)
         }
+    }
+}
+
+/// Where the HTTP server listens.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ListenAddress {
+    /// `None` is every interface, IPv4 and IPv6.
+    pub host: Option<String>,
+    /// Zero lets the system choose.
+    pub port: u16,
+}
+
+impl fmt::Display for ListenAddress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.host {
+            Some(host) => Address::new(host, self.port).fmt(f),
+            None => write!(f, ":{}", self.port),
+        }
+    }
+}
+
+impl FromStr for ListenAddress {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text.parse::<u16>().is_ok() {
+            return Err(format!("a port needs a colon before it; did you mean `:{text}`?"));
+        }
+        let invalid = || format!("{text:?} is not an address; write :10308, 127.0.0.1:10308 or [::1]:10308");
+        let (host, port) = text.rsplit_once(':').ok_or_else(invalid)?;
+        let host = match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
+            Some(inner) if inner.parse::<Ipv6Addr>().is_ok() => inner,
+            None if host.bytes().all(|b| b.is_ascii_alphanumeric() || b"-._".contains(&b)) => host,
+            _ => return Err(invalid()),
+        };
+        Ok(Self {
+            host: (!host.is_empty()).then(|| host.to_owned()),
+            port: port.parse().map_err(|_| invalid())?,
+        })
     }
 }
 

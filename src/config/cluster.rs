@@ -4,11 +4,14 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
+use super::address::Address;
 use super::compat::Compat;
+use super::error::Error;
+use super::resolved::{ClusterConfig, ProbeConfig};
 use super::rules::{self, ClusterLabels, FilterAndRules, GroupRule, TopicRule};
+use super::security::{Sasl, Security, Tls};
 use super::tree::{self, Table};
 use super::values::{Addresses, Identifier, Interval, Parsed, Size, Window};
-use super::{Address, ClusterConfig, Error, ProbeConfig, Sasl, Security, Tls};
 use crate::model::{self, BrokerId, ReadSettings, Settings, Shard};
 
 #[derive(Deserialize)]

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 
-use super::Error;
+use super::error::Error;
 use super::values::{LabelName, Parsed};
 use crate::model::{Collector, Labels};
 

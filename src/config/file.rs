@@ -7,7 +7,7 @@ use std::path::Path;
 use config::{FileFormat, Format, Value, ValueKind};
 use serde::de::DeserializeOwned;
 
-use super::Error;
+use super::error::Error;
 use super::tree::{self, Table};
 use super::yaml::Yaml;
 

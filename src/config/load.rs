@@ -9,14 +9,15 @@ use std::path::{Path, PathBuf};
 use config::Value;
 use serde::Deserialize;
 
+use super::address::ListenAddress;
 use super::cluster::{self, ClusterKeys};
+use super::error::Error;
+use super::file;
 use super::flags::Flag;
+use super::resolved::{ClusterConfig, Config, Detail, LogConfig, LogFormat, MetricsConfig, WebConfig};
 use super::tree::{self, Table};
 use super::values::{Identifier, Parsed, TelemetryPath};
 use super::variables::{self, Variables};
-use super::{
-    ClusterConfig, Config, Detail, Error, ListenAddress, LogConfig, LogFormat, MetricsConfig, WebConfig, file,
-};
 
 /// Keys that describe one particular cluster, and so cannot be shared by several.
 const SINGLE_CLUSTER_KEYS: [&str; 3] = ["bootstrap_servers", "broker_id", "log_dirs"];

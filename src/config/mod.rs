@@ -22,7 +22,7 @@ mod values;
 mod variables;
 mod yaml;
 
-pub use address::{Address, AddressError};
+pub use address::{Address, AddressError, ListenAddress};
 pub use compat::{CompatConfig, NameSet, Scope};
 pub use error::Error;
 pub use file::read_file;
@@ -30,7 +30,7 @@ pub(crate) use flags::flag;
 pub use flags::{FLAGS, Flag};
 pub use load::{Loaded, Sources};
 pub use resolved::{
-    ClusterConfig, Config, Detail, ListenAddress, LogConfig, LogFormat, MetricsConfig, ProbeConfig, WebConfig,
+    ClusterConfig, Config, Detail, LogConfig, LogFormat, MetricsConfig, ProbeConfig, WebConfig,
 };
 pub use secret::{Secret, SecretError};
 pub use security::{Sasl, Security, Tls};

@@ -1,14 +1,15 @@
 //! The configuration as the rest of the program sees it: layered, checked, and with every default filled in.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::Deserialize;
 use tracing::Level;
 
-use super::{Address, CompatConfig, Security};
+use super::address::{Address, ListenAddress};
+use super::compat::CompatConfig;
+use super::security::Security;
 use crate::model;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -101,23 +102,6 @@ impl Default for WebConfig {
             listen_address: ListenAddress { host: None, port: 10308 },
             telemetry_path: "/metrics".to_owned(),
             config_file: None,
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ListenAddress {
-    /// `None` is every interface, IPv4 and IPv6.
-    pub host: Option<String>,
-    /// Zero lets the system choose.
-    pub port: u16,
-}
-
-impl fmt::Display for ListenAddress {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.host {
-            Some(host) => Address::new(host, self.port).fmt(f),
-            None => write!(f, ":{}", self.port),
         }
     }
 }

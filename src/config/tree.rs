@@ -7,7 +7,7 @@ use config::{Map, Value, ValueKind};
 use serde::de::value::MapDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, IntoDeserializer, Unexpected, Visitor};
 
-use super::Error;
+use super::error::Error;
 
 pub(super) type Table = Map<String, Value>;
 

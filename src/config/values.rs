@@ -2,14 +2,13 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::net::Ipv6Addr;
 use std::str::FromStr;
 use std::time::Duration;
 
 use bytesize::ByteSize;
 use serde::de::{self, Deserialize, Deserializer, Visitor};
 
-use super::{Address, AddressError, ListenAddress};
+use super::address::{Address, AddressError};
 use crate::model;
 
 /// Reads a `T` from text, or from the digits of a number, which TOML does not hand over as text.
@@ -174,26 +173,5 @@ impl FromStr for TelemetryPath {
             return Err("paths under /-/ and /api/ are taken; choose another, such as /metrics".to_owned());
         }
         Ok(Self(text.to_owned()))
-    }
-}
-
-impl FromStr for ListenAddress {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        if text.parse::<u16>().is_ok() {
-            return Err(format!("a port needs a colon before it; did you mean `:{text}`?"));
-        }
-        let invalid = || format!("{text:?} is not an address; write :10308, 127.0.0.1:10308 or [::1]:10308");
-        let (host, port) = text.rsplit_once(':').ok_or_else(invalid)?;
-        let host = match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
-            Some(inner) if inner.parse::<Ipv6Addr>().is_ok() => inner,
-            None if host.bytes().all(|b| b.is_ascii_alphanumeric() || b"-._".contains(&b)) => host,
-            _ => return Err(invalid()),
-        };
-        Ok(Self {
-            host: (!host.is_empty()).then(|| host.to_owned()),
-            port: port.parse().map_err(|_| invalid())?,
-        })
     }
 }

@@ -4,8 +4,7 @@ use std::ffi::OsString;
 
 use config::{Value, ValueKind};
 
-use super::Error;
-use super::error::nearest;
+use super::error::{Error, nearest};
 use super::flags::{FLAGS, Flag};
 use super::tree::{self, Table};
 

@@ -9,7 +9,7 @@ use config::{Value, ValueKind};
 use yaml_rust2::parser::{Event, Parser, Tag};
 use yaml_rust2::scanner::TScalarStyle;
 
-use super::Error;
+use super::error::Error;
 use super::tree::Table;
 
 const MAX_DEPTH: usize = 16;

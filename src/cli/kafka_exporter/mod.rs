@@ -9,6 +9,7 @@ mod pattern;
 mod security;
 mod strimzi;
 mod translate;
+mod translator;
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
@@ -25,7 +26,8 @@ use crate::daemon;
 use crate::web::Policy;
 
 pub(super) use flags::Args;
-pub use translate::{Translation, translate};
+pub use translate::translate;
+pub use translator::Translation;
 
 /// The arguments that are meant for kafka_exporter, if that is what the process was started as.
 pub(super) fn exporter_arguments(words: &[OsString]) -> Option<Vec<OsString>> {

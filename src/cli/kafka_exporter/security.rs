@@ -4,7 +4,7 @@
 use std::fs::File;
 
 use super::flags::alias;
-use super::translate::{Translator, flag_error};
+use super::translator::{Translator, flag_error};
 use crate::config::{Error, Flag};
 
 const CLIENT_ID: &Flag = &alias("sasl.username", "sasl.client_id");

@@ -9,8 +9,9 @@ use std::str::FromStr;
 use serde::Deserialize;
 
 use self::settings::Settings;
+use super::error::Error;
+use super::file::read_file;
 use super::values::Parsed;
-use super::{Error, read_file};
 use crate::model::{LONGEST_TOPIC_NAME, is_topic_character};
 
 const MAX_TOPICS: usize = 10_000;

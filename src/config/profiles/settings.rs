@@ -7,7 +7,7 @@ use std::fmt;
 
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
-use crate::config::Error;
+use crate::config::error::Error;
 use crate::config::values::{BoundedDuration, Parsed, Size};
 
 const CENTURY_MILLIS: u64 = 36_525 * 86_400_000;

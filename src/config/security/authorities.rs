@@ -3,11 +3,41 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use openssl::x509::X509;
+use openssl::x509::{X509, X509Crl};
 
-use super::SecurityError;
+use super::error::SecurityError;
 use super::keystore::read_certificates;
-use crate::config::{Secret, SecretError};
+use super::tls::{Identity, Tls};
+use crate::config::secret::{Secret, SecretError};
+
+impl Tls {
+    /// The authorities to trust, or `None` for the system's.
+    pub fn authorities(&self) -> Result<Option<Vec<X509>>, SecurityError> {
+        (!self.ca.is_empty()).then(|| read_authorities(&self.ca, self.ca_password.as_ref())).transpose()
+    }
+
+    /// OpenSSL reads the file itself, and would say little of a wrong one.
+    pub fn check_revocation_list(&self) -> Result<(), SecurityError> {
+        let Some(file) = self.crl.clone().map(Secret::File) else { return Ok(()) };
+        let list = X509Crl::from_pem(&file.expose_bytes()?);
+        list.map(drop).map_err(|_| SecurityError::content(&file, "there is no PEM revocation list in it"))
+    }
+
+    /// Every file and value that a handshake depends on. A directory counts as the files that it holds now.
+    pub fn sources(&self) -> Vec<Secret> {
+        let identity = match &self.identity {
+            None => [None; 3],
+            Some(Identity::Pair { cert, key, key_password }) => {
+                [Some(cert), Some(key), key_password.as_ref()]
+            }
+            Some(Identity::Keystore { store, password, key_password }) => {
+                [Some(store), password.as_ref(), key_password.as_ref()]
+            }
+        };
+        let others = self.ca_password.iter().chain(identity.into_iter().flatten()).cloned();
+        self.ca.iter().flat_map(files_of).chain(others).chain(self.crl.clone().map(Secret::File)).collect()
+    }
+}
 
 /// The certificates in all of `sources`, each of which must hold at least one.
 pub fn read_authorities(sources: &[Secret], password: Option<&Secret>) -> Result<Vec<X509>, SecurityError> {
@@ -22,7 +52,7 @@ pub fn read_authorities(sources: &[Secret], password: Option<&Secret>) -> Result
 }
 
 /// What is read for `source`: the files in it if it is a directory, and otherwise itself.
-pub(super) fn files_of(source: &Secret) -> Vec<Secret> {
+fn files_of(source: &Secret) -> Vec<Secret> {
     match directory(source) {
         Some(path) => list(path).unwrap_or_default().into_iter().map(Secret::File).collect(),
         None => vec![source.clone()],

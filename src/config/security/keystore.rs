@@ -6,11 +6,12 @@ use openssl::error::ErrorStack;
 use openssl::pkcs12::Pkcs12;
 use openssl::pkey::{PKey, Private};
 use openssl::provider::Provider;
-use openssl::x509::{X509, X509Crl, X509VerifyResult};
+use openssl::x509::{X509, X509VerifyResult};
 
-use super::authorities::{files_of, read_authorities};
-use super::{Identity, SecurityError, Tls, jks};
-use crate::config::Secret;
+use super::error::SecurityError;
+use super::jks;
+use super::tls::{Identity, Tls};
+use crate::config::secret::Secret;
 
 /// Java 8 and OpenSSL 1 protect certificates and keys with ciphers that OpenSSL 3 keeps in this provider.
 static LEGACY_CIPHERS: LazyLock<Option<Provider>> =
@@ -24,18 +25,6 @@ pub struct ClientKey {
 }
 
 impl Tls {
-    /// The authorities to trust, or `None` for the system's.
-    pub fn authorities(&self) -> Result<Option<Vec<X509>>, SecurityError> {
-        (!self.ca.is_empty()).then(|| read_authorities(&self.ca, self.ca_password.as_ref())).transpose()
-    }
-
-    /// OpenSSL reads the file itself, and would say little of a wrong one.
-    pub fn check_revocation_list(&self) -> Result<(), SecurityError> {
-        let Some(file) = self.crl.clone().map(Secret::File) else { return Ok(()) };
-        let list = X509Crl::from_pem(&file.expose_bytes()?);
-        list.map(drop).map_err(|_| SecurityError::content(&file, "there is no PEM revocation list in it"))
-    }
-
     pub fn client_key(&self) -> Result<Option<ClientKey>, SecurityError> {
         let (certificates, key, password, key_password) = match &self.identity {
             None => return Ok(None),
@@ -61,21 +50,6 @@ impl Tls {
         })?;
         let certificate = others.remove(position);
         Ok(Some(ClientKey { key: private, issuers: issuers_of(&certificate, others), certificate }))
-    }
-
-    /// Every file and value that a handshake depends on. A directory counts as the files that it holds now.
-    pub fn sources(&self) -> Vec<Secret> {
-        let identity = match &self.identity {
-            None => [None; 3],
-            Some(Identity::Pair { cert, key, key_password }) => {
-                [Some(cert), Some(key), key_password.as_ref()]
-            }
-            Some(Identity::Keystore { store, password, key_password }) => {
-                [Some(store), password.as_ref(), key_password.as_ref()]
-            }
-        };
-        let others = self.ca_password.iter().chain(identity.into_iter().flatten()).cloned();
-        self.ca.iter().flat_map(files_of).chain(others).chain(self.crl.clone().map(Secret::File)).collect()
     }
 }
 

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::{SecurityError, read_credential};
-use crate::config::Secret;
+use super::error::SecurityError;
+use crate::config::secret::Secret;
 
 /// A SASL login.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -29,6 +29,19 @@ impl Password {
     /// The user name and the password as they are now.
     pub fn read(&self) -> Result<(String, String), SecurityError> {
         Ok((read_credential(&self.username)?, read_credential(&self.password)?))
+    }
+}
+
+/// Reads a name, password or token, refusing what no mechanism can carry.
+pub fn read_credential(secret: &Secret) -> Result<String, SecurityError> {
+    match secret.expose()? {
+        text if text.is_empty() => {
+            Err(SecurityError::content(secret, "a name, password or token cannot be empty"))
+        }
+        text if text.contains('\0') => {
+            Err(SecurityError::content(secret, "holds a NUL byte; save it as UTF-8"))
+        }
+        text => Ok(text),
     }
 }
 

@@ -7,7 +7,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use crate::config::Secret;
+use crate::config::secret::Secret;
 
 /// TLS settings. The default trusts the system's authorities and shows no certificate.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

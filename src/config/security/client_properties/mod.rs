@@ -9,8 +9,11 @@ mod tls;
 use std::path::Path;
 
 use self::options::Options;
-use super::{Security, SecurityError, properties};
-use crate::config::{Address, Secret};
+use super::error::SecurityError;
+use super::properties;
+use super::settings::Security;
+use crate::config::address::Address;
+use crate::config::secret::Secret;
 
 /// What a `--command-config` file says about reaching a cluster.
 #[derive(Debug, PartialEq)]
@@ -94,7 +97,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::config::security::{AwsIam, Sasl, TokenSource};
+    use crate::config::security::sasl::{AwsIam, Sasl, TokenSource};
 
     const OAUTH: &str = "sasl.mechanism=OAUTHBEARER\nsasl.oauthbearer.token.endpoint.url=https://issuer.example/\n\
         sasl.jaas.config=M required clientId=id clientSecret=hunter2";

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::config::Secret;
+use crate::config::secret::Secret;
 
 /// Each getter takes a setting's names, the preferred one first. An empty value counts as none.
 #[derive(Default)]

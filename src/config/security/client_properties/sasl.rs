@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 
 use super::options::{Options, unsupported};
 use super::tls::librdkafka_authorities;
-use crate::config::Secret;
-use crate::config::security::sasl::Mechanism;
-use crate::config::security::{AwsIam, Kerberos, OAuthClient, Password, Sasl, TokenSource, jaas};
+use crate::config::secret::Secret;
+use crate::config::security::jaas;
+use crate::config::security::sasl::{AwsIam, Kerberos, Mechanism, OAuthClient, Password, Sasl, TokenSource};
 
 /// The properties that name Java code, and the packages whose code we stand in for.
 const CLASS_KEYS: [&str; 3] =

@@ -1,8 +1,8 @@
 //! The `ssl.*` properties, under Java's names and librdkafka's.
 
 use super::options::{Options, unsupported};
-use crate::config::Secret;
-use crate::config::security::{Identity, Tls, Verify};
+use crate::config::secret::Secret;
+use crate::config::security::tls::{Identity, Tls, Verify};
 
 /// The types of store that are files. Others, such as PKCS11, are devices or belong to the operating system.
 const FILE_TYPES: [&str; 4] = ["JKS", "JCEKS", "PKCS12", "PEM"];

@@ -8,6 +8,7 @@ use config::{FileFormat, Format, Value, ValueKind};
 use serde::de::DeserializeOwned;
 
 use super::error::Error;
+use super::text;
 use super::tree::{self, Table};
 use super::yaml::Yaml;
 
@@ -48,21 +49,7 @@ fn read_text(path: &Path) -> Result<String, Error> {
     if bytes.len() > MAX_BYTES {
         return Err(Error::new(format_args!("larger than the limit of {} MiB", MAX_BYTES >> 20)));
     }
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, rest) = bytes.as_chunks();
-        String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>())
-            .ok()
-            .filter(|_| rest.is_empty())
-    };
-    // Windows PowerShell writes UTF-16 whenever output is redirected to a file.
-    let text = match bytes.as_slice() {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => String::from_utf8(bytes).ok(),
-    };
-    // The YAML parser would take a NUL for the end of the file.
-    let text = text.filter(|text| !text.contains('\0'));
-    let text = text.ok_or_else(|| Error::new("not UTF-8 text; save the file as UTF-8"))?;
+    let text = text::decode(&bytes).map_err(Error::new)?;
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 

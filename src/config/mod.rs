@@ -17,6 +17,7 @@ mod secret;
 pub mod security;
 #[cfg(test)]
 mod tests;
+mod text;
 mod tree;
 mod values;
 mod variables;

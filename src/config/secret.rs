@@ -9,6 +9,8 @@ use std::{env, fmt};
 
 use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
 
+use super::text::{self, NotText};
+
 /// Room for a bundle of every public certificate authority, several times over.
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
@@ -31,19 +33,21 @@ pub enum SecretError {
     Unset(String),
     #[error("{0} is not UTF-8 text")]
     NotText(String),
+    #[error("{}: {cause}", path.display())]
+    FileNotText { path: PathBuf, cause: NotText },
 }
 
 impl Secret {
     /// The value as text. A file loses the byte order mark and the one line ending that editors and
     /// `echo` add; nothing else is altered.
     pub fn expose(&self) -> Result<String, SecretError> {
+        let bytes = self.expose_bytes()?;
+        let Self::File(path) = self else {
+            return String::from_utf8(bytes).map_err(|_| SecretError::NotText(self.origin()));
+        };
         let text =
-            String::from_utf8(self.expose_bytes()?).map_err(|_| SecretError::NotText(self.origin()))?;
-        if !matches!(self, Self::File(_)) {
-            return Ok(text);
-        }
-        let text = text.strip_prefix('\u{feff}').unwrap_or(&text);
-        Ok(text.strip_suffix("\r\n").or_else(|| text.strip_suffix('\n')).unwrap_or(text).to_owned())
+            text::decode(&bytes).map_err(|cause| SecretError::FileNotText { path: path.clone(), cause })?;
+        Ok(text.strip_suffix("\r\n").or_else(|| text.strip_suffix('\n')).unwrap_or(&text).to_owned())
     }
 
     /// The value exactly as it is stored.

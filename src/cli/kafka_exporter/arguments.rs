@@ -22,6 +22,7 @@ pub(super) fn expand(words: Vec<OsString>) -> Result<Vec<String>, Error> {
             let cause = match error {
                 SecretError::Unreadable { cause, .. } => cause.to_string(),
                 SecretError::TooLarge(_) => "it is too large".to_owned(),
+                SecretError::FileNotText { cause, .. } => cause.to_string(),
                 _ => "it is not UTF-8 text".to_owned(),
             };
             error_at(position, &format!("@ names a file of arguments, which cannot be read: {cause}"))

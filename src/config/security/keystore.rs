@@ -12,6 +12,7 @@ use super::error::SecurityError;
 use super::jks;
 use super::tls::{Identity, Tls};
 use crate::config::secret::Secret;
+use crate::config::text;
 
 /// Java 8 and OpenSSL 1 protect certificates and keys with ciphers that OpenSSL 3 keeps in this provider.
 static LEGACY_CIPHERS: LazyLock<Option<Provider>> =
@@ -114,7 +115,7 @@ impl Store {
         } else if let Ok(key) = PKey::private_key_from_der(bytes) {
             Ok(Self { certificates: Vec::new(), key: Some(key) })
         } else {
-            Self::from_pem(&String::from_utf8_lossy(bytes), wanted)
+            Self::from_pem(&text::decode_lossy(bytes), wanted)
         }
     }
 

@@ -4,9 +4,11 @@
 
 use std::collections::BTreeMap;
 
+use crate::config::text;
+
 /// Keys are lower-cased and values trimmed, as Kafka trims them. The last of a repeated key wins.
 pub(super) fn parse(bytes: &[u8]) -> Result<BTreeMap<String, String>, String> {
-    let text = decode(bytes)?.replace("\r\n", "\n");
+    let text = text::decode_lossy(bytes).replace("\r\n", "\n");
     let mut lines = text.split(['\n', '\r']).map(str::trim_start).zip(1..);
     let mut properties = BTreeMap::new();
     while let Some((line, number)) = lines.next() {
@@ -20,6 +22,8 @@ pub(super) fn parse(bytes: &[u8]) -> Result<BTreeMap<String, String>, String> {
             piece = lines.next().map_or("", |(next, _)| next);
         }
         logical.push_str(piece);
+        // Comments are not checked, so they may be in Latin-1, which is what Java assumes.
+        text::check_line(&logical, number).map_err(|error| error.to_string())?;
 
         let (key, value) = split(&logical);
         let (key, value) = unescape(key)
@@ -28,25 +32,6 @@ pub(super) fn parse(bytes: &[u8]) -> Result<BTreeMap<String, String>, String> {
         properties.insert(key.to_ascii_lowercase(), value.trim().to_owned());
     }
     Ok(properties)
-}
-
-/// Java assumes Latin-1, but editors save UTF-8 and PowerShell UTF-16.
-fn decode(bytes: &[u8]) -> Result<String, String> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => match str::from_utf8(rest) {
-            Ok(text) => text.to_owned(),
-            Err(_) => rest.iter().copied().map(char::from).collect(),
-        },
-    };
-    if text.contains('\0') {
-        return Err("this is not a text file; it should hold lines such as security.protocol=SSL".into());
-    }
-    Ok(text)
 }
 
 /// The line without its last backslash, if that one joins it to the next. Java would not look past spaces after
@@ -119,9 +104,14 @@ mod tests {
     #[test]
     fn each_encoding_gives_the_same_value() {
         let utf16: Vec<u8> = "\u{feff}k=é\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-        for bytes in ["k=é".as_bytes(), "\u{feff}k=é".as_bytes(), b"k=\xe9", &utf16] {
+        for bytes in ["k=é".as_bytes(), "\u{feff}k=é".as_bytes(), b"# caf\xe9\nk=\\u00e9", &utf16] {
             assert_eq!(parse(bytes).unwrap()["k"], "é");
         }
+    }
+
+    #[test]
+    fn a_value_in_latin_1_is_refused_by_line() {
+        assert_eq!(parse(b"a=1\nk=\xe9").unwrap_err(), "line 2 is not UTF-8 text; save the file as UTF-8");
     }
 
     #[test]

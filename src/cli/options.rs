@@ -1,8 +1,6 @@
 //! Hands `config`'s table of flags to clap. Their values stay text here: `config` checks them together with
 //! the variables and the file, so a mistake reads the same wherever it was made.
 
-use std::time::Duration;
-
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
 use crate::config::{FLAGS, Flag};
@@ -45,10 +43,4 @@ impl clap::FromArgMatches for Options {
         *self = Self::from_arg_matches(matches)?;
         Ok(())
     }
-}
-
-/// For a command's own flags. To humantime a capital M is a month, which nobody means here.
-pub(super) fn parse_duration(text: &str) -> Result<Duration, &'static str> {
-    humantime::parse_duration(&text.trim().to_ascii_lowercase())
-        .map_err(|_| "write a duration with its unit, such as 30s, 5m or 1h30m")
 }

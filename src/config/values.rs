@@ -50,17 +50,7 @@ impl<const MAX_MILLIS: u64> FromStr for BoundedDuration<MAX_MILLIS> {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        if text.parse::<u64>().is_ok_and(|number| number > 0) {
-            return Err(format!("{text:?} has no unit; did you mean `{text}s`?"));
-        }
-        let lower = text.to_ascii_lowercase();
-        // To humantime, a capital M is a month.
-        if text.split(|c: char| !c.is_ascii_alphabetic()).any(|unit| unit == "M") {
-            return Err(format!("{text:?} could be minutes or months; did you mean `{lower}`?"));
-        }
-        let duration = humantime::parse_duration(&lower).map_err(|_| {
-            format!("{text:?} is not a duration; write one such as 500ms, 15s, 5m, 1h30m or 2d")
-        })?;
+        let duration = model::parse_duration(text)?;
         if !(10..=u128::from(MAX_MILLIS)).contains(&duration.as_millis()) {
             return Err(format!(
                 "{text:?} is out of range; it must be from 10ms to {}d",

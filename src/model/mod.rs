@@ -5,6 +5,7 @@
 mod age;
 mod batches;
 mod brokers;
+mod duration;
 mod groups;
 mod health;
 mod observation;
@@ -25,6 +26,7 @@ mod tracker;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use duration::parse_duration;
 pub use health::*;
 pub use observation::*;
 pub use pattern::{Filter, Pattern, Selector};

@@ -110,7 +110,7 @@ fn max_age_sets_the_exit_status() {
     let gate = |limit| plimsoll(&kafka().bootstrap(), &["lag", "deploy", "--max-age", limit]);
     gate("1h").exits(0);
     gate("5m").exits(1).complains("--max-age 5m is not met: deploy is 1").shows("deploy 0 4 10 6");
-    gate("5M").exits(1);
+    gate("5M").exits(2).complains("minutes or months");
     gate("5").exits(2).complains("with its unit");
     kafka().commit("deploy", "deploy", 0, 10);
     gate("0s").exits(0);

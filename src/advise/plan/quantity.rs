@@ -6,6 +6,7 @@ use std::time::Duration;
 use bytesize::ByteSize;
 
 use crate::advise::units;
+use crate::model::parse_duration;
 
 const DAY: f64 = 86_400.0;
 const RATES: RangeInclusive<f64> = 1.0 / DAY..=1e9;
@@ -49,19 +50,10 @@ pub fn size(text: &str, most: u64) -> Result<u64, String> {
 
 /// From `7d`, `36h` or `1h30m`.
 pub fn duration(text: &str) -> Result<Duration, String> {
-    let text = text.trim();
-    if text.starts_with('-') {
-        return Err(NOT_ABOVE_ZERO.into());
-    }
-    // Taking a month for a minute would be a costly slip in a retention.
-    if text.split(|c: char| !c.is_ascii_alphabetic()).any(|unit| unit == "M") {
-        return Err("M could be minutes or months; write min, or a number of days".into());
-    }
-    match humantime::parse_duration(&text.to_ascii_lowercase()) {
-        Ok(Duration::ZERO) => Err(NOT_ABOVE_ZERO.into()),
-        Ok(duration) if (Duration::from_millis(1)..=LONGEST).contains(&duration) => Ok(duration),
-        Ok(_) | Err(humantime::DurationError::NumberOverflow) => Err("it must be from 1ms to 100y".into()),
-        Err(_) => Err("write a duration with its unit, such as 30min, 36h or 7d".into()),
+    match parse_duration(text)? {
+        Duration::ZERO => Err(NOT_ABOVE_ZERO.into()),
+        duration if (Duration::from_millis(1)..=LONGEST).contains(&duration) => Ok(duration),
+        _ => Err("it must be from 1ms to 100y".into()),
     }
 }
 

@@ -15,7 +15,6 @@ use serde::Serialize;
 use self::facts::{Gathered, gather};
 use self::tails::Tail;
 use super::Failure;
-use super::options::parse_duration;
 use super::session::Session;
 use super::survey::Survey;
 use super::terminal::{self, Output, Progress};
@@ -23,7 +22,7 @@ use crate::advise::compression::{Assessment, Experiment, Run, Sample, assess};
 use crate::advise::units::bytes;
 use crate::config::Sources;
 use crate::kafka::sample::{self, Record};
-use crate::model::{LONGEST_TOPIC_NAME, is_topic_character};
+use crate::model::{LONGEST_TOPIC_NAME, is_topic_character, parse_duration};
 
 const SAMPLE_BYTES: RangeInclusive<u64> = 1 << 10..=64 << 20;
 const BATCH_BYTES: RangeInclusive<u64> = 128..=16 << 20;

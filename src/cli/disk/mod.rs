@@ -7,14 +7,13 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::Failure;
-use super::options::parse_duration;
 use super::session::{Session, first_problem, reached};
 use super::terminal::{self, Output, Progress};
 use crate::advise::finding::{Finding, blind_spots};
 use crate::advise::order;
 use crate::advise::view::DiskView;
 use crate::config::Sources;
-use crate::model::{Collector, DiskUnknown, Filter, LogDir, Pattern, Snapshot};
+use crate::model::{Collector, DiskUnknown, Filter, LogDir, Pattern, Snapshot, parse_duration};
 
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
 const LONGEST_SAMPLE: Duration = Duration::from_secs(3600);
@@ -92,8 +91,10 @@ fn measure(mut session: Session, sample: Duration) -> Result<Snapshot, Failure> 
     }))
 }
 
-fn parse_sample(text: &str) -> Result<Duration, &'static str> {
-    Some(parse_duration(text)?).filter(|sample| *sample <= LONGEST_SAMPLE).ok_or("it can be at most 1h")
+fn parse_sample(text: &str) -> Result<Duration, String> {
+    Some(parse_duration(text)?)
+        .filter(|sample| *sample <= LONGEST_SAMPLE)
+        .ok_or("it can be at most 1h".into())
 }
 
 fn judge(dirs: &[&LogDir], snapshot: &Snapshot, limit: Option<f64>) -> Result<(), String> {

@@ -11,13 +11,12 @@ use tokio::time::Instant;
 
 use self::text::Layout;
 use super::Failure;
-use super::options::parse_duration;
 use super::session::{Session, first_problem, reached};
 use super::terminal::{self, Output, Progress, Reader};
 use crate::advise::order;
 use crate::advise::view::topic_named;
 use crate::config::Sources;
-use crate::model::{Collector, Disks, Group, Snapshot};
+use crate::model::{Collector, Disks, Group, Snapshot, parse_duration};
 
 const SECOND_LOOK_AFTER: Duration = Duration::from_secs(2);
 

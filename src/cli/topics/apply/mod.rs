@@ -16,11 +16,11 @@ use self::prepare::{Job, prepare};
 use self::report::Outcome;
 use crate::advise::units::plural;
 use crate::cli::Failure;
-use crate::cli::options::parse_duration;
 use crate::cli::session::Session;
 use crate::cli::terminal::{Output, quote};
 use crate::config::Sources;
 use crate::config::profiles::{self, ProfiledTopic};
+use crate::model::parse_duration;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 
@@ -66,10 +66,10 @@ pub(super) struct Args {
     output: Output,
 }
 
-fn parse_wait(text: &str) -> Result<Duration, &'static str> {
+fn parse_wait(text: &str) -> Result<Duration, String> {
     let wait = parse_duration(text)?;
     if wait.is_zero() || wait > LONGEST_WAIT {
-        Err("it must be above zero, and at most 1h")
+        Err("it must be above zero, and at most 1h".into())
     } else {
         Ok(wait)
     }

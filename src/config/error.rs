@@ -11,13 +11,11 @@ pub struct Error {
     /// A flag, a variable, or a file with a line and a key.
     origin: Option<String>,
     message: String,
-    /// For an unknown key, those that could have stood there.
-    pub(super) valid_keys: &'static [&'static str],
 }
 
 impl Error {
     pub fn new(message: impl Display) -> Self {
-        Self { origin: None, message: message.to_string(), valid_keys: &[] }
+        Self { origin: None, message: message.to_string() }
     }
 
     /// Says where the mistake is, unless something closer to it has done so.
@@ -92,8 +90,8 @@ impl de::Error for Error {
         Self::unknown("value", typed, valid)
     }
 
-    fn unknown_field(typed: &str, valid_keys: &'static [&'static str]) -> Self {
-        Self { valid_keys, ..Self::unknown("key", typed, valid_keys) }
+    fn unknown_field(typed: &str, valid: &'static [&'static str]) -> Self {
+        Self::unknown("key", typed, valid)
     }
 
     fn missing_field(key: &'static str) -> Self {

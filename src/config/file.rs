@@ -8,18 +8,22 @@ use config::{FileFormat, Format, Value, ValueKind};
 use serde::de::DeserializeOwned;
 
 use super::error::Error;
+use super::schema::{self, SECURITY_SECTIONS};
 use super::text;
 use super::tree::{self, Table};
 use super::yaml::Yaml;
 
 const MAX_BYTES: usize = 2 << 20;
 
-/// Reads a file of some other schema, with the same leniency and the same kind of errors as our own.
-pub fn read_file<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
-    tree::decode(read(path)?).map_err(|error| error.at(path.display()))
+/// Reads a file that has other keys than the config file, with the same syntax and the same kind of errors.
+/// `file_keys` are the dotted keys whose values are paths.
+pub fn read_file<T: DeserializeOwned>(path: &Path, file_keys: &[&str]) -> Result<T, Error> {
+    let table = read(path, &|key| schema::is_one_of(file_keys, key))?;
+    tree::decode(table).map_err(|error| error.at(path.display()))
 }
 
-pub(super) fn read(path: &Path) -> Result<Table, Error> {
+/// Where `names_a_file` accepts a key, a relative path in its value starts at this file's directory.
+pub(super) fn read(path: &Path, names_a_file: &dyn Fn(&[&str]) -> bool) -> Result<Table, Error> {
     let name = path.display().to_string();
     let text = read_text(path).map_err(|error| error.at(&name))?;
     if let Some(index) = text.lines().position(has_misplaced_space) {
@@ -37,7 +41,13 @@ pub(super) fn read(path: &Path) -> Result<Table, Error> {
         Ok(error) => *error,
         Err(error) => Error::new(without_excerpt(&error.to_string())).at(&name),
     })?;
-    annotate_table(&mut table, "", path.parent().unwrap_or(path));
+    add_keys_to_origins(&mut table, "");
+    let directory = path.parent().unwrap_or(path);
+    tree::for_each_text(&mut table, &[], &mut |key, text| {
+        if names_a_file(key) && !text.is_empty() {
+            *text = directory.join(&*text).to_string_lossy().into_owned();
+        }
+    });
     Ok(table)
 }
 
@@ -68,41 +78,30 @@ fn without_excerpt(message: &str) -> String {
     message.lines().filter(|line| !is_excerpt(line)).collect::<Vec<_>>().join(": ")
 }
 
-fn annotate_table(table: &mut Table, parent: &str, folder: &Path) {
-    let holds_secrets = parent.split('.').any(|key| key == "sasl" || key == "tls");
-    let holds_free_text = parent == "labels"
-        || parent.ends_with(".labels")
-        || parent.ends_with(".extensions")
-        || parent == "basic_auth_users";
+/// Makes the origin `plimsoll.yaml:7` read `plimsoll.yaml:7: clusters.eu.poll_interval`.
+fn add_keys_to_origins(table: &mut Table, parent: &str) {
+    let holds_secrets = parent.split('.').any(|key| SECURITY_SECTIONS.contains(&key));
     for (key, value) in table {
-        // A missing space or a stray comma turns a secret into a key, or into the end of one.
+        // After a typo, a key can hold a secret: `password:abc` is one key, and `{ password: a,bc }` makes
+        // `bc` a key with no value. Neither is shown.
         let shown: String = key.chars().take_while(|c| !":=".contains(*c)).take(64).collect();
         let path = match parent {
             "" => shown,
             _ if holds_secrets && value.kind == ValueKind::Nil => parent.to_owned(),
             _ => format!("{parent}.{shown}"),
         };
-        let names_file = key == "file" || key == "command_config" || key.ends_with("_file");
-        if let ValueKind::String(text) = &mut value.kind
-            && names_file
-            && !holds_free_text
-            && !text.is_empty()
-        {
-            *text = folder.join(&*text).to_string_lossy().into_owned();
-        }
-        annotate(value, &path, folder);
+        add_key_to_origin(value, &path);
     }
 }
 
-/// Adds each value's key to its origin, and makes paths relative to the file that names them.
-fn annotate(value: &mut Value, path: &str, folder: &Path) {
+fn add_key_to_origin(value: &mut Value, path: &str) {
     let origin = format!("{}: {path}", value.origin().unwrap_or_default());
     let mut kind = std::mem::take(&mut value.kind);
     match &mut kind {
-        ValueKind::Table(table) => annotate_table(table, path, folder),
+        ValueKind::Table(table) => add_keys_to_origins(table, path),
         ValueKind::Array(items) => {
             for (index, item) in items.iter_mut().enumerate() {
-                annotate(item, &format!("{path}[{index}]"), folder);
+                add_key_to_origin(item, &format!("{path}[{index}]"));
             }
         }
         _ => {}

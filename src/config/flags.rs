@@ -1,5 +1,7 @@
 //! The flags, each declared once with the key that it sets. Its variable follows from its name.
 
+use super::tree::{self, Table};
+
 #[derive(Debug)]
 pub struct Flag {
     pub name: &'static str,
@@ -19,6 +21,25 @@ impl Flag {
     pub(crate) const fn repeatable(mut self) -> Self {
         self.repeatable = true;
         self
+    }
+
+    /// Whether a variable for this key is split at commas. A flag whose value is itself a list between commas is
+    /// parsed whole, so that an error cannot quote a piece of a password in an address.
+    pub(super) fn splits_variable(&self) -> bool {
+        self.repeatable && !self.value_name.ends_with("[,...]")
+    }
+
+    /// The settings that `values` stand for. `origin` is the flag or its variable.
+    pub(super) fn settings(&self, origin: &str, values: &[String]) -> Table {
+        let value = match values.last() {
+            // --disk-capacity stands for a list of one entry, which matches every volume.
+            Some(size) if self.key == "capacities" => {
+                vec![Table::from([("size".to_owned(), size.as_str().into())])].into()
+            }
+            Some(value) if !self.repeatable => value.as_str().into(),
+            _ => values.to_vec().into(),
+        };
+        tree::nested(self.key.split('.'), origin, value)
     }
 }
 

@@ -14,10 +14,12 @@ use super::cluster::{self, ClusterKeys};
 use super::error::Error;
 use super::file;
 use super::flags::Flag;
+use super::merge::merge;
 use super::resolved::{ClusterConfig, Config, Detail, LogConfig, LogFormat, MetricsConfig, WebConfig};
+use super::schema::{self, SECURITY_SECTIONS, keys_of};
 use super::tree::{self, Table};
 use super::values::{Identifier, Parsed, TelemetryPath};
-use super::variables::{self, Variables};
+use super::variables::Variables;
 
 /// Keys that describe one particular cluster, and so cannot be shared by several.
 const SINGLE_CLUSTER_KEYS: [&str; 3] = ["bootstrap_servers", "broker_id", "log_dirs"];
@@ -92,12 +94,17 @@ impl Sources {
     pub fn load(&self) -> Result<Loaded, Error> {
         let mut warnings = Vec::new();
         let variables = Variables::new(&self.environment)?;
-        let mut flags = variables::from_flags(&self.flags);
+        let flags =
+            self.flags.iter().map(|(flag, values)| flag.settings(&format!("--{}", flag.name), values));
+        let mut flags = merge(flags)?;
         let path = flags.remove("config").map(|path| path.to_string());
         let path = path.or(variables.config_file().map(str::to_owned));
-        let file = path.as_ref().map(|path| file::read(Path::new(path))).transpose()?.unwrap_or_default();
+        let file = match &path {
+            Some(path) => file::read(Path::new(path), &schema::names_a_file)?,
+            None => Table::new(),
+        };
         let empty_file = path.filter(|_| file.is_empty());
-        let variables = variables.into_layer(&file, &top_level_keys(), &mut warnings)?;
+        let variables = variables.settings(&file, &top_level_keys(), &mut warnings)?;
         let given = [Layer::split(file)?, Layer::split(variables)?, Layer::split(flags)?];
 
         // Reloading a file that a failed template left empty must not swap every cluster for localhost.
@@ -107,16 +114,16 @@ impl Sources {
             );
         }
 
-        let mut defaults = Layer::split(variables::from_defaults(self.defaults))?;
+        let defaults = self.defaults.iter().map(|&(key, value)| {
+            tree::nested(key.split('.'), &format!("the default for `{key}`"), value.into())
+        });
+        let mut defaults = Layer::split(merge(defaults)?)?;
         if given.iter().any(|layer| !layer.clusters.is_empty()) {
             defaults.every_cluster.retain(|key, _| !SINGLE_CLUSTER_KEYS.contains(&key.as_str()));
         }
         let layers: Vec<_> = [defaults].into_iter().chain(given).collect();
 
-        let mut process = Table::new();
-        for layer in &layers {
-            tree::merge(&mut process, layer.process.clone());
-        }
+        let process = merge(layers.iter().map(|layer| layer.process.clone()))?;
         let name_origin = process.get("cluster_name").cloned().unwrap_or_default();
         let ProcessKeys { web, log, detail, max_series, cluster_name } = tree::decode(process)?;
         let clusters = clusters(&layers, cluster_name.map(|Parsed(name)| name.0), &name_origin)?;
@@ -158,7 +165,7 @@ impl Config {
 }
 
 pub(super) fn top_level_keys() -> Vec<&'static str> {
-    [tree::keys_of::<ProcessKeys>(), &["clusters"], tree::keys_of::<ClusterKeys>()].concat()
+    [keys_of::<ProcessKeys>(), &["clusters"], keys_of::<ClusterKeys>()].concat()
 }
 
 /// One source's settings, sorted by what they apply to.
@@ -180,9 +187,9 @@ impl Layer {
         for (key, value) in table.into_iter().collect::<BTreeMap<_, _>>() {
             if key == "clusters" {
                 layer.clusters = tree::into_table(value)?.into_iter().collect();
-            } else if tree::keys_of::<ProcessKeys>().contains(&key.as_str()) {
+            } else if keys_of::<ProcessKeys>().contains(&key.as_str()) {
                 layer.process.insert(key, value);
-            } else if tree::keys_of::<ClusterKeys>().contains(&key.as_str()) {
+            } else if keys_of::<ClusterKeys>().contains(&key.as_str()) {
                 layer.every_cluster.insert(key, value);
             } else {
                 return Err(Error::unknown("key", &key, &top_level_keys()).at_value(&value));
@@ -230,16 +237,18 @@ fn clusters(
 
 /// Every setting that applies to one cluster.
 fn cluster_settings(layers: &[Layer], name: Option<&str>) -> Result<Table, Error> {
-    let mut settings = Table::new();
+    let mut sources: Vec<Table> = Vec::new();
     for layer in layers {
         let of_cluster = name.and_then(|name| layer.clusters.get(name)).cloned().unwrap_or_default();
-        for table in [layer.every_cluster.clone(), tree::into_table(of_cluster)?] {
-            // A properties file is a whole login, so it replaces one from a weaker source.
-            if table.contains_key("command_config") {
-                settings.retain(|key, _| key != "tls" && key != "sasl");
+        for source in [layer.every_cluster.clone(), tree::into_table(of_cluster)?] {
+            // A properties file gives all TLS and SASL settings, so it replaces those of weaker sources.
+            if source.contains_key("command_config") {
+                for weaker in &mut sources {
+                    weaker.retain(|key, _| !SECURITY_SECTIONS.contains(&key.as_str()));
+                }
             }
-            tree::merge(&mut settings, table);
+            sources.push(source);
         }
     }
-    Ok(settings)
+    merge(sources)
 }

@@ -1,7 +1,7 @@
 //! Typed settings from the file, the environment and the flags.
 //!
-//! Each source becomes a tree of untyped values that know where they came from (`file`, `variables`). `load`
-//! layers the trees and reads the result into the types of `resolved`, which is all that other modules see.
+//! Each source becomes a `tree` of untyped values that know their origin (`file`, `variables`, `flags`). `load` has
+//! the trees merged (`merge`) and deserializes the result into the types of `resolved`, which other modules use.
 
 mod address;
 mod cluster;
@@ -10,9 +10,11 @@ mod error;
 mod file;
 mod flags;
 mod load;
+mod merge;
 pub mod profiles;
 mod resolved;
 mod rules;
+mod schema;
 mod secret;
 pub mod security;
 #[cfg(test)]

@@ -131,6 +131,44 @@ fn flags_beat_variables_which_beat_a_cluster_which_beats_the_top_level() {
 }
 
 #[test]
+fn tables_merge_key_by_key_and_lists_and_secrets_replace() {
+    let cluster = yaml(
+        "labels: { team: a }\ngroups: { include: [a], exclude: [b] }\ntls: { server_name: kafka }\n\
+         sasl: { mechanism: PLAIN, username: { env: USER }, password: { file: x } }\n\
+         clusters:\n  a.b[0]:\n    bootstrap_servers: a:1\n    labels: { env: prod }\n    tls:\n    \
+         groups: { include: [b, c], exclude: }\n    sasl: { password: { env: PASSWORD } }",
+    )
+    .cluster();
+    assert_eq!((&*cluster.name, cluster.model.labels.len()), ("a.b[0]", 2));
+    assert_eq!(["a", "b", "c"].map(|name| cluster.model.groups.admits(name)), [false, true, true]);
+    assert_eq!(password(&cluster), Secret::Env("PASSWORD".into()));
+    assert_eq!(cluster.security.tls.unwrap().server_name.unwrap(), "kafka");
+
+    let blank = yaml("tls: false\nclusters:\n  a:\n    bootstrap_servers: a:1\n    tls:");
+    assert_eq!(blank.cluster().security.protocol(), "SSL");
+}
+
+#[test]
+fn a_variable_sets_a_list_or_a_secrets_source_in_one_cluster() {
+    let loaded =
+        yaml(&format!("{TWO_CLUSTERS}sasl: {{ mechanism: PLAIN, username: u, password: {{ file: x }} }}"))
+            .variable("PLIMSOLL_CLUSTERS__US__GROUPS__INCLUDE", "a,b")
+            .variable("PLIMSOLL_CLUSTERS__US__SASL__PASSWORD__ENV", "PLIMSOLL_SASL_SECRET")
+            .variable("PLIMSOLL_SASL_SECRET", "x")
+            .load();
+    assert_eq!(loaded.clusters["us"].model.groups.include.len(), 2);
+    assert_eq!(password(&loaded.clusters["us"]), Secret::Env("PLIMSOLL_SASL_SECRET".into()));
+}
+
+#[test]
+fn a_password_in_an_address_is_not_shown_in_part() {
+    for name in ["PLIMSOLL_BOOTSTRAP_SERVER", "PLIMSOLL_BOOTSTRAP_SERVERS"] {
+        let error = nothing().variable(name, "u:987654,x@a:1").error();
+        assert!(error.starts_with(name) && !error.contains("987654"), "{error}");
+    }
+}
+
+#[test]
 fn every_flag_changes_something_and_its_variable_does_the_same() {
     let files = nothing().file("a.yaml", "detail: full").file("a.properties", "client.id=x");
     for flag in FLAGS {
@@ -329,6 +367,10 @@ fn paths_are_relative_to_the_file_that_names_them() {
     );
     assert_eq!(password(&setup.cluster()), Secret::File(setup.folder.path().join("secret")));
     assert_eq!(setup.cluster().model.group_rules[0].labels["file"], "kept");
+
+    // A cluster may have the name of a key.
+    let setup = yaml("clusters: { labels: { command_config: c.properties } }");
+    assert_eq!(setup.file("c.properties", "bootstrap.servers=x:1").cluster().bootstrap_servers[0].host, "x");
 }
 
 #[test]
@@ -368,13 +410,13 @@ fn the_manual_names_every_flag_variable_and_key() {
     let manual = include_str!("../../docs/configuration.md");
     let flags = FLAGS.iter().flat_map(|flag| [format!("`--{}", flag.name), format!("`{}`", flag.variable())]);
     let nested = [
-        tree::keys_of::<load::WebKeys>(),
-        tree::keys_of::<load::LogKeys>(),
-        tree::keys_of::<cluster::ReadKeys>(),
-        tree::keys_of::<cluster::ProbeKeys>(),
-        tree::keys_of::<cluster::CapacityKeys>(),
-        tree::keys_of::<compat::CompatKeys>(),
-        tree::keys_of::<rules::GroupKeys>(),
+        schema::keys_of::<load::WebKeys>(),
+        schema::keys_of::<load::LogKeys>(),
+        schema::keys_of::<cluster::ReadKeys>(),
+        schema::keys_of::<cluster::ProbeKeys>(),
+        schema::keys_of::<cluster::CapacityKeys>(),
+        schema::keys_of::<compat::CompatKeys>(),
+        schema::keys_of::<rules::GroupKeys>(),
         &load::top_level_keys(),
     ];
     assert!(nested.iter().all(|keys| !keys.is_empty()));

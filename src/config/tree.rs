@@ -1,47 +1,37 @@
-//! The untyped settings: how layers of them merge, and how serde reads them.
+//! The untyped settings: a tree of values that know their origin, and how serde reads it.
 //!
 //! The `config` crate's own deserializer turns `1.6` into 2 and quotes values in its errors, so this one
 //! stands in for it. Text becomes a number or a boolean only where the key's type asks for one.
 
 use config::{Map, Value, ValueKind};
-use serde::de::value::MapDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, IntoDeserializer, Unexpected, Visitor};
 
 use super::error::Error;
 
 pub(super) type Table = Map<String, Value>;
 
-/// Lays `upper` over `lower`, key by key. A list replaces the one below it, and so does a secret.
-pub(super) fn merge(lower: &mut Table, upper: Table) {
-    for (key, value) in upper {
-        match (lower.get_mut(&key).map(|below| &mut below.kind), &value.kind) {
-            // `{ env: prod }` is a label there, and not the name of a variable.
-            (Some(ValueKind::Table(below)), ValueKind::Table(above))
-                if key == "labels" || !is_secret(above) =>
-            {
-                merge(below, above.clone());
-            }
-            (Some(ValueKind::Table(_)), ValueKind::Nil) => {}
-            _ => drop(lower.insert(key, value)),
-        }
-    }
-}
-
-fn is_secret(table: &Table) -> bool {
-    table.len() == 1
-        && ["file", "env"]
-            .iter()
-            .any(|&key| table.get(key).is_some_and(|value| matches!(value.kind, ValueKind::String(_))))
+/// A table that holds one value, at the end of a chain of keys.
+pub(super) fn nested<'a>(
+    path: impl DoubleEndedIterator<Item = &'a str>,
+    origin: &str,
+    kind: ValueKind,
+) -> Table {
+    let origin = origin.to_owned();
+    let wrap = |key: &str, kind| Table::from([(key.to_owned(), Value::new(Some(&origin), kind))]);
+    let mut keys = path.rev();
+    let innermost = keys.next().map(|key| wrap(key, kind)).unwrap_or_default();
+    keys.fold(innermost, |table, key| wrap(key, table.into()))
 }
 
 pub(super) fn decode<T: DeserializeOwned>(table: Table) -> Result<T, Error> {
     T::deserialize(Node(&Value::new(None, table)))
 }
 
-/// The keys of a struct that denies unknown ones.
-pub(super) fn keys_of<T: DeserializeOwned>() -> &'static [&'static str] {
-    let no_such_key = MapDeserializer::<_, Error>::new([("", ())].into_iter());
-    T::deserialize(no_such_key).err().map_or(&[], |error| error.valid_keys)
+pub(super) fn as_table(value: &Value) -> Option<&Table> {
+    match &value.kind {
+        ValueKind::Table(table) => Some(table),
+        _ => None,
+    }
 }
 
 pub(super) fn into_table(value: Value) -> Result<Table, Error> {
@@ -49,6 +39,22 @@ pub(super) fn into_table(value: Value) -> Result<Table, Error> {
         ValueKind::Table(table) => Ok(table),
         ValueKind::Nil => Ok(Table::new()),
         _ => Err(Node(&value).mismatch("keys, each with its settings").at_value(&value)),
+    }
+}
+
+/// Visits each text value outside lists, with the chain of keys that leads to it from `parent`.
+pub(super) fn for_each_text(
+    table: &mut Table,
+    parent: &[&str],
+    visit: &mut impl FnMut(&[&str], &mut String),
+) {
+    for (key, value) in table {
+        let path = [parent, &[key]].concat();
+        match &mut value.kind {
+            ValueKind::Table(table) => for_each_text(table, &path, visit),
+            ValueKind::String(text) => visit(&path, text),
+            _ => {}
+        }
     }
 }
 

@@ -1,32 +1,18 @@
-//! Turns flags and `PLIMSOLL_*` variables into layers of untyped settings, to go over the file's.
+//! Turns `PLIMSOLL_*` variables into untyped settings.
+//!
+//! The `config` crate's `Environment` source is not used, because its values do not say which variable they came from.
 
 use std::ffi::OsString;
 
-use config::{Value, ValueKind};
-
 use super::error::{Error, nearest};
-use super::flags::{FLAGS, Flag};
+use super::flags::FLAGS;
+use super::merge::merge;
+use super::schema;
 use super::tree::{self, Table};
 
 const PREFIX: &str = "PLIMSOLL_";
-/// The deepest key is a cluster's `sasl.password.file`.
+/// Bounds the nesting that a name can cause. The deepest real key, a cluster's `sasl.password.file`, has five levels.
 const MAX_DEPTH: usize = 8;
-
-pub(super) fn from_flags(flags: &[(&Flag, Vec<String>)]) -> Table {
-    let mut layer = Table::new();
-    for (flag, values) in flags {
-        set(&mut layer, flag.key.split('.'), &format!("--{}", flag.name), flag_value(flag, values));
-    }
-    layer
-}
-
-pub(super) fn from_defaults(defaults: &[(&str, &str)]) -> Table {
-    let mut layer = Table::new();
-    for &(key, value) in defaults {
-        set(&mut layer, key.split('.'), &format!("the default for `{key}`"), value.into());
-    }
-    layer
-}
 
 /// The process's `PLIMSOLL_*` variables, less those that are empty or that Kubernetes injects.
 pub(super) struct Variables(Vec<(String, String)>);
@@ -49,58 +35,77 @@ impl Variables {
         self.0.iter().find(|(name, _)| name == "PLIMSOLL_CONFIG").map(|(_, value)| value.as_str())
     }
 
-    /// A name that is nearly a setting's is refused. Any other may be meant for something else, such as
-    /// a script around Plimsoll, and is only warned about.
-    pub(super) fn into_layer(
-        self,
+    /// The settings that the variables give. `keys` are the valid top-level keys.
+    ///
+    /// A name that is close to a setting's is refused as a typo. Any other unknown name may be meant for something
+    /// else, such as a wrapper script, and only gets a warning.
+    pub(super) fn settings(
+        &self,
         file: &Table,
         keys: &[&str],
         warnings: &mut Vec<String>,
     ) -> Result<Table, Error> {
-        let mut secrets = Vec::new();
-        variables_named_in(file, &mut secrets);
-        secrets.extend(
-            self.0.iter().filter(|(name, _)| name.ends_with("__ENV")).map(|(_, value)| value.as_str()),
-        );
-        let mut known: Vec<String> = FLAGS.iter().map(Flag::variable).collect();
-        known.extend(keys.iter().map(|key| format!("{PREFIX}{}", key.to_ascii_uppercase())));
-        let known: Vec<&str> = known.iter().map(|name| &name[PREFIX.len()..]).collect();
-
-        let mut layer = Table::new();
+        let secrets = self.secret_names(file);
+        let mut settings = Vec::new();
         for (name, value) in &self.0 {
-            let bare = &name[PREFIX.len()..];
-            let path: Vec<String> = bare.splitn(MAX_DEPTH, "__").map(str::to_ascii_lowercase).collect();
+            let path = key_path(name);
             if let Some(flag) = FLAGS.iter().find(|flag| flag.variable() == *name) {
-                let values = if flag.repeatable { split_list(value) } else { vec![value.clone()] };
-                set(&mut layer, flag.key.split('.'), name, flag_value(flag, &values));
-            } else if secrets.contains(&name.as_str()) {
+                let values = if flag.splits_variable() { split_list(value) } else { vec![value.clone()] };
+                settings.push(flag.settings(name, &values));
+            } else if secrets.contains(name) {
                 continue;
             } else if path.len() > 1 || keys.contains(&path[0].as_str()) {
-                let is_list = ["include", "exclude", "log_dirs"]
-                    .iter()
-                    .any(|key| path.last().is_some_and(|last| last == key));
+                let path = with_spelling_of(file, path);
+                let path = Vec::from_iter(path.iter().map(String::as_str));
+                let is_list =
+                    FLAGS.iter().any(|flag| flag.splits_variable() && schema::is_one_of(&[flag.key], &path));
                 let value = if is_list { split_list(value).into() } else { value.as_str().into() };
-                set(&mut layer, with_spelling_of(file, path).iter().map(String::as_str), name, value);
-            } else if let Some(meant) = intended_variable(bare, &known) {
-                return Err(
-                    Error::new(format_args!("unknown variable; did you mean `{PREFIX}{meant}`?")).at(name)
-                );
+                settings.push(tree::nested(path.into_iter(), name, value));
+            } else if let Some(intended) = intended_name(&name[PREFIX.len()..], keys) {
+                let message = format!("unknown variable; did you mean `{PREFIX}{intended}`?");
+                return Err(Error::new(message).at(name));
             } else {
                 warnings.push(format!("{name} is not a setting, and is ignored"));
             }
         }
-        layer.remove("config");
-        Ok(layer)
+        let mut settings = merge(settings)?;
+        settings.remove("config");
+        Ok(settings)
+    }
+
+    /// The variables that some `{ env: NAME }` refers to. They hold secrets, and are not settings themselves.
+    fn secret_names(&self, file: &Table) -> Vec<String> {
+        let of_variables = self.0.iter().map(|(name, value)| {
+            tree::nested(key_path(name).iter().map(String::as_str), name, value.as_str().into())
+        });
+        let mut names = Vec::new();
+        for mut settings in of_variables.chain([file.clone()]) {
+            tree::for_each_text(&mut settings, &[], &mut |path, text| {
+                names.extend(schema::names_a_variable(path).then(|| text.clone()));
+            });
+        }
+        names
     }
 }
 
-fn intended_variable(bare: &str, known: &[&str]) -> Option<String> {
-    let section = ["SASL_", "TLS_", "READS_", "CLUSTERS_"]
-        .into_iter()
-        .find_map(|section| bare.strip_prefix(section).map(|key| format!("{section}_{key}")));
-    section.or_else(|| {
-        nearest(bare, known).filter(|near| strsim::damerau_levenshtein(bare, near) <= 2).map(str::to_owned)
-    })
+/// `PLIMSOLL_READS__REMOTE` is the key `reads.remote`.
+fn key_path(name: &str) -> Vec<String> {
+    name[PREFIX.len()..].splitn(MAX_DEPTH, "__").map(str::to_ascii_lowercase).collect()
+}
+
+/// The variable that `typed` is probably a typo of. Neither has the prefix.
+fn intended_name(typed: &str, keys: &[&str]) -> Option<String> {
+    // Keys in these sections are mostly set by path, where it is easy to write one underscore instead of two.
+    for section in ["SASL_", "TLS_", "READS_", "CLUSTERS_"] {
+        if let Some(key) = typed.strip_prefix(section) {
+            return Some(format!("{section}_{key}"));
+        }
+    }
+    let of_flags = FLAGS.iter().map(|flag| flag.variable().split_off(PREFIX.len()));
+    let known: Vec<String> = of_flags.chain(keys.iter().map(|key| key.to_ascii_uppercase())).collect();
+    nearest(typed, &Vec::from_iter(known.iter().map(String::as_str)))
+        .filter(|name| strsim::damerau_levenshtein(typed, name) <= 2)
+        .map(str::to_owned)
 }
 
 /// For each Service in its namespace, a pod gets NAME_SERVICE_HOST, NAME_SERVICE_PORT[_x] and NAME_PORT[_x].
@@ -108,16 +113,6 @@ fn is_service_link(name: &str) -> bool {
     let is_port =
         name.rsplit_once("_PORT_").is_some_and(|(_, rest)| rest.starts_with(|c: char| c.is_ascii_digit()));
     is_port || name.ends_with("_SERVICE_HOST") || name.ends_with("_PORT") || name.contains("_SERVICE_PORT_")
-}
-
-fn variables_named_in<'a>(table: &'a Table, names: &mut Vec<&'a str>) {
-    for (key, value) in table {
-        match &value.kind {
-            ValueKind::Table(table) => variables_named_in(table, names),
-            ValueKind::String(name) if key == "env" => names.push(name),
-            _ => {}
-        }
-    }
 }
 
 /// A variable cannot hold the case or punctuation of a name such as `EU-west`, so take the file's spelling.
@@ -133,9 +128,7 @@ fn with_spelling_of(file: &Table, mut path: Vec<String>) -> Vec<String> {
             exact.or_else(|| entries.iter().find(|(name, _)| as_variable(name) == *key))
         {
             key.clone_from(name);
-            if let ValueKind::Table(inner) = &value.kind {
-                table = Some(inner);
-            }
+            table = tree::as_table(value);
         }
     }
     path
@@ -156,24 +149,4 @@ fn split_list(text: &str) -> Vec<String> {
         false
     });
     items.map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()
-}
-
-fn flag_value(flag: &Flag, values: &[String]) -> ValueKind {
-    match values.last() {
-        Some(size) if flag.key == "capacities" => {
-            vec![Table::from([("size".to_owned(), size.as_str().into())])].into()
-        }
-        Some(value) if !flag.repeatable => value.as_str().into(),
-        _ => values.to_vec().into(),
-    }
-}
-
-fn set<'a>(layer: &mut Table, path: impl DoubleEndedIterator<Item = &'a str>, origin: &str, kind: ValueKind) {
-    let origin = origin.to_owned();
-    let nested = path
-        .rev()
-        .fold(kind, |kind, key| Table::from([(key.to_owned(), Value::new(Some(&origin), kind))]).into());
-    if let ValueKind::Table(table) = nested {
-        tree::merge(layer, table);
-    }
 }

@@ -30,6 +30,10 @@ const REREAD_EVERY: Duration = Duration::from_secs(1);
 /// A file caught half written may lack some of its users, so a change counts only if it holds this long.
 const DEBOUNCE: Duration = Duration::from_millis(200);
 
+/// The keys whose values are paths, which start at the web config file's directory.
+const FILE_KEYS: [&str; 3] =
+    ["tls_server_config.cert_file", "tls_server_config.key_file", "tls_server_config.client_ca_file"];
+
 const SETTABLE_HEADERS: [&str; 5] = [
     "Content-Security-Policy",
     "Strict-Transport-Security",
@@ -64,7 +68,7 @@ enum Source {
 impl Source {
     fn read(&self) -> Result<Settings, Error> {
         match self {
-            Self::File(path) => config::read_file(path),
+            Self::File(path) => config::read_file(path, &FILE_KEYS),
             Self::Flags(files) => {
                 let tls = files.read().map_err(|error| error.at(self.tls_error_location()))?;
                 Ok(Settings { tls_server_config: Some(TlsSection(Some(tls)).into()), ..Settings::default() })

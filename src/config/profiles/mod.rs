@@ -71,7 +71,7 @@ pub fn read(path: &Path, prefix: &str) -> Result<Vec<ProfiledTopic>, Error> {
     if !prefix.chars().all(is_topic_character) {
         return Err(Error::new(LEGAL_CHARACTERS).at("--prefix"));
     }
-    let File { defaults, profiles } = read_file(path)?;
+    let File { defaults, profiles } = read_file(path, &[])?;
     let error = |message: String| Error::new(message).at(path.display());
     match profiles.values().map(|profile| profile.topics.len()).sum() {
         0 => {

@@ -1,4 +1,4 @@
-//! `plimsoll check-config`: what a start would check, and a summary of what was understood.
+//! `plimsoll check-config`: runs the checks of a daemon's start, and prints a summary of the settings.
 
 use std::io;
 

@@ -143,7 +143,7 @@ impl TryFrom<PathBuf> for AbsolutePath {
 }
 
 /// `name` is absent for the one cluster of a configuration that has no `clusters` and no `cluster_name`.
-/// `needs_servers` says whether leaving out the brokers is a mistake, or a wish for the local one.
+/// With `needs_servers`, missing bootstrap servers are an error. Without it, they default to localhost:9092.
 pub(super) fn resolve(
     name: Option<String>,
     table: &Table,
@@ -229,7 +229,7 @@ pub(super) fn resolve(
 }
 
 impl ProbeKeys {
-    /// Sidecars and later shards ignore the switch, so that all can share one file.
+    /// Only shard 0 probes. Sidecars and other shards ignore `enabled`, so that all can share one file.
     fn resolve(self, cluster: &ClusterConfig) -> Option<ProbeConfig> {
         let settings = &cluster.model;
         let is_prober = settings.sidecar_of.is_none() && settings.shard.is_first();

@@ -1,4 +1,4 @@
-//! The `compat` keys: which other exporters' names a cluster is served under.
+//! The `compat` keys: which other exporters' metrics are served for a cluster.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -15,9 +15,9 @@ use crate::model::{Collector, Labels};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct CompatConfig {
     pub names: BTreeSet<NameSet>,
-    /// Whether they take the place of our own names. Never set without `names`.
+    /// Whether those metrics are served instead of Plimsoll's own. Never set without `names`.
     pub only: bool,
-    /// For every series of the sets. None has an empty value, or a name that one of the sets uses.
+    /// Added to each of those series. No label has an empty value, or a name that one of the exporters uses.
     pub labels: Labels,
     /// kafka_exporter's `--no-offset.show-all`.
     pub assigned_only: bool,
@@ -30,7 +30,7 @@ pub enum NameSet {
     KafkaLagExporter,
 }
 
-/// How much of a cluster is read. Each includes those before it.
+/// How much of a cluster is read. Each level includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Scope {
     Offsets,
@@ -39,7 +39,7 @@ pub enum Scope {
 }
 
 impl CompatConfig {
-    /// What the daemon must read for the names that it serves.
+    /// What the daemon must read for the metrics that it serves.
     pub fn scope(&self) -> Scope {
         match (self.only, self.names.contains(&NameSet::KafkaLagExporter)) {
             (false, _) => Scope::Everything,
@@ -72,7 +72,7 @@ impl NameSet {
         }
     }
 
-    /// Every label that the tool gives one of its series.
+    /// Every label name that the exporter uses on its series.
     pub fn labels(self) -> &'static [&'static str] {
         match self {
             Self::KafkaExporter => &["id", "address", "consumergroup", "topic", "partition"],
@@ -121,14 +121,14 @@ impl TryFrom<CompatKeys> for Compat {
     }
 }
 
-/// One or more, between commas.
+/// A comma-separated list of exporters.
 struct NameSets(Vec<NameSet>);
 
 impl FromStr for NameSets {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        // One tool is spelt with underscores and the other with hyphens, which nobody should have to recall.
+        // One exporter's name has an underscore and the other's has hyphens, so both spellings are accepted.
         let plain = |name: &str| name.to_ascii_lowercase().replace('_', "-");
         let parse = |name: &str| {
             let set = NameSet::ALL.into_iter().find(|set| plain(set.as_str()) == plain(name));
@@ -139,7 +139,7 @@ impl FromStr for NameSets {
     }
 }
 
-/// Keys and values in a file, and a list of `NAME=VALUE` from the flag.
+/// A table in a file, or a list of `NAME=VALUE` from the flag.
 #[derive(Default)]
 struct ConstantLabels(BTreeMap<LabelName, String>);
 

@@ -18,7 +18,7 @@ impl Error {
         Self { origin: None, message: message.to_string() }
     }
 
-    /// Says where the mistake is, unless something closer to it has done so.
+    /// Sets the origin, unless the error already has one, which is then the more precise.
     pub fn at(mut self, origin: impl Display) -> Self {
         self.origin.get_or_insert_with(|| origin.to_string());
         self

@@ -71,7 +71,7 @@ fn has_misplaced_space(line: &str) -> bool {
     line[..line.len() - value.len()].contains('\u{a0}')
 }
 
-/// The TOML parser quotes the faulty line, which may hold a secret, beside a gutter of `|`.
+/// Removes the excerpt from a TOML error (the lines such as `3 | password = x`), since it may hold a secret.
 fn without_excerpt(message: &str) -> String {
     let is_excerpt =
         |line: &str| line.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit()).starts_with('|');

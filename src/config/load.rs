@@ -1,6 +1,6 @@
 //! Layers the flags over the variables over the file, and resolves the result.
 //!
-//! A cluster's keys may also stand at the top level of any layer, where they apply to every cluster.
+//! A cluster's keys may also be given at the top level of any source, where they apply to every cluster.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -29,7 +29,7 @@ const SINGLE_CLUSTER_KEYS: [&str; 3] = ["bootstrap_servers", "broker_id", "log_d
 pub struct Sources {
     pub flags: Vec<(&'static Flag, Vec<String>)>,
     pub environment: Vec<(OsString, OsString)>,
-    /// Dotted keys and their values, in place of the usual defaults. Every other source beats them.
+    /// Dotted keys and their values, in place of the usual defaults. Every other source overrides them.
     pub defaults: &'static [(&'static str, &'static str)],
 }
 
@@ -107,7 +107,7 @@ impl Sources {
         let variables = variables.settings(&file, &top_level_keys(), &mut warnings)?;
         let given = [Layer::split(file)?, Layer::split(variables)?, Layer::split(flags)?];
 
-        // Reloading a file that a failed template left empty must not swap every cluster for localhost.
+        // A failed template can leave the file empty. A reload must not then replace every cluster with localhost.
         if let Some(path) = empty_file.filter(|_| !given.iter().any(Layer::names_a_cluster)) {
             return Err(
                 Error::new("holds no settings, and nothing else says which cluster to watch").at(path)
@@ -153,7 +153,7 @@ impl Sources {
 }
 
 impl Config {
-    /// Opens every certificate, key and secret that the clusters' logins name. It uses no network.
+    /// Opens every certificate, key and secret in the clusters' TLS and SASL settings. It uses no network.
     pub fn check_security(&self) -> Result<(), Error> {
         self.clusters.values().try_for_each(|cluster| {
             cluster
@@ -199,6 +199,7 @@ impl Layer {
     }
 }
 
+/// `chosen` is the value of `cluster_name`: it selects one of several clusters, or renames the only one.
 fn clusters(
     layers: &[Layer],
     chosen: Option<String>,

@@ -35,7 +35,7 @@ pub struct ClusterConfig {
     pub log_dirs: Vec<PathBuf>,
     /// Absent unless this process is to probe the cluster.
     pub probe: Option<ProbeConfig>,
-    /// Empty in a sidecar, which has nothing that the other exporters show.
+    /// Empty in a sidecar, because the other exporters have no disk metrics.
     pub compat: CompatConfig,
     pub model: model::Settings,
 }
@@ -68,7 +68,7 @@ impl ClusterConfig {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MetricsConfig {
     pub detail: Detail,
-    /// The most series with a `partition` label.
+    /// The maximum number of series with a `partition` label.
     pub max_series: usize,
 }
 
@@ -78,7 +78,7 @@ impl Default for MetricsConfig {
     }
 }
 
-/// How finely figures are exported. Each level includes those before it.
+/// How detailed the exported metrics are. Each level includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Detail {

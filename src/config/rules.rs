@@ -10,7 +10,8 @@ use super::tree;
 use super::values::{LabelName, Parsed, Pattern, Window};
 use crate::model::{self, Filter, Labels, PageSetting, Selector};
 
-/// Labels that our series carry, that the alerts set or group by, or that they drop as being the scrape target's.
+/// Labels that users cannot set: our series have them, the alerts set or group by them, or the alerts drop them
+/// because Prometheus adds them to the scrape target.
 #[rustfmt::skip]
 const RESERVED_LABELS: &[&str] = &[
     "kafka_cluster", "group", "group_type", "topic", "partition", "broker", "dir", "state", "status", "reason",
@@ -71,7 +72,7 @@ impl TryFrom<GroupKeys> for GroupRule {
     }
 }
 
-/// A boolean, in any spelling that other switches take, or `ticket`.
+/// A boolean, in any spelling that other boolean keys take, or `ticket`.
 struct Page(PageSetting);
 
 impl<'de> Deserialize<'de> for Page {

@@ -22,7 +22,7 @@ pub enum Secret {
     Env(String),
 }
 
-/// Why a secret could not be read. It names the place, never the value.
+/// Why a secret could not be read. It names the file or variable, never the value.
 #[derive(Debug, thiserror::Error)]
 pub enum SecretError {
     #[error("cannot read {}: {cause}", path.display())]
@@ -102,7 +102,7 @@ struct SecretVisitor;
 
 const FORMS: &str = "quoted text, `{ file: PATH }` or `{ env: NAME }`";
 
-/// The parser has already turned `007` into 7, and serde's own message would print the value.
+/// TOML has already turned `1_000` into 1000, so the typed text is lost. Serde's own error would print the value.
 fn unquoted<E: de::Error>() -> Result<Secret, E> {
     Err(E::custom("this secret reads as a number or a boolean, which would alter it; put it in quotes"))
 }

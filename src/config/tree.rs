@@ -1,7 +1,7 @@
 //! The untyped settings: a tree of values that know their origin, and how serde reads it.
 //!
 //! The `config` crate's own deserializer turns `1.6` into 2 and quotes values in its errors, so this one
-//! stands in for it. Text becomes a number or a boolean only where the key's type asks for one.
+//! is used instead. Text becomes a number or a boolean only where the key's type asks for one.
 
 use config::{Map, Value, ValueKind};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, IntoDeserializer, Unexpected, Visitor};
@@ -147,7 +147,7 @@ impl<'de> de::Deserializer<'de> for Node<'_> {
         }
     }
 
-    /// A key that is present counts as given, so that one left without its value is noticed.
+    /// A key without a value is not `None`, so that a forgotten value is reported instead of ignored.
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         visitor.visit_some(self)
     }

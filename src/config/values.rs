@@ -1,4 +1,4 @@
-//! The kinds of value that are written as text: durations, sizes, patterns, names and addresses.
+//! The kinds of value that are written as text: durations, sizes, patterns, names and paths.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -86,7 +86,7 @@ impl TryFrom<String> for Pattern {
         if text.is_empty() {
             return Err("an empty pattern matches nothing; `.*` matches every name".to_owned());
         }
-        // `orders-*` is a valid expression, but never the one that was meant.
+        // `orders-*` is a valid regular expression, but whoever writes it means a wildcard.
         if text.starts_with('*') || text.ends_with("-*") || text.ends_with("_*") {
             let meant = text.replace(".*", "*").replace('*', ".*");
             return Err(format!("patterns are regular expressions, not wildcards; did you mean `{meant}`?"));
@@ -99,14 +99,14 @@ impl TryFrom<String> for Pattern {
     }
 }
 
-/// One or more addresses, between commas or spaces.
+/// One or more addresses, separated by commas or spaces.
 pub(super) struct Addresses(pub Vec<Address>);
 
 impl FromStr for Addresses {
     type Err = AddressError;
 
     fn from_str(text: &str) -> Result<Self, AddressError> {
-        // Refused whole, since a password that holds a comma would otherwise be quoted in part.
+        // Checked before splitting: otherwise an error could quote a piece of a password that has a comma.
         if text.contains('@') {
             return Err(AddressError::Credentials);
         }

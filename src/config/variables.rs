@@ -14,7 +14,7 @@ const PREFIX: &str = "PLIMSOLL_";
 /// Bounds the nesting that a name can cause. The deepest real key, a cluster's `sasl.password.file`, has five levels.
 const MAX_DEPTH: usize = 8;
 
-/// The process's `PLIMSOLL_*` variables, less those that are empty or that Kubernetes injects.
+/// The process's `PLIMSOLL_*` variables, except those that are empty or that Kubernetes injects.
 pub(super) struct Variables(Vec<(String, String)>);
 
 impl Variables {
@@ -115,7 +115,7 @@ fn is_service_link(name: &str) -> bool {
     is_port || name.ends_with("_SERVICE_HOST") || name.ends_with("_PORT") || name.contains("_SERVICE_PORT_")
 }
 
-/// A variable cannot hold the case or punctuation of a name such as `EU-west`, so take the file's spelling.
+/// A variable's name cannot show the case or punctuation of a key such as `EU-west`, so use the file's spelling.
 fn with_spelling_of(file: &Table, mut path: Vec<String>) -> Vec<String> {
     let mut table = Some(file);
     for key in &mut path {

@@ -1,7 +1,7 @@
 //! YAML as a format for the `config` crate, in place of the one that it ships.
 //!
-//! That one turns `007` into 7 before anyone knows that it is a password, forgets line numbers, ignores merge
-//! keys and expands aliases without limit. Here every scalar stays the text that was typed.
+//! The crate's format turns `007` into 7 even if it is a password, forgets line numbers, ignores merge
+//! keys and expands aliases without limit. Here a scalar stays the text that was typed.
 
 use std::collections::HashMap;
 

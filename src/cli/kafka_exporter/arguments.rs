@@ -1,7 +1,7 @@
 //! Reads a command line as kafka_exporter's parser does, and also takes `--switch=false`.
 //!
-//! One of the words may be a password, or a piece of one that lost its quotes. So an error quotes no value,
-//! and otherwise points at a word by its position.
+//! An argument may be a password, or a piece of one that lost its quotes. So an error quotes no value,
+//! and refers to an unknown argument by its position.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -33,7 +33,7 @@ pub(super) fn expand(words: Vec<OsString>) -> Result<Vec<String>, Error> {
     Ok(arguments)
 }
 
-/// The flags that were given, and have not been taken yet.
+/// The flags that were given, and have not been read yet. Reading one removes it.
 pub(super) struct GivenFlags(BTreeMap<&'static str, (&'static Flag, Vec<String>)>);
 
 impl GivenFlags {

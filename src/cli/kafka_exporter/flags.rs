@@ -27,7 +27,7 @@ const OTHER: &str = "Other";
 pub(super) const IGNORED: &str = "Accepted with a warning, and ignored";
 const REFUSED: &str = "Refused";
 
-/// For a flag that sets another key than its usual one.
+/// For a flag that sets a different key under some mechanisms, such as --sasl.username under OAUTHBEARER.
 pub(super) const fn alias(name: &'static str, key: &'static str) -> Flag {
     flag("", name, "", key, "")
 }

@@ -1,7 +1,7 @@
 //! `plimsoll kafka-exporter`: the daemon, started with kafka_exporter's command line.
 //!
-//! `arguments` reads the words against the table in `flags`, and `translate` turns them into our own settings.
-//! From there on it is the same daemon.
+//! `arguments` parses the command line against the table in `flags`, and `translate` turns it into our own settings.
+//! The daemon that then runs is the usual one.
 
 mod arguments;
 mod flags;
@@ -73,7 +73,7 @@ pub(super) fn run(words: Vec<OsString>) -> Result<(), Failure> {
     Ok(daemon::run(Arc::new(move || load(translate(&arguments, &environment)?)))?)
 }
 
-/// Kerberos's library learns of its file only from a variable, which a running process cannot safely set.
+/// The Kerberos library finds krb5.conf only through `KRB5_CONFIG`, which a running process cannot safely set.
 fn restart_with(kerberos_config: &str) -> io::Error {
     let mut words = env::args_os();
     match env::current_exe() {

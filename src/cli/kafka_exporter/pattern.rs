@@ -7,7 +7,7 @@ use regex::Regex;
 
 pub(super) fn for_whole_names(filter: &str) -> Result<String, String> {
     let expression = from_go(filter);
-    // Checked alone, or `a)|(b` would pair up with the parentheses below.
+    // Checked before wrapping: otherwise the invalid `a)|(b` would pair up with the parentheses below.
     Regex::new(&expression).map_err(|error| {
         let error = error.to_string();
         let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");

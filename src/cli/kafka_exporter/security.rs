@@ -1,5 +1,5 @@
-//! kafka_exporter's `--tls.*` and `--sasl.*` flags. It passes over those that a login does not use, where our
-//! own settings refuse them, so each mechanism takes only what it needs.
+//! kafka_exporter's `--tls.*` and `--sasl.*` flags. kafka_exporter ignores those that the mechanism does not use,
+//! whereas our own settings refuse them, so only the flags that the mechanism needs are translated.
 
 use std::fs::File;
 
@@ -15,7 +15,7 @@ pub(super) fn tls(translator: &mut Translator) -> Result<(), Error> {
     if !translator.given.is_on("tls.enabled") {
         return Ok(());
     }
-    // Set either way, since it is having a key under `tls` that turns TLS on.
+    // Set even when false, because TLS is turned on by having any key under `tls`.
     let skips_verification = translator.given.is_on("tls.insecure-skip-tls-verify");
     translator.set("tls.insecure-skip-tls-verify", skips_verification);
     translator.copy("tls.server-name");
@@ -122,7 +122,7 @@ fn kerberos(translator: &mut Translator) -> Result<(), Error> {
     translator.set("sasl.keytab-path", keytab);
     translator.copy("sasl.service-name");
     if let Some(path) = translator.given.text("sasl.kerberos-config-path") {
-        // The library would pass over a missing file, and then blame the realm.
+        // The library would ignore a missing file, and then report an unknown realm.
         File::open(&path).map_err(|cause| {
             flag_error("sasl.kerberos-config-path", format_args!("cannot read {path}: {cause}"))
         })?;

@@ -11,8 +11,8 @@ pub(super) const SCRIPT: &str = "/opt/kafka-exporter/kafka_exporter_run.sh";
 const CA_DIR: &str = "/etc/kafka-exporter/cluster-ca-certs";
 const CLIENT_CERT_DIR: &str = "/etc/kafka-exporter/kafka-exporter-certs";
 
-/// The variables, after `KAFKA_EXPORTER_`. The Kafka version is left out: nobody chose it, so nobody could
-/// act on the warning.
+/// The variables, after `KAFKA_EXPORTER_`. The Kafka version is left out: the operator always sets it, so
+/// users could do nothing about the warning that it is ignored.
 const VARIABLES: [(&str, &str); 7] = [
     ("KAFKA_SERVER", "kafka.server"),
     ("TOPIC_REGEX", "topic.filter"),
@@ -42,7 +42,7 @@ pub(super) fn arguments() -> Vec<OsString> {
     arguments.into_iter().map(OsString::from).collect()
 }
 
-/// The script's patterns pass through a shell, so `\\.` has always meant a dot there.
+/// Strimzi's script passes the patterns through a shell's double quotes, so `\\.` must become `\.` here too.
 fn as_if_double_quoted(value: &str) -> String {
     let mut text = String::new();
     let mut characters = value.chars().peekable();

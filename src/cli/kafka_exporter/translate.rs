@@ -1,4 +1,4 @@
-//! Turns kafka_exporter's flags into our settings. A flag that nothing here takes earns a warning.
+//! Turns kafka_exporter's flags into our settings. A flag that is not used causes a warning.
 
 use std::ffi::OsString;
 
@@ -65,7 +65,7 @@ impl Translator {
         let mut labels = Vec::new();
         let mut has_dropped_text = false;
         for item in self.given.text("kafka.labels").unwrap_or_default().split(',') {
-            // What kafka_exporter drops is dropped, or the series would not be the ones that it had.
+            // Drop what kafka_exporter drops, so that the series keep the same labels.
             let parts: Vec<_> = item.split('=').collect();
             has_dropped_text |= parts.len() != 2 && !item.is_empty();
             if let [name, value, ..] = parts[..] {

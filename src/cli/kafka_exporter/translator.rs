@@ -7,7 +7,7 @@ use super::flags;
 use crate::config::{Error, Flag, Sources};
 use crate::web::TlsFiles;
 
-/// A command line of kafka_exporter's, in our terms.
+/// Our settings for a kafka_exporter command line.
 #[derive(Default)]
 pub struct Translation {
     pub sources: Sources,

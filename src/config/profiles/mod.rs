@@ -15,7 +15,7 @@ use super::values::Parsed;
 use crate::model::{LONGEST_TOPIC_NAME, is_topic_character};
 
 const MAX_TOPICS: usize = 10_000;
-/// A KRaft controller creates no more in one request.
+/// A KRaft controller creates at most this many partitions in one request.
 const MAX_PARTITIONS: u32 = 10_000;
 const MAX_REPLICAS: u32 = 100;
 
@@ -127,7 +127,7 @@ fn check_prefixed_name(name: &str) -> Result<(), String> {
     Ok(())
 }
 
-/// A broker would notice `a.b` beside `a_b` only once the first had been created.
+/// Kafka refuses to have both `a.b` and `a_b`, but would say so only after the first had been created.
 fn check_distinct(topics: &[ProfiledTopic]) -> Result<(), String> {
     let mut seen = HashMap::new();
     for topic in topics {

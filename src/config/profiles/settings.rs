@@ -1,6 +1,6 @@
 //! The topic settings that a profile may hold, and how what people write becomes what Kafka takes.
 //!
-//! The list is closed: of any other setting we could not say whether it deletes records.
+//! Other settings are refused, because we could not tell whether changing them deletes records.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -16,11 +16,11 @@ const LONG: i64 = i64::MAX;
 
 #[derive(Clone, Copy)]
 enum Kind {
-    /// With the least and the greatest value.
+    /// With its minimum and maximum.
     Number(Unit, i64, i64),
     /// A retention, where -1 is no limit.
     Limit(Unit),
-    /// The same, and -2 follows the topic's overall limit.
+    /// A local retention, where -1 is no limit and -2 means the topic's overall retention.
     LocalLimit(Unit),
     Ratio,
     Boolean,

@@ -16,7 +16,7 @@ impl Tls {
         (!self.ca.is_empty()).then(|| read_authorities(&self.ca, self.ca_password.as_ref())).transpose()
     }
 
-    /// OpenSSL reads the file itself, and would say little of a wrong one.
+    /// OpenSSL reads this file itself when connecting, but its error for a wrong file is unclear.
     pub fn check_revocation_list(&self) -> Result<(), SecurityError> {
         let Some(file) = self.crl.clone().map(Secret::File) else { return Ok(()) };
         let list = X509Crl::from_pem(&file.expose_bytes()?);
@@ -66,7 +66,7 @@ fn directory(source: &Secret) -> Option<&Path> {
     }
 }
 
-/// Files without a certificate are passed over, since a mounted Secret also holds keys and passwords.
+/// Files without a certificate are skipped, since a mounted Secret also holds keys and passwords.
 fn read_directory(path: &Path, password: Option<&Secret>) -> Result<Vec<X509>, SecurityError> {
     let files = list(path).map_err(|cause| SecretError::Unreadable { path: path.to_owned(), cause })?;
     let (mut authorities, mut first_problem) = (Vec::new(), None);
@@ -93,7 +93,7 @@ fn list(directory: &Path) -> io::Result<Vec<PathBuf>> {
             files.push(entry.path());
         }
     }
-    // In a directory prepared with `openssl rehash`, librdkafka trusts only what was given a link.
+    // In a directory prepared with `openssl rehash`, librdkafka trusts only the files with hashed names.
     if files.iter().any(|file| has_hashed_name(file)) {
         files.retain(|file| has_hashed_name(file));
     }

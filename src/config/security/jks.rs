@@ -2,6 +2,10 @@
 //!
 //! A file is a header, its entries, and a SHA-1 digest keyed with the store's password. Every length in it
 //! is checked against the bytes that are there.
+//!
+//! The `jks` crate (0.3.3) is not used, because it fails on stores that keytool writes: it refuses JCEKS, a password
+//! that is not ASCII, and a truststore that is opened without its password. It also allocates whatever a length field
+//! asks for, so that one damaged byte can abort the process.
 
 use bytes::Buf;
 use openssl::error::ErrorStack;
@@ -13,7 +17,7 @@ const MAGIC: [u8; 4] = [0xfe, 0xed, 0xfe, 0xed];
 const JCEKS_MAGIC: [u8; 4] = [0xce; 4];
 /// The object identifier of PBEWithMD5AndTripleDES, 1.3.6.1.4.1.42.2.19.1.
 const JCEKS_ALGORITHM: [u8; 9] = [0x2b, 6, 1, 4, 1, 42, 2, 19, 1];
-/// Java refuses more too.
+/// Java's own limit. It also bounds the time that a damaged file can cost.
 const MAX_ITERATIONS: u64 = 5_000_000;
 
 const DIGEST_BYTES: usize = 20;
@@ -21,7 +25,7 @@ const DIGEST_BYTES: usize = 20;
 const DIGEST_PHRASE: &[u8] = b"Mighty Aphrodite";
 const DAMAGED: &str = "this JKS file is damaged or cut short";
 const WRONG_KEY_PASSWORD: &str = "the key password does not decrypt the key in this JKS file";
-/// Such an entry is a serialized Java object with no length before it, so there is no skipping it.
+/// A secret key entry is a serialized Java object without a length field, so it cannot be skipped.
 const HAS_SECRET_KEY: &str = "this JCEKS file holds a secret key, which cannot be read past; copy the entry \
     that Kafka needs with `keytool -importkeystore -srcstoretype JCEKS -srcalias NAME`";
 
@@ -106,7 +110,7 @@ fn jceks_parameters(mut der: &[u8]) -> Option<(&[u8; 8], u64)> {
     (1..=MAX_ITERATIONS).contains(&iterations).then_some((salt, iterations))
 }
 
-/// Each half of the salt is hashed with the password over and over. The two digests make a 3DES key and its IV.
+/// Each half of the salt is hashed with the password `iterations` times. The two digests make a 3DES key and its IV.
 fn decrypt_jceks(
     encrypted: &[u8],
     salt: &[u8; 8],

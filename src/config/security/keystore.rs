@@ -1,4 +1,4 @@
-//! Reads certificates and keys from PEM, DER, PKCS#12, JKS and JCEKS. The content tells which, not the name.
+//! Reads certificates and keys from PEM, DER, PKCS#12, JKS and JCEKS. The format is detected from the content.
 
 use std::sync::LazyLock;
 
@@ -18,7 +18,7 @@ use crate::config::text;
 static LEGACY_CIPHERS: LazyLock<Option<Provider>> =
     LazyLock::new(|| Provider::try_load(None, "legacy", true).ok());
 
-/// A private key, the certificate made for it, and the certificates above that one.
+/// A private key, its certificate, and the chain of that certificate's issuers.
 pub struct ClientKey {
     pub key: PKey<Private>,
     pub certificate: X509,
@@ -54,7 +54,7 @@ impl Tls {
     }
 }
 
-/// The chain above `certificate`, in order. A store that is also a truststore holds many more, and Java brokers
+/// The chain above `certificate`, in order. A store that is also a truststore holds unrelated certificates, and Java brokers
 /// refuse a chain of over ten.
 fn issuers_of(certificate: &X509, mut candidates: Vec<X509>) -> Vec<X509> {
     let mut chain: Vec<X509> = Vec::new();

@@ -1,4 +1,4 @@
-//! How to log in to a cluster. One [`Security`] feeds both of our Kafka clients, so they cannot disagree.
+//! TLS and SASL settings. Both of our Kafka clients use the same [`Security`], so they authenticate alike.
 
 mod authorities;
 mod client_properties;

@@ -34,8 +34,8 @@ pub(super) fn parse(bytes: &[u8]) -> Result<BTreeMap<String, String>, String> {
     Ok(properties)
 }
 
-/// The line without its last backslash, if that one joins it to the next. Java would not look past spaces after
-/// the backslash, but they are invisible and the trimmed value could not keep them.
+/// The line without its last backslash, if that one joins it to the next. Unlike in Java, spaces may follow
+/// the backslash: they are invisible in an editor, and would be trimmed from the value anyway.
 fn continued(line: &str) -> Option<&str> {
     let line = line.trim_end();
     let backslashes = line.len() - line.trim_end_matches('\\').len();

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::error::SecurityError;
 use crate::config::secret::Secret;
 
-/// A SASL login.
+/// A SASL mechanism with its credentials.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "Keys")]
 pub enum Sasl {
@@ -32,7 +32,7 @@ impl Password {
     }
 }
 
-/// Reads a name, password or token, refusing what no mechanism can carry.
+/// Reads a name, password or token, and refuses one that is empty or holds a NUL.
 pub fn read_credential(secret: &Secret) -> Result<String, SecurityError> {
     match secret.expose()? {
         text if text.is_empty() => {
@@ -54,7 +54,7 @@ pub enum ScramHash {
 /// Where OAUTHBEARER tokens come from.
 #[derive(Clone, Debug, PartialEq)]
 pub enum TokenSource {
-    /// Issued by someone else, who also keeps it fresh.
+    /// A token that another program obtains and renews.
     Given(Secret),
     Issuer(Box<OAuthClient>),
     AwsIam(AwsIam),
@@ -65,7 +65,7 @@ pub enum TokenSource {
 pub struct OAuthClient {
     pub token_url: String,
     pub client_id: Secret,
-    /// Only a client that logs in as a `user` can do without.
+    /// Required, unless there is a `user`.
     pub client_secret: Option<Secret>,
     /// If given, the token is this user's and not the client's: the password grant (section 4.3).
     pub user: Option<Password>,
@@ -76,13 +76,13 @@ pub struct OAuthClient {
     pub ca_password: Option<Secret>,
 }
 
-/// Amazon MSK's IAM login. What is left out comes from AWS's usual variables and files.
+/// Amazon MSK's IAM authentication. What is left out comes from AWS's usual variables and files.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct AwsIam {
     pub region: Option<String>,
     pub profile: Option<String>,
     pub role_arn: Option<String>,
-    /// These three concern assuming the role. IAM policies can depend on each.
+    /// This field and the next two are used when assuming the role. IAM policies can depend on each.
     pub role_session_name: Option<String>,
     pub role_external_id: Option<String>,
     pub sts_region: Option<String>,

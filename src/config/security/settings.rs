@@ -28,7 +28,7 @@ impl Security {
         }
     }
 
-    /// Reads every file and variable that a login would, and asks nothing of the network.
+    /// Reads every file and variable that authentication needs, without using the network.
     pub fn check(&self) -> Result<(), SecurityError> {
         if let Some(tls) = &self.tls {
             tls.authorities()?;

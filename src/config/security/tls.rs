@@ -1,4 +1,4 @@
-//! The `tls` key of a cluster: whom to trust and which certificate to show.
+//! The `tls` key of a cluster: which authorities to trust, and which client certificate to present.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer};
 
 use crate::config::secret::Secret;
 
-/// TLS settings. The default trusts the system's authorities and shows no certificate.
+/// TLS settings. The default trusts the system's authorities and presents no certificate.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(try_from = "Keys")]
 pub struct Tls {

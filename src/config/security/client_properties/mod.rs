@@ -1,4 +1,4 @@
-//! Reads a Java client's properties file as a login, brokers and a client id.
+//! Reads TLS and SASL settings, bootstrap servers and the client id from a Java client's properties file.
 //!
 //! librdkafka's names for the same things are understood too. Keys that do not concern a connection are ignored.
 

@@ -1,6 +1,6 @@
 //! The `sasl.*` properties, and the options in `sasl.jaas.config`.
 //!
-//! An option is honoured, or is listed here as one that cannot change who logs in or how, or is refused by name.
+//! Each option is either used, or listed here as having no effect on authentication, or refused by name.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use crate::config::secret::Secret;
 use crate::config::security::jaas;
 use crate::config::security::sasl::{AwsIam, Kerberos, Mechanism, OAuthClient, Password, Sasl, TokenSource};
 
-/// The properties that name Java code, and the packages whose code we stand in for.
+/// The properties that name Java code, and the packages whose behaviour we implement ourselves.
 const CLASS_KEYS: [&str; 3] =
     ["sasl.login.class", "sasl.login.callback.handler.class", "sasl.client.callback.handler.class"];
 const KNOWN_PACKAGES: [&str; 3] = ["org.apache.kafka.", "io.strimzi.kafka.oauth.client.", MSK_PACKAGE];
@@ -63,7 +63,8 @@ const HARMLESS_FOR_OAUTH: [&str; 25] = [
     "oauth.ssl.endpoint.identification.algorithm",
     "ssl.endpoint.identification.algorithm",
 ];
-/// How a token is validated, which is the broker's job. The header's encoding is moot, as the form is tried next.
+/// How a token is validated, which is the broker's job. The header's encoding does not matter, because the
+/// credentials are sent in the form if the header is refused.
 const HARMLESS_OAUTH_PROPERTIES: [&str; 7] = [
     "sasl.oauthbearer.clock.skew.seconds",
     "sasl.oauthbearer.expected.",
@@ -105,7 +106,7 @@ pub(super) fn read(properties: &mut Options) -> Result<Sasl, String> {
     })
 }
 
-/// The Java classes that take part in the login. There is no telling what somebody's own would do.
+/// The Java classes that the properties name. A custom class is refused, because we cannot know what it does.
 fn login_classes(properties: &mut Options) -> Result<Vec<String>, String> {
     let named = CLASS_KEYS.into_iter().filter_map(|key| Some((key, properties.text(&[key])?)));
     let check = |(key, class): (&str, String)| {
@@ -198,7 +199,7 @@ impl SaslOptions<'_> {
     /// The options that start with `oauth.` are those of Strimzi's login handler.
     fn token_source(&mut self) -> Result<TokenSource, String> {
         let Self { properties, module, .. } = self;
-        // As in Java, a token that is given beats every way of asking for one.
+        // As in Java, a token that is given directly takes precedence over a token endpoint.
         let token = module.file(&["oauth.access.token.location"]).or(module.literal(&["oauth.access.token"]));
         if let Some(token) = token {
             return Ok(TokenSource::Given(token));

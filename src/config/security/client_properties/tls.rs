@@ -26,7 +26,7 @@ pub(super) fn read(properties: &mut Options) -> Result<Tls, String> {
     })
 }
 
-/// Certificates and keys that come from Java code or from a device are out of our reach.
+/// We cannot read certificates and keys that come from Java code or from a device.
 fn refuse_other_sources(properties: &mut Options) -> Result<(), String> {
     for store in ["ssl.truststore", "ssl.keystore"] {
         let location = properties.0.get(&format!("{store}.location"));
@@ -51,7 +51,7 @@ fn authorities(properties: &mut Options) -> Vec<Secret> {
     }
 }
 
-/// librdkafka trusts its file and its text together. `probe` asks for the system's authorities, as naming none does.
+/// librdkafka trusts both `ca.location` and `ca.pem`. The location `probe` means the system's authorities.
 pub(super) fn librdkafka_authorities(properties: &mut Options, section: &str) -> Vec<Secret> {
     let location = properties.text(&[&format!("{section}.ca.location")]).filter(|path| path != "probe");
     let file = location.map(|path| Secret::File(path.into()));

@@ -171,6 +171,9 @@ impl Tracker {
     /// Leave out the topics of which Kafka said neither.
     pub fn observe_vanished_topics(&mut self, found: BTreeMap<Name, VanishedTopic>) {
         self.groups.observe_vanished_topics(&found, self.clock.poll);
+        for (topic, _) in found.iter().filter(|(_, why)| **why == VanishedTopic::Hidden) {
+            self.topics.observe_hidden(topic, self.clock.at_start().now);
+        }
     }
 
     /// For a shard other than the first, once its commits are in: leaves out of all further requests the

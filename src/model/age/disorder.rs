@@ -5,11 +5,12 @@
 //! before it, by as much as the clocks differ:
 //!
 //! ```text
-//! allowance = max(10 s, 2 × disorder seen)
+//! allowance = max(10 s, 3 × disorder seen)
 //! ```
 //!
 //! Disorder is seen when a record is stamped before an earlier one, or after it was in the log. A clock that is
-//! 20 s ahead counts as 40 s, as another may be as far behind, and gives an allowance of 80 s.
+//! 20 s ahead counts as 40 s, as another may be as far behind, and gives an allowance of 120 s. The factor of 3 is
+//! the smallest that covers the test with clocks up to two minutes off, where a search can miss the worst clock.
 
 use std::time::Duration;
 
@@ -64,7 +65,7 @@ impl Disorder {
 
     pub fn allowance(&self, poll: Poll) -> Allowance {
         let seen = self.backwards(poll).max(self.ahead.get(poll).saturating_mul(2));
-        let before_neighbours = UNSEEN.max(seen.saturating_mul(2));
+        let before_neighbours = UNSEEN.max(seen.saturating_mul(3));
         let in_order =
             seen.is_zero() && self.fetched.is_some_and(|last| Period::CONFIGS.is_fresh(last, poll));
         let before_arrival = if in_order { SLACK } else { before_neighbours.saturating_add(SLACK) };

@@ -229,8 +229,7 @@ impl Tally {
             }
         }
         // Only its members show a topic on which it has no commit, or one that is hidden.
-        let is_listed = group.coordinator(context.poll).is_some() && !group.unlisted;
-        if is_listed && group.roster.state(context.poll).is_none() {
+        if group.listed.is_some() && !group.unlisted && group.roster.state(context.poll).is_none() {
             self.note(Unmeasured::MembersUnreadable);
         }
     }

@@ -111,6 +111,14 @@ impl Topics {
         self.replica_counts.get(&broker).copied().unwrap_or_default()
     }
 
+    /// Keeps the history of a topic that still exists, so that it is not taken for a new one when it shows again.
+    pub fn observe_hidden(&mut self, name: &str, now: Timestamp) {
+        if let Ok(place) = self.states.binary_search_by(|topic| (*topic.name).cmp(name)) {
+            let gone_since = &mut self.states[place].gone_since;
+            *gone_since = gone_since.and(Some(now));
+        }
+    }
+
     fn reindex(&mut self) {
         self.keys = self.iter().map(|(key, topic)| (topic.name.clone(), key)).collect();
     }

@@ -7,7 +7,7 @@ use super::Context;
 use super::errand::{Deadline, Errand};
 use super::report::Run;
 use crate::kafka::{Admin, Error};
-use crate::model::{BrokerId, Collector, LogDirReading};
+use crate::model::{BrokerId, Collector, LogDirReading, Problem};
 
 #[derive(Default)]
 pub(super) struct LogDirs {
@@ -19,6 +19,8 @@ struct Broker {
     errand: Errand<Vec<LogDirReading>>,
     /// Stands until the broker answers, so that the others' answers do not make the collector look well.
     failure: Option<Error>,
+    /// Likewise for a reply that had no error, but lacked replicas.
+    incomplete: Option<Problem>,
 }
 
 /// The brokers whose disks are ours to watch.
@@ -54,14 +56,19 @@ impl LogDirs {
             let Some(done) = broker.errand.finish(deadline).await else { continue };
             slowest = slowest.max(Some(done.took));
             broker.failure = done.outcome.as_ref().err().cloned();
-            context.tracker.observe_log_dirs(id, done.outcome.map_err(|error| error.reason()), done.at);
+            let dirs = done.outcome.map_err(|error| error.reason());
+            broker.incomplete = context.tracker.observe_log_dirs(id, dirs, done.at);
         }
         if let Some(took) = slowest {
             let mut run = Run::start(Collector::LogDirs).lasting(took);
-            self.brokers
-                .values()
-                .filter_map(|broker| broker.failure.clone())
-                .for_each(|error| run.fail(error));
+            for broker in self.brokers.values() {
+                if let Some(error) = &broker.failure {
+                    run.fail(error.clone());
+                }
+                if let Some(problem) = &broker.incomplete {
+                    run.add(problem.clone());
+                }
+            }
             context.report(run);
         }
     }

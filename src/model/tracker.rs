@@ -256,13 +256,14 @@ impl Tracker {
         (!self.clock.settings.shard.is_first()).then(|| self.topics.replicas_wanted(broker))
     }
 
+    /// Returns what is wrong with a reply that had no error, but lacks replicas that the metadata names.
     pub fn observe_log_dirs(
         &mut self,
         broker: BrokerId,
         dirs: Result<Vec<LogDirReading>, Reason>,
         now: Timestamp,
-    ) {
-        self.storage.observe_log_dirs(&mut self.topics, broker, dirs, &self.clock.at(now));
+    ) -> Option<Problem> {
+        self.storage.observe_log_dirs(&mut self.topics, broker, dirs, &self.clock.at(now))
     }
 
     /// Takes a sidecar's own look at a volume. `None` if that failed.

@@ -101,6 +101,34 @@ fn an_older_brokers_empty_list_of_log_dirs_is_a_refusal() {
 }
 
 #[test]
+fn a_directory_listed_without_its_replicas_is_unknown_rather_than_empty() {
+    let (backlog, proxy) = scene("bare");
+    proxy.offer(ApiKey::DescribeLogDirs, 1..=2);
+    proxy.rewrite::<DescribeLogDirsRequest>(|reply| reply.results[0].topics.clear());
+    let config = format!("{PATIENT}capacities: [{{size: 1GiB}}]");
+    let exporter = exporter(&proxy.bootstrap(), "bare").config(&config).start();
+    only_the_disk_is_missing(&exporter, &backlog, "unauthorized");
+
+    proxy.heal();
+    exporter.wait_for_series("plimsoll_log_dir_used_ratio", &[]);
+    wait_until_well(&exporter);
+}
+
+#[test]
+fn redpandas_two_empty_directories_name_the_missing_acl() {
+    let (backlog, proxy) = scene("denied-panda");
+    proxy.offer(ApiKey::DescribeLogDirs, 1..=2);
+    proxy.rewrite::<DescribeLogDirsRequest>(|reply| {
+        reply.results[0].topics.clear();
+        reply.results.push(reply.results[0].clone().with_log_dir(text("remote://")));
+    });
+    let config = format!("{PATIENT}capacities: [{{size: 1GiB}}]");
+    let exporter = exporter(&proxy.bootstrap(), "denied-panda").config(&config).start();
+    let page = only_the_disk_is_missing(&exporter, &backlog, "unauthorized");
+    assert!(page.has("plimsoll_missing_right_info", &[("resource", "cluster"), ("operation", "Describe")]));
+}
+
+#[test]
 fn requests_that_are_never_answered_do_not_hold_up_lag() {
     let (backlog, proxy) = scene("unanswered");
     let side_requests =

@@ -26,7 +26,7 @@ pub(super) fn missing_replicas(
     if is_empty && expected.assigned > 0 && readings.iter().all(|dir| dir.online) {
         let message = format!(
             "broker {broker} has replicas, but its reply to DescribeLogDirs lists none; \
-             check that the Describe right on the cluster is granted"
+             check the ACL for Describe on the cluster"
         );
         return problem(Reason::Unauthorized, message);
     }

@@ -40,6 +40,8 @@ struct Scene {
     setup: Setup,
     tracker: Tracker,
     polls: u64,
+    /// What the tracker found wrong with the last reply.
+    problem: Option<Problem>,
     /// For each poll and directory, the used bytes that were truly measured on the volume.
     volumes: Vec<[Option<u64>; 2]>,
     /// Likewise the sums of whole lists of replicas.
@@ -59,6 +61,7 @@ impl Scene {
             setup,
             tracker: Tracker::new("test".into(), settings),
             polls: 0,
+            problem: None,
             volumes: Vec::new(),
             sums: Vec::new(),
         }
@@ -118,11 +121,11 @@ impl Scene {
         self.tracker.observe_metadata(self.metadata());
         let with_sizes = self.tracker.sizes_due(0);
         let dirs = [0, 1].map(|dir| self.dir(dir, reply, with_sizes));
-        match reply {
-            Reply::Late => {}
+        self.problem = match reply {
+            Reply::Late => None,
             Reply::Refused => self.tracker.observe_log_dirs(0, Err(Reason::Unauthorized), now),
             _ => self.tracker.observe_log_dirs(0, Ok(dirs.into()), now),
-        }
+        };
         for dir in [0, 1].into_iter().filter(|_| self.setup.is_sidecar) {
             self.tracker.observe_volume(DIRS[dir], mounted[dir].then(|| self.volume(dir)), now);
         }
@@ -199,6 +202,7 @@ fn a_reply_that_lacks_replicas_is_unknown_with_its_reason() {
         for _ in 0..10 {
             let disks = scene.poll(reply, [false; 2]);
             assert_eq!(disks.unknown, [(0, DiskUnknown::Unreadable(reason))]);
+            assert_eq!(scene.problem.as_ref().map(|problem| problem.reason), Some(reason));
         }
     }
 }
@@ -214,6 +218,6 @@ fn one_reply_that_races_with_a_new_topic_costs_nothing() {
     let mut scene = Scene::new(CONFIGURED);
     let before = scene.poll(Reply::Whole, [false; 2]);
     let disks = scene.poll(Reply::Partial(0), [false; 2]);
-    assert_eq!(used_bytes(&disks), used_bytes(&before));
+    assert_eq!((used_bytes(&disks), &scene.problem), (used_bytes(&before), &None));
     assert!(used_bytes(&scene.poll(Reply::Whole, [false; 2])) > used_bytes(&before));
 }

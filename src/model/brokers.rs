@@ -90,13 +90,12 @@ impl Brokers {
         };
         let mut reassigning = 0;
         for (_, topic) in topics.iter() {
-            let min_in_sync = topic.config(poll).and_then(|config| config.min_in_sync);
+            let config = topic.config(poll);
             for partition in &topic.partitions {
                 overview.offline_partitions += u32::from(partition.leader.is_none());
                 overview.under_replicated_partitions += u32::from(is_under_replicated(partition));
                 reassigning += u32::from(partition.reassignment.is_some());
-                if let Some(least) = min_in_sync {
-                    let short = partition.has_fewer_in_sync_than(least);
+                if let Some(short) = config.and_then(|config| partition.is_under_min_in_sync(config)) {
                     *overview.under_min_isr_partitions.get_or_insert(0) += u32::from(short);
                 }
             }

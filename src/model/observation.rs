@@ -219,12 +219,22 @@ pub struct TopicConfig {
     /// Present on a tiered topic: the limits that govern the disk, with inheritance resolved.
     pub tiered: Option<LocalRetention>,
     pub min_in_sync: Option<u32>,
+    /// Before 3.7, Kafka demands `min_in_sync` replicas even of a partition that has fewer.
+    pub min_in_sync_uncapped: bool,
     pub max_batch_bytes: Option<u64>,
     /// This and the next two are `None` where the broker does not say.
     pub unclean_election: Option<bool>,
     /// Whether the broker replaces the producers' timestamps with its own (`LogAppendTime`).
     pub broker_stamps: Option<bool>,
     pub compression: Option<TopicCompression>,
+}
+
+impl TopicConfig {
+    /// Whether a partition with this many replicas, and this many in sync, refuses `acks=all`.
+    pub fn is_under_min_in_sync(&self, replicas: usize, in_sync: usize) -> Option<bool> {
+        let configured = self.min_in_sync? as usize;
+        Some(in_sync < if self.min_in_sync_uncapped { configured } else { configured.min(replicas) })
+    }
 }
 
 /// A topic's `compression.type`.

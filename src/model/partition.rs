@@ -84,9 +84,8 @@ impl PartitionState {
         self.in_sync = metadata.in_sync;
     }
 
-    /// Kafka asks for no more replicas than a partition has.
-    pub fn has_fewer_in_sync_than(&self, least: u32) -> bool {
-        self.in_sync.len() < self.replicas.len().min(least as usize)
+    pub fn is_under_min_in_sync(&self, config: &TopicConfig) -> Option<bool> {
+        config.is_under_min_in_sync(self.replicas.len(), self.in_sync.len())
     }
 
     pub fn end(&self, poll: Poll) -> Option<i64> {

@@ -1,8 +1,8 @@
 //! Brokers that come and go.
 
-use harness::{Kafka, Page, Records, wait_for};
+use harness::{Kafka, Page, Records, Version, wait_for};
 
-use crate::case::{first_sizes, plimsoll};
+use crate::case::{Case, first_sizes, plimsoll};
 
 #[test]
 fn it_starts_before_kafka_and_recovers_from_each_restart_without_leaking_sockets() {
@@ -82,4 +82,15 @@ fn a_lost_broker_is_named_and_its_partitions_are_counted() {
     });
     assert_eq!(troubled(&page), by_kafkas_tool);
     assert_eq!(page.value("plimsoll_up", &[]), 1.0);
+}
+
+on_releases!(a_lone_replica_is_under_a_minimum_of_two_only_where_kafka_enforces_it);
+fn a_lone_replica_is_under_a_minimum_of_two_only_where_kafka_enforces_it(version: Version) {
+    let case = Case::with_configs(version, 1, &[("min.insync.replicas", "2")]);
+    let acks_all = Records::to(&case.name).setting("acks", "all").setting("retries", "0");
+    let is_refused = case.kafka.try_produce(1, acks_all.setting("enable.idempotence", "false")).is_err();
+    assert_eq!(is_refused, version <= Version::V3_3);
+
+    let page = case.exporter().start().wait_for_series("plimsoll_under_min_isr_partitions", &[]);
+    assert_eq!(page.value("plimsoll_under_min_isr_partitions", &[]), f64::from(is_refused));
 }

@@ -69,10 +69,16 @@ fn replication(snapshot: &Snapshot) -> Vec<Finding> {
         "under_min_isr",
         overview.under_min_isr_partitions.unwrap_or(0),
         "below min.insync.replicas, so writes with acks=all fail",
-        "Bring back the brokers that are down or lagging, and restart no other until then.",
+        if overview.under_replicated_partitions == 0 {
+            "Every replica is in sync, so min.insync.replicas exceeds the replication factor. Lower it, or add \
+             replicas."
+        } else {
+            "Bring back the brokers that are down or lagging, and restart no other until then."
+        },
         |topic, partition| {
-            let needed = topic.config.as_ref().and_then(|config| config.min_in_sync).unwrap_or(0);
-            partition.in_sync.len() < partition.replicas.len().min(needed as usize)
+            let (replicas, in_sync) = (partition.replicas.len(), partition.in_sync.len());
+            topic.config.as_ref().and_then(|config| config.is_under_min_in_sync(replicas, in_sync))
+                == Some(true)
         },
     );
     report(

@@ -17,6 +17,10 @@ const TOPIC_RESOURCE: i8 = 2;
 /// A `local.retention.*` of this value follows `retention.*`.
 const INHERIT: i64 = -2;
 
+/// Kafka 3.7 added this version of Fetch, and began to cap `min.insync.replicas` at a partition's number of
+/// replicas (KAFKA-15583). Brokers do not send their release, so the one stands for the other.
+const FETCH_VERSION_OF_3_7: i16 = 16;
+
 /// Less than half of what a broker would send unasked.
 const KEYS: [&str; 14] = [
     "cleanup.policy",
@@ -92,6 +96,10 @@ fn source(code: i8) -> SettingSource {
 
 pub async fn topic_configs(link: &mut Link, topics: &[Name]) -> Result<Partial<(Name, TopicConfig)>, Error> {
     let reply = describe(link, topics, Some(&KEYS)).await?;
+    let min_in_sync_uncapped = link
+        .version(ApiKey::Fetch, 0..=FETCH_VERSION_OF_3_7)
+        .await
+        .is_ok_and(|newest| newest < FETCH_VERSION_OF_3_7);
     let mut answer = Partial::with_capacity(reply.results.len());
     for topic in &reply.results {
         if answer.check_item(link, API, topic.resource_name.as_str(), topic.error_code) {
@@ -99,7 +107,8 @@ pub async fn topic_configs(link: &mut Link, topics: &[Name]) -> Result<Partial<(
                 let entry = topic.configs.iter().find(|entry| entry.name.as_bytes() == key.as_bytes())?;
                 Some(entry.value.as_ref()?.as_str())
             };
-            answer.items.push((name(&topic.resource_name), config(value)));
+            let config = TopicConfig { min_in_sync_uncapped, ..config(value) };
+            answer.items.push((name(&topic.resource_name), config));
         }
     }
     Ok(answer)
@@ -129,6 +138,7 @@ fn config<'a>(value: impl Fn(&str) -> Option<&'a str>) -> TopicConfig {
             retention_bytes: local("local.retention.bytes", "retention.bytes"),
         }),
         min_in_sync: limit("min.insync.replicas").and_then(|count| count.try_into().ok()),
+        min_in_sync_uncapped: false,
         max_batch_bytes: limit("max.message.bytes"),
         unclean_election: is("unclean.leader.election.enable", "true"),
         broker_stamps: is("message.timestamp.type", "LogAppendTime"),

@@ -47,17 +47,21 @@ pub(super) fn update_rates(topic: &mut TopicState, horizon: &Horizon, context: &
 
 /// One projection for each partition; `None` where offsets and settings do not tell its future.
 /// An idle topic smaller than `negligible` bytes is taken to stay as it is.
-pub(super) fn project(
-    topic: &TopicState,
+pub(super) fn project<'a>(
+    topic: &'a TopicState,
     horizon: &Horizon,
     negligible: f64,
     context: &Context,
 ) -> Vec<Option<Projection>> {
     let Some(policy) = ledger::policy(topic, context.poll) else { return Vec::new() };
     let shares = Shares::new(topic);
-    // With too few replicas the high watermark stands still, while producers that do not wait for them write on.
-    let least = topic.config(context.poll).and_then(|config| config.min_in_sync).unwrap_or(0);
-    let log = |own| Log::new(own, &policy, &shares, context).filter(|_| !own.has_fewer_in_sync_than(least));
+    // From Kafka 3.7 the high watermark stands still under `min.insync.replicas`, while producers with
+    // `acks=1` go on writing. Offsets then say nothing about growth.
+    let config = topic.config(context.poll).filter(|config| !config.min_in_sync_uncapped);
+    let log = |partition: &'a PartitionState| {
+        let is_held = config.and_then(|config| partition.is_under_min_in_sync(config)) == Some(true);
+        Log::new(partition, &policy, &shares, context).filter(|_| !is_held)
+    };
     let logs: Vec<_> = topic.partitions.iter().map(log).collect();
     let curve = &topic.ledger.history.inflow;
     let bytes: f64 = logs.iter().flatten().map(|log| log.size).sum();

@@ -159,14 +159,18 @@ impl Writer {
     }
 
     fn write(&mut self, count: i64) {
+        if let Err(error) = self.try_write(count) {
+            panic!("cannot write to {}: {error}", self.records.topic);
+        }
+    }
+
+    fn try_write(&mut self, count: i64) -> Result<(), String> {
         let goal = self.sent + count;
         wait_until(&format!("{count} records to reach {}", self.records.topic), || {
             while self.sent < goal && self.try_send() {}
             !self.has_undelivered() && self.sent == goal
         });
-        if let Some(error) = self.producer.context().failure.lock().unwrap().take() {
-            panic!("cannot write to {}: {error}", self.records.topic);
-        }
+        self.producer.context().failure.lock().unwrap().take().map_or(Ok(()), |error| Err(error.to_string()))
     }
 }
 
@@ -197,6 +201,11 @@ impl Kafka {
     /// Writes `count` records in all, and returns once they are stored.
     pub fn produce(&self, count: i64, records: Records) {
         Writer::new(self, records).write(count);
+    }
+
+    /// Like `produce`, for records that the broker may refuse.
+    pub fn try_produce(&self, count: i64, records: Records) -> Result<(), String> {
+        Writer::new(self, records).try_write(count)
     }
 
     /// Writes `count` records in a transaction of their own. Kafka 2.8 has none in KRaft mode.

@@ -218,6 +218,11 @@ pub struct TopicConfig {
     pub segment_time: Option<Duration>,
     /// Present on a tiered topic: the limits that govern the disk, with inheritance resolved.
     pub tiered: Option<LocalRetention>,
+    /// Redpanda's local limits are only targets: by default a log may outgrow them while the disk has room.
+    pub local_retention_is_target: bool,
+    /// `min.cleanable.dirty.ratio`: the share of a log that must be new before the cleaner starts.
+    pub min_dirty_ratio: Option<f64>,
+    pub min_compaction_lag: Option<Duration>,
     pub min_in_sync: Option<u32>,
     /// Before 3.7, Kafka demands `min_in_sync` replicas even of a partition that has fewer.
     pub min_in_sync_uncapped: bool,
@@ -230,6 +235,18 @@ pub struct TopicConfig {
 }
 
 impl TopicConfig {
+    /// The limits at which segments leave the brokers' own disks. From Kafka 4.2, those of a tiered topic also
+    /// apply if its `cleanup.policy` is empty.
+    pub fn disk_retention(&self) -> LocalRetention {
+        match self.tiered {
+            Some(local) if self.deletes || !self.compacts => local,
+            None if self.deletes => {
+                LocalRetention { retention: self.retention, retention_bytes: self.retention_bytes }
+            }
+            _ => LocalRetention::default(),
+        }
+    }
+
     /// Whether a partition with this many replicas, and this many in sync, refuses `acks=all`.
     pub fn is_under_min_in_sync(&self, replicas: usize, in_sync: usize) -> Option<bool> {
         let configured = self.min_in_sync? as usize;
@@ -246,7 +263,7 @@ pub enum TopicCompression {
     Forced(Codec),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct LocalRetention {
     pub retention: Option<Duration>,
     pub retention_bytes: Option<u64>,

@@ -18,9 +18,8 @@ fn local_start(kafka: &Kafka) -> i64 {
     kafka.client().call(&request, 8).unwrap().topics[0].partitions[0].offset
 }
 
-#[test]
-fn remote_bytes_are_not_disk_and_are_read_only_with_permission() {
-    let kafka = Kafka::builder()
+fn tiered_kafka() -> Kafka {
+    Kafka::builder()
         .property("remote.log.storage.system.enable", true)
         .property(
             "remote.log.storage.manager.class.name",
@@ -32,7 +31,12 @@ fn remote_bytes_are_not_disk_and_are_read_only_with_permission() {
         .property("rlmm.config.remote.log.metadata.topic.min.isr", 1)
         .property("rlmm.config.remote.log.metadata.topic.num.partitions", 1)
         .property("remote.log.manager.task.interval.ms", 500)
-        .start();
+        .start()
+}
+
+#[test]
+fn remote_bytes_are_not_disk_and_are_read_only_with_permission() {
+    let kafka = tiered_kafka();
     // Old records leave the disk once they are uploaded; new ones stay.
     let settings =
         [("remote.storage.enable", "true"), ("local.retention.ms", "3600000"), ("segment.bytes", "1048576")];
@@ -82,4 +86,28 @@ fn remote_bytes_are_not_disk_and_are_read_only_with_permission() {
     let allowed =
         exporter(&kafka.bootstrap(), TOPIC).config(&format!("{PATIENT}reads: {{remote: true}}")).start();
     far.wait_for_exact_age(&allowed);
+}
+
+#[test]
+fn local_retention_still_limits_the_disk_with_an_empty_cleanup_policy() {
+    const LIMIT: f64 = 2_000_000.0;
+    let kafka = tiered_kafka();
+    let settings = [
+        ("cleanup.policy", ""),
+        ("remote.storage.enable", "true"),
+        ("local.retention.bytes", "2000000"),
+        ("segment.bytes", "1048576"),
+    ];
+    kafka.create_topic_with(TOPIC, 1, 1, &settings);
+    kafka.produce(OLD_RECORDS, Records::to(TOPIC).size(RECORD_BYTES).batch(1));
+    wait_for("records to leave the disk", || Some(local_start(&kafka)).filter(|&start| start > 0).ok_or(0));
+
+    let exporter = exporter(&kafka.bootstrap(), TOPIC).config(PATIENT).start();
+    exporter.wait_for_value("plimsoll_log_dir_retention_limit_bytes", &[], LIMIT);
+    kafka.set_topic_config(TOPIC, "local.retention.ms", "1000");
+    kafka.set_topic_config(TOPIC, "retention.ms", "1000"); //EXP
+    for _ in 0..4 {
+        exporter.after_polls(8);
+        eprintln!("EXP {:?} {}", kafka.start_offsets(TOPIC), local_start(&kafka));
+    } //EXP
 }

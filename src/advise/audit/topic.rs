@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Audit, Evidence, Rule, Verdict, is_internal};
-use crate::model::{Codec, LocalRetention, Timestamp, Topic, TopicCompression, TopicConfig};
+use crate::model::{Codec, Timestamp, Topic, TopicCompression, TopicConfig};
 
 /// A batch's offset and length, by which Kafka's default limit exceeds a round MiB.
 const LOG_OVERHEAD: u64 = 12;
@@ -72,17 +72,8 @@ fn unclean_election(config: &TopicConfig) -> Judged {
     Some(Verdict::broken_if(config.unclean_election?, Evidence::UncleanElection))
 }
 
-/// The limits that govern the brokers' own disks.
-pub(super) fn disk_limits(config: &TopicConfig) -> LocalRetention {
-    match config.tiered {
-        _ if !config.deletes => LocalRetention { retention: None, retention_bytes: None },
-        Some(local) => local,
-        None => LocalRetention { retention: config.retention, retention_bytes: config.retention_bytes },
-    }
-}
-
 fn unlimited_retention(topic: &Topic, config: &TopicConfig) -> Verdict<'static> {
-    let limits = disk_limits(config);
+    let limits = config.disk_retention();
     // Kafka Streams creates these without a limit, and deletes what it has processed.
     let is_trimmed = config.compacts || topic.name.ends_with("-repartition");
     Verdict::broken_if(
@@ -92,7 +83,7 @@ fn unlimited_retention(topic: &Topic, config: &TopicConfig) -> Verdict<'static> 
 }
 
 fn segment_overshoot(topic: &Topic, config: &TopicConfig) -> Judged {
-    let (limits, segment) = (disk_limits(config), config.segment_bytes?);
+    let (limits, segment) = (config.disk_retention(), config.segment_bytes?);
     let smallest = config.max_batch_bytes.unwrap_or(0).max(MIB);
     if let Some(limit) = limits.retention_bytes.filter(|&limit| segment > limit.max(smallest)) {
         let better = (limit / 4).max(smallest);

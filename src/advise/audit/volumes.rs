@@ -1,6 +1,5 @@
 //! Whether the size limits of the replicas on a volume fit on it.
 
-use super::topic::disk_limits;
 use super::{Evidence, Place, Verdict};
 use crate::model::{BrokerId, LogDir, Snapshot, Topic};
 
@@ -43,7 +42,7 @@ fn share_a_volume(a: &LogDir, b: &LogDir) -> bool {
 /// The topic whose limits allow the most on a broker: its replicas there, and the limit of each.
 pub(super) fn greediest(topics: &[Topic], broker: BrokerId) -> Option<(&Topic, u64, u64)> {
     let shares = topics.iter().filter_map(|topic| {
-        let limit = disk_limits(topic.config.as_ref()?).retention_bytes?;
+        let limit = topic.config.as_ref()?.disk_retention().retention_bytes?;
         let replicas =
             topic.partitions.iter().filter(|partition| partition.replicas.contains(&broker)).count();
         (replicas > 0).then_some((topic, replicas as u64, limit))

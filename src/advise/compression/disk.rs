@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::advise::units::{bytes, duration, plural, rate};
-use crate::model::{Codec, Name, TopicCompression, TopicConfig};
+use crate::model::{Codec, LocalRetention, Name, TopicCompression, TopicConfig};
 
 /// A day takes in both the peak and the night.
 const LONGEST_WINDOW: Duration = Duration::from_secs(86_400);
@@ -111,12 +111,9 @@ impl Footprint {
         let copies = topic.replicas as f64 / topic.partitions.max(1) as f64;
         let copies_text =
             if copies == 1.0 { "1 replica".into() } else { format!("{} replicas", short(copies)) };
-        let deleting = topic.config.as_ref().filter(|config| config.deletes);
-        let (retention, limit) = deleting.map_or((None, None), |config| match config.tiered {
-            Some(local) => (local.retention, local.retention_bytes),
-            None => (config.retention, config.retention_bytes),
-        });
-        let is_compacted = deleting.is_some_and(|config| config.compacts);
+        let LocalRetention { retention, retention_bytes: limit } =
+            topic.config.as_ref().map(TopicConfig::disk_retention).unwrap_or_default();
+        let is_compacted = topic.config.as_ref().is_some_and(|config| config.compacts);
 
         let (basis, without_cap, factors) = match (topic.records_per_second, retention) {
             (Some(per_second), Some(retention)) => {

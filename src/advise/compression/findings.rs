@@ -3,7 +3,7 @@
 use super::{Assessment, Basis, CODECS, Experiment, Sample, TopicFacts, Trial, gains};
 use crate::advise::finding::{Finding, Severity, Subject};
 use crate::advise::units::{bytes, duration, percent};
-use crate::model::{Codec, TopicConfig};
+use crate::model::{Codec, LocalRetention};
 
 /// Today's batches are too small if full ones would take less than this share of their room.
 const SMALL_BATCHES: f64 = 0.75;
@@ -137,12 +137,12 @@ impl Evidence<'_> {
         let summary = "Only new batches shrink. What is on disk stays as it is.";
         let action = match &self.topic.config {
             Some(config) if config.compacts => "The saving comes as keys are written again.".to_owned(),
-            Some(config) if !config.deletes || (config.retention, config.retention_bytes) == (None, None) => {
+            Some(config) if config.disk_retention() == LocalRetention::default() => {
                 "Nothing is ever deleted from this topic, so it will only grow more slowly.".to_owned()
             }
             config => {
-                let local = |it: &TopicConfig| it.tiered.map_or(it.retention, |it| it.retention);
-                let after = config.as_ref().and_then(local).map(|kept| format!(", after {}", duration(kept)));
+                let retention = config.as_ref().and_then(|config| config.disk_retention().retention);
+                let after = retention.map(|kept| format!(", after {}", duration(kept)));
                 format!("The whole saving comes once retention has deleted it{}.", after.unwrap_or_default())
             }
         };

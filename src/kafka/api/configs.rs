@@ -21,18 +21,24 @@ const INHERIT: i64 = -2;
 /// replicas (KAFKA-15583). Brokers do not send their release, so the one stands for the other.
 const FETCH_VERSION_OF_3_7: i16 = 16;
 
-/// Less than half of what a broker would send unasked.
-const KEYS: [&str; 14] = [
+/// About half of what a broker would send unasked. It ignores the keys that it does not know.
+const KEYS: [&str; 20] = [
     "cleanup.policy",
     "compression.type",
     "local.retention.bytes",
     "local.retention.ms",
     "max.message.bytes",
     "message.timestamp.type",
+    "min.cleanable.dirty.ratio",
+    "min.compaction.lag.ms",
     "min.insync.replicas",
+    "redpanda.remote.write",
+    "redpanda.storage.mode",
     "remote.log.copy.disable",
     "remote.storage.enable",
     "retention.bytes",
+    "retention.local.target.bytes",
+    "retention.local.target.ms",
     "retention.ms",
     "segment.bytes",
     "segment.ms",
@@ -121,10 +127,19 @@ fn config<'a>(value: impl Fn(&str) -> Option<&'a str>) -> TopicConfig {
     let is_on = |key| is(key, "true") == Some(true);
     let policy =
         |word| value("cleanup.policy").unwrap_or("delete").split(',').any(|part| part.trim() == word);
-    // With uploads stopped, the overall limits govern the disk again (KIP-950).
-    let local = |key, overall| match number(key) {
-        Some(own) if own != INHERIT && !is_on("remote.log.copy.disable") => limit(key),
-        _ => limit(overall),
+    let tiered_by_redpanda = is("redpanda.storage.mode", "tiered") == Some(true)
+        || (is_on("redpanda.remote.write") && is("redpanda.storage.mode", "local") != Some(true));
+    let local = |kafkas, redpandas, overall| {
+        if tiered_by_redpanda {
+            limit(redpandas).into_iter().chain(limit(overall)).min()
+        } else if is_on("remote.log.copy.disable") {
+            // With uploads stopped, the disk is governed like that of an ordinary topic (KIP-950).
+            limit(overall).filter(|_| policy("delete"))
+        } else if number(kafkas).is_none_or(|local| local == INHERIT) {
+            limit(overall)
+        } else {
+            limit(kafkas)
+        }
     };
     TopicConfig {
         deletes: policy("delete"),
@@ -133,10 +148,20 @@ fn config<'a>(value: impl Fn(&str) -> Option<&'a str>) -> TopicConfig {
         retention_bytes: limit("retention.bytes"),
         segment_bytes: limit("segment.bytes"),
         segment_time: limit("segment.ms").map(Duration::from_millis),
-        tiered: is_on("remote.storage.enable").then(|| LocalRetention {
-            retention: local("local.retention.ms", "retention.ms").map(Duration::from_millis),
-            retention_bytes: local("local.retention.bytes", "retention.bytes"),
+        tiered: (is_on("remote.storage.enable") || tiered_by_redpanda).then(|| LocalRetention {
+            retention: local("local.retention.ms", "retention.local.target.ms", "retention.ms")
+                .map(Duration::from_millis),
+            retention_bytes: local(
+                "local.retention.bytes",
+                "retention.local.target.bytes",
+                "retention.bytes",
+            ),
         }),
+        local_retention_is_target: tiered_by_redpanda,
+        min_dirty_ratio: value("min.cleanable.dirty.ratio")
+            .and_then(|ratio| ratio.trim().parse().ok())
+            .filter(|ratio| (0.0..=1.0).contains(ratio)),
+        min_compaction_lag: limit("min.compaction.lag.ms").map(Duration::from_millis),
         min_in_sync: limit("min.insync.replicas").and_then(|count| count.try_into().ok()),
         min_in_sync_uncapped: false,
         max_batch_bytes: limit("max.message.bytes"),
@@ -200,5 +225,44 @@ mod tests {
         assert_eq!(parse(&entries).tiered, Some(local(1)));
         entries.push(("remote.log.copy.disable", "true"));
         assert_eq!(parse(&entries).tiered, Some(local(9)));
+    }
+
+    #[test]
+    fn an_empty_policy_keeps_local_retention_only_while_segments_are_uploaded() {
+        let mut entries =
+            vec![("cleanup.policy", ""), ("retention.ms", "9000"), ("local.retention.ms", "1000")];
+        assert_eq!(parse(&entries).disk_retention().retention, None);
+        entries.push(("remote.storage.enable", "true"));
+        assert_eq!(parse(&entries).disk_retention().retention, Some(Duration::from_secs(1)));
+        entries.push(("remote.log.copy.disable", "true"));
+        assert_eq!(parse(&entries).disk_retention().retention, None);
+    }
+
+    #[test]
+    fn redpandas_local_targets_count_only_on_a_topic_that_is_uploaded() {
+        let on_disk = |more: &[(&str, &str)]| {
+            let limits = [
+                ("retention.ms", "9000"),
+                ("retention.bytes", "500"),
+                ("retention.local.target.ms", "1000"),
+                ("retention.local.target.bytes", "-1"),
+            ];
+            let LocalRetention { retention, retention_bytes } =
+                parse(&[more, &limits].concat()).disk_retention();
+            (retention.map(|retention| retention.as_secs()), retention_bytes)
+        };
+        let uploads = ("redpanda.remote.write", "true");
+        assert_eq!(on_disk(&[uploads]), (Some(1), Some(500)));
+        assert_eq!(on_disk(&[("redpanda.storage.mode", "tiered")]), (Some(1), Some(500)));
+        assert_eq!(on_disk(&[uploads, ("retention.local.target.ms", "20000")]), (Some(9), Some(500)));
+        assert_eq!(on_disk(&[("redpanda.remote.write", "false")]), (Some(9), Some(500)));
+        assert_eq!(on_disk(&[uploads, ("redpanda.storage.mode", "local")]), (Some(9), Some(500)));
+        assert_eq!(on_disk(&[uploads, ("cleanup.policy", "compact")]), (None, None));
+    }
+
+    #[test]
+    fn a_dirty_ratio_that_cannot_be_true_is_unknown() {
+        let ratio = |text| parse(&[("min.cleanable.dirty.ratio", text)]).min_dirty_ratio;
+        assert_eq!(["0.9", "1.5", "-1", "NaN"].map(ratio), [Some(0.9), None, None, None]);
     }
 }

@@ -19,7 +19,8 @@ pub(in crate::model) struct Footprint {
     /// The size over the offsets held.
     mean_record: Option<f32>,
     recent_record: Option<Weight>,
-    compacts: bool,
+    /// Whether some offsets have no bytes on disk, so that the size over the offsets is not a record's size.
+    has_gaps: bool,
     /// Bytes written lately. Only its ratio to the topic's other partitions has a meaning.
     pub(super) share: f32,
     pub(super) rate: Option<f32>,
@@ -78,6 +79,8 @@ pub(super) struct Trough {
     pub after_compaction: bool,
     /// The share of new bytes that outlived the last round of compaction.
     pub survival: Option<f32>,
+    /// Since when the log has been so much larger than this that the cleaner is due.
+    pub oversized_since: Option<Timestamp>,
     end: i64,
 }
 
@@ -107,7 +110,7 @@ impl Footprint {
     /// The mean size of a record as stored. Compaction leaves gaps between offsets, so there it is that of
     /// the records written lately.
     pub(in crate::model) fn record_bytes(&self) -> Option<f64> {
-        if self.compacts { self.recent_record_bytes() } else { self.mean_record.map(f64::from) }
+        if self.has_gaps { self.recent_record_bytes() } else { self.mean_record.map(f64::from) }
     }
 
     /// What is being written to one replica.
@@ -173,8 +176,8 @@ impl Footprint {
     }
 
     /// Counts what was written and deleted since the last size, if this poll brought one.
-    pub(super) fn count(&mut self, start: i64, end: i64, compacts: bool, poll: Poll) -> Option<Turnover> {
-        self.compacts = compacts;
+    pub(super) fn count(&mut self, start: i64, end: i64, has_gaps: bool, poll: Poll) -> Option<Turnover> {
+        self.has_gaps = has_gaps;
         if end == 0 {
             self.sample = Some(Sample { broker: None, bytes: 0, start, end });
             return None;
@@ -186,16 +189,24 @@ impl Footprint {
         let comparable = previous.filter(|previous| previous.broker.is_none_or(|own| own == broker));
         let shrank = comparable.is_some_and(|previous| bytes < previous.bytes);
 
-        let start_is_behind = shrank && !compacts && previous.is_some_and(|previous| previous.start == start);
+        let start_is_behind = shrank && !has_gaps && previous.is_some_and(|previous| previous.start == start);
         if bytes > 0 && start < end && !start_is_behind {
             self.mean_record = Some(bytes as f32 / (end - start) as f32);
         }
-        if !compacts {
+        if !has_gaps {
             self.trough = None;
         } else if shrank || self.trough.is_none() {
             self.record_trough(bytes, end, shrank, poll);
         }
         Some(self.turnover(previous?, sample, comparable.is_some()))
+    }
+
+    /// `overdue_size` gives the size at which the cleaner is due, from the size that it left.
+    pub(super) fn track_compaction(&mut self, overdue_size: impl Fn(f64) -> f64, now: Timestamp) {
+        if let (Some(size), Some(trough)) = (self.size(), &mut self.trough) {
+            let is_oversized = size as f64 > overdue_size(trough.bytes as f64);
+            trough.oversized_since = is_oversized.then(|| trough.oversized_since.unwrap_or(now));
+        }
     }
 
     fn turnover(&mut self, previous: Sample, sample: Sample, comparable: bool) -> Turnover {
@@ -207,7 +218,7 @@ impl Footprint {
         }
 
         if let Some((recent, mean)) = self.recent_record.as_mut().zip(self.mean_record)
-            && !self.compacts
+            && !self.has_gaps
         {
             recent.bytes += (mean * recent.records - recent.bytes) * DRIFT_TO_MEAN;
         }
@@ -236,7 +247,8 @@ impl Footprint {
             let latest = ((bytes as f64 - previous.bytes as f64) / written).clamp(-1.0, 1.0) as f32;
             previous.survival.map_or(latest, |earlier| earlier + (latest - earlier) / 4.0)
         });
-        self.trough = Some(Box::new(Trough { bytes, poll, after_compaction, survival, end }));
+        self.trough =
+            Some(Box::new(Trough { bytes, poll, after_compaction, survival, oversized_since: None, end }));
     }
 }
 

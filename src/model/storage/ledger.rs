@@ -86,7 +86,9 @@ pub(super) fn advance(topic: &mut TopicState, context: &Context) {
         topic.ledger.history = History { incarnation: topic.incarnation, ..History::default() };
     }
     let policy = policy(topic, context.poll);
-    let (tiered, compacts) = policy.map_or((false, false), |policy| (policy.tiered, policy.compacts));
+    let tiered = policy.is_some_and(|policy| policy.tiered);
+    // Redpanda does not say where a tiered log's local part starts, so its offsets include the remote ones.
+    let has_gaps = policy.is_some_and(|policy| policy.compacts || policy.limits_are_targets);
     let ledger = &mut topic.ledger;
     let mut read_at = None;
     for partition in &mut topic.partitions {
@@ -96,13 +98,18 @@ pub(super) fn advance(topic: &mut TopicState, context: &Context) {
             if let Some(gap) = partition.footprint.follow_head(start, end, context.now) {
                 ledger.history.trim_gap = Some(ledger.history.trim_gap.map_or(gap, |least| least.min(gap)));
             }
-            if let Some(turnover) = partition.footprint.count(start, end, compacts, context.poll) {
+            if let Some(turnover) = partition.footprint.count(start, end, has_gaps, context.poll) {
                 let copies = copies(partition);
                 ledger.written = ledger.written.saturating_add(turnover.written.saturating_mul(copies));
                 ledger.deleted = ledger.deleted.saturating_add(turnover.deleted.saturating_mul(copies));
             }
         }
         partition.footprint.finish_poll(context.poll);
+        if let Some(policy) = policy {
+            partition
+                .footprint
+                .track_compaction(|cleaned| policy.compaction_overdue_size(cleaned), context.now);
+        }
     }
     if let Some(now) = read_at {
         record_inflow(topic, policy, &Context { now, ..*context });

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use super::footprint::{Finding, Footprint, Head};
-use crate::model::{Context, Period, RetentionStuck, Timestamp, TopicConfig};
+use crate::model::{Context, LocalRetention, Period, RetentionStuck, Timestamp, TopicConfig};
 
 const DEFAULT_SEGMENT_BYTES: u64 = 1 << 30;
 const DEFAULT_SEGMENT_TIME: Duration = Duration::from_secs(7 * 86_400);
+pub(super) const DEFAULT_DIRTY_RATIO: f64 = 0.5;
 /// The default of `log.retention.check.interval.ms`, which takes a cluster-wide right to read.
 pub(super) const DEFAULT_CHECK_SECONDS: f64 = 300.0;
 /// A log that is trimmed while its oldest record is younger than this is being purged by its application.
@@ -22,6 +23,10 @@ pub(super) struct Policy {
     pub compacts: bool,
     pub deletes: bool,
     pub tiered: bool,
+    /// Redpanda lets a tiered log outgrow its local limits while the disk has room.
+    pub limits_are_targets: bool,
+    pub min_dirty_ratio: f64,
+    pub min_compaction_lag: f64,
     /// At most this long passes between two runs of retention.
     pub check: f64,
 }
@@ -34,17 +39,13 @@ pub(super) enum Enforcement {
         by_size: bool,
     },
     /// It is trimmed, but not by the age of its records: by DeleteRecords, as Kafka Streams does, or
-    /// because they arrive with old timestamps.
+    /// because they arrive with old timestamps. Or Redpanda has let it outgrow its local targets.
     Erratic,
 }
 
 impl Policy {
     pub fn new(config: &TopicConfig, check: f64) -> Self {
-        let (retention, limit) = match config.tiered {
-            _ if !config.deletes => (None, None),
-            Some(local) => (local.retention, local.retention_bytes),
-            None => (config.retention, config.retention_bytes),
-        };
+        let LocalRetention { retention, retention_bytes: limit } = config.disk_retention();
         Self {
             retention: retention.map_or(f64::INFINITY, |retention| retention.as_secs_f64()),
             limit: limit.map_or(f64::INFINITY, |limit| limit as f64),
@@ -53,6 +54,9 @@ impl Policy {
             compacts: config.compacts,
             deletes: config.deletes,
             tiered: config.tiered.is_some(),
+            limits_are_targets: config.local_retention_is_target,
+            min_dirty_ratio: config.min_dirty_ratio.unwrap_or(DEFAULT_DIRTY_RATIO),
+            min_compaction_lag: config.min_compaction_lag.unwrap_or_default().as_secs_f64(),
             check,
         }
     }
@@ -88,6 +92,14 @@ impl Policy {
             };
         };
         let size = size as f64;
+        if self.limits_are_targets {
+            let rate = footprint.bytes_per_second().unwrap_or(0.0);
+            let target = (self.limit + rate * self.check).min(rate * self.overdue_age());
+            return match size > target + 2.0 * self.segment {
+                true => Enforcement::Erratic,
+                false => Enforcement::Limits { by_time: true, by_size: true },
+            };
+        }
         let still_for = now.since(head.since).as_secs_f64();
 
         let age = head.age(now).map(|age| age.as_secs_f64());
@@ -111,12 +123,19 @@ impl Policy {
         }
     }
 
-    /// The cleaner starts once half of a log is dirty, and never touches the active segment.
+    /// The size at which the cleaner should long have run on a log that it left with `cleaned` bytes. It starts
+    /// once `min.cleanable.dirty.ratio` of the log is new, and never touches the active segment.
+    pub fn compaction_overdue_size(&self, cleaned: f64) -> f64 {
+        1.25 * cleaned / (1.0 - self.min_dirty_ratio.max(DEFAULT_DIRTY_RATIO)) + 3.0 * self.segment
+    }
+
+    /// Whether a compacted log has been too large for longer than `min.compaction.lag.ms` protects its records.
     pub fn only_grows(&self, footprint: &Footprint, context: &Context) -> bool {
-        let Some((trough, size)) = footprint.trough.as_deref().zip(footprint.size()) else { return false };
+        let Some(trough) = footprint.trough.as_deref() else { return false };
+        let outlasts_lag = |since| context.now.since(since).as_secs_f64() >= self.min_compaction_lag;
         self.compacts
             && !self.deletes
-            && size as f64 > 2.5 * trough.bytes as f64 + 3.0 * self.segment
+            && trough.oversized_since.is_some_and(outlasts_lag)
             && Period::CONFIGS.is_due(Some(trough.poll), context.poll)
     }
 

@@ -5,7 +5,7 @@ use std::array;
 use super::curve::Point;
 use super::footprint::Footprint;
 use super::ledger;
-use super::policy::{Enforcement, Policy};
+use super::policy::{DEFAULT_DIRTY_RATIO, Enforcement, Policy};
 use super::traffic::{FARTHEST, Horizon, Inflow, Series, Traffic};
 use crate::model::Context;
 use crate::model::partition::PartitionState;
@@ -223,27 +223,56 @@ impl<'a> Log<'a> {
         }
     }
 
-    /// Compaction saws between sizes that no setting names. Only what outlives it is forecast.
+    /// A compacted log has two parts. The records younger than `min.compaction.lag.ms` all stay, so that part
+    /// grows to the inflow of that time. The older part grows only by what outlives compaction.
     fn compacted(&self, traffic: &Traffic, only_grows: bool) -> Projection {
-        let measured = self.footprint.trough.as_deref().and_then(|trough| trough.survival);
+        let lag = self.policy.min_compaction_lag;
+        let protected = traffic.inflow.expected(lag.min(FARTHEST)) * self.share * lag;
+        let (young, young_growth) = (protected.min(self.size), (protected - self.size).max(0.0));
+        let (survival, most) = if only_grows { (1.0, f64::INFINITY) } else { self.survival(young) };
+        let until_cleaned = self.growth_until_cleaned(young);
+
+        let lasting = |written: f64| {
+            written.min(young_growth) + ((written - young_growth).max(0.0) * survival).min(most)
+        };
+        let written = traffic.written.map(|written| written * self.share);
+        let ahead = written.map(|written| if written <= until_cleaned { written } else { lasting(written) });
+        let keeps_all = young_growth > self.size * UNPROVEN_GROWTH;
+        Projection {
+            ahead: Some(Box::new(ahead)),
+            bytes_per_second: if keeps_all { self.rate } else { self.rate * survival },
+            finally: lasting(written[written.len() - 1]),
+            settles: most.is_finite() && (young_growth == 0.0 || lag <= FARTHEST),
+        }
+    }
+
+    /// The share of new bytes that will outlive compaction, and the most that they are forecast to add.
+    /// The log's newest `young` bytes are no evidence, as the cleaner may not touch them yet.
+    fn survival(&self, young: f64) -> (f64, f64) {
+        let measured = self.footprint.trough.as_deref().and_then(|trough| trough.survival).map(f64::from);
+        let (old, segment) = (self.size - young, self.segment(self.rate));
         let record = self.footprint.bytes_per_offset().zip(self.footprint.recent_record_bytes());
-        let ever = record.map(|(per_offset, record)| (per_offset / record).min(1.0));
-        let segment = self.segment(self.rate);
-        let (survival, most) = match (measured, ever) {
-            _ if only_grows => (1.0, f64::INFINITY),
+        let ever =
+            record.map(|(per_offset, record)| old / (self.size * (record / per_offset).max(1.0) - young));
+        match (measured, ever) {
             // Too small to have been compacted twice: on average it holds half an active segment.
             _ if self.size < 2.0 * segment => (1.0, (segment / 2.0 - self.size).max(0.0)),
+            _ if old < (2.0 * segment).max(young * UNPROVEN_GROWTH) => (0.0, 0.0),
             (None, Some(ever)) if ever >= NOTHING_COMPACTED => (ever, f64::INFINITY),
-            (Some(measured), _) if f64::from(measured) >= NEW_KEYS => (f64::from(measured), f64::INFINITY),
-            (Some(measured), _) => (f64::from(measured).max(0.0), self.size * UNPROVEN_GROWTH),
+            (Some(measured), _) if measured >= NEW_KEYS => (measured, f64::INFINITY),
+            (Some(measured), _) => (measured.max(0.0), self.size * UNPROVEN_GROWTH),
             (None, ever) => (ever.unwrap_or(1.0), self.size * UNPROVEN_GROWTH),
-        };
-        let ahead = traffic.written.map(|written| (written * self.share * survival).min(most));
-        Projection {
-            finally: ahead[ahead.len() - 1],
-            ahead: Some(Box::new(ahead)),
-            bytes_per_second: self.rate * survival,
-            settles: most.is_finite(),
         }
+    }
+
+    /// The least that the log will grow by before the cleaner runs, if `min.cleanable.dirty.ratio` is raised:
+    /// at 0.9, to ten times what the cleaner left. The doubling that the default allows is not forecast.
+    fn growth_until_cleaned(&self, young: f64) -> f64 {
+        let ratio = self.policy.min_dirty_ratio;
+        let trough = self.footprint.trough.as_deref();
+        trough.filter(|trough| trough.after_compaction && ratio > DEFAULT_DIRTY_RATIO).map_or(0.0, |trough| {
+            let cleaned = trough.bytes as f64 - young - self.policy.segment;
+            (cleaned / (1.0 - ratio) + young - self.size).max(0.0)
+        })
     }
 }

@@ -7,6 +7,7 @@ mod levels;
 mod measured;
 mod record_size;
 mod replication;
+mod settings;
 mod straight_line;
 
 use std::time::Duration;

@@ -167,6 +167,12 @@ fn log<'a>(cluster: &'a Cluster, wanted: &PartitionRef) -> &'a Log {
 
 fn offsets(cluster: &Cluster, kind: OffsetKind, wanted: &[PartitionRef]) -> Vec<TopicOffsets> {
     let offset = |wanted: &PartitionRef| match kind {
+        // Redpanda gives the start of the remote tier for both.
+        OffsetKind::Start | OffsetKind::LocalStart
+            if cluster.topic(&wanted.topic).config.local_retention_is_target =>
+        {
+            (wanted.partition, 0)
+        }
         OffsetKind::Start | OffsetKind::LocalStart => (wanted.partition, log(cluster, wanted).start),
         OffsetKind::Stable | OffsetKind::End => {
             let held = cluster.topic(&wanted.topic).partitions[wanted.partition as usize].held_watermark;

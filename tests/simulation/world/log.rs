@@ -82,10 +82,11 @@ impl Log {
 
     /// Deletes whole segments from the old end, up to the first that must stay.
     pub fn apply_retention(&mut self, config: &TopicConfig, now: Timestamp) {
+        let limits = config.disk_retention();
         while let Some(oldest) = self.segments.front() {
-            let expired = config.retention.is_some_and(|most| now.since(oldest.newest) > most);
-            let surplus = config.retention_bytes.is_some_and(|most| self.bytes - oldest.bytes >= most);
-            if !(oldest.end <= self.start || (config.deletes && (expired || surplus))) {
+            let expired = limits.retention.is_some_and(|most| now.since(oldest.newest) > most);
+            let surplus = limits.retention_bytes.is_some_and(|most| self.bytes - oldest.bytes >= most);
+            if !(oldest.end <= self.start || expired || surplus) {
                 break;
             }
             self.bytes -= oldest.bytes;
@@ -94,15 +95,20 @@ impl Log {
         }
     }
 
-    /// Once half of the closed segments' bytes are dirty, shrinks them to the latest record of each key.
-    pub fn compact(&mut self, live_bytes: u64) {
-        let Some(active) = self.segments.back() else { return };
-        let closed = self.bytes - active.bytes;
-        if closed == 0 || closed < 2 * self.clean_bytes {
+    /// Once enough of the closed segments that are old enough is dirty, shrinks them to the latest record of each key.
+    pub fn compact(&mut self, live_bytes: u64, config: &TopicConfig, now: Timestamp) {
+        let lag = config.min_compaction_lag.unwrap_or_default();
+        let cleanable = || {
+            let closed = self.segments.iter().take(self.segments.len().saturating_sub(1));
+            closed.take_while(|segment| now.since(segment.newest) >= lag)
+        };
+        let (count, closed) = (cleanable().count(), cleanable().map(|segment| segment.bytes).sum::<u64>());
+        let dirty = closed.saturating_sub(self.clean_bytes);
+        if closed == 0 || (dirty as f64) < closed as f64 * config.min_dirty_ratio.unwrap_or(0.5) {
             return;
         }
         let mut merged = self.segments.pop_front().unwrap();
-        while self.segments.len() > 1 {
+        for _ in 1..count {
             let next = self.segments.pop_front().unwrap();
             merged.runs.extend(next.runs);
             (merged.end, merged.newest) = (next.end, next.newest);

@@ -180,7 +180,7 @@ impl Topic {
             replica.log.apply_retention(&self.config, now);
             if let Some(keys) = self.keys {
                 let live = keys.repeated + (replica.log.end as f64 * keys.new_share) as u64;
-                replica.log.compact(live * self.load.record_bytes);
+                replica.log.compact(live * self.load.record_bytes, &self.config, now);
             }
             self.deleted_bytes += before - replica.log.bytes;
             freed(replica.broker, before - replica.log.bytes);

@@ -101,6 +101,10 @@ impl BrokerDirs {
             let place = known.binary_search_by(|dir| dir.path.cmp(&path)).ok();
             let (mount, earlier) =
                 place.map_or((None, None), |place| (known[place].mount.take(), known[place].contents.take()));
+            // Sizes that came with a volume were not checked for missing replicas, so they must not become the
+            // level if a later reply has no volume.
+            let lost_volume = volume.is_none() && place.is_some_and(|place| known[place].volume.is_some());
+            let earlier = earlier.filter(|_| !lost_volume || context.settings.capacities.is_empty());
             let contents = match listed.filter(|_| self.missing.is_none()) {
                 _ if !online || problem.is_some() => None,
                 Some(listed) => {

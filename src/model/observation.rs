@@ -210,6 +210,7 @@ pub struct Commit {
 /// A topic's settings. A limit that is switched off is `None`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TopicConfig {
+    /// Whether the retention limits apply: by `cleanup.policy`, or on a tiered topic whose policy is empty.
     pub deletes: bool,
     pub compacts: bool,
     pub retention: Option<Duration>,
@@ -235,15 +236,12 @@ pub struct TopicConfig {
 }
 
 impl TopicConfig {
-    /// The limits at which segments leave the brokers' own disks. From Kafka 4.2, those of a tiered topic also
-    /// apply if its `cleanup.policy` is empty.
+    /// The limits at which segments leave the brokers' own disks.
     pub fn disk_retention(&self) -> LocalRetention {
         match self.tiered {
-            Some(local) if self.deletes || !self.compacts => local,
-            None if self.deletes => {
-                LocalRetention { retention: self.retention, retention_bytes: self.retention_bytes }
-            }
-            _ => LocalRetention::default(),
+            _ if !self.deletes => LocalRetention::default(),
+            Some(local) => local,
+            None => LocalRetention { retention: self.retention, retention_bytes: self.retention_bytes },
         }
     }
 

@@ -1,7 +1,7 @@
 //! A real tiered topic, with Kafka's own test implementation of remote storage.
 
 use harness::proxy::Proxy;
-use harness::{Kafka, Records, now_ms, scratch_dir, text, wait_for};
+use harness::{Kafka, Records, now_ms, scratch_dir, text, wait_for, wait_until};
 use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
 use kafka_protocol::messages::{FetchRequest, ListOffsetsRequest};
 
@@ -89,7 +89,7 @@ fn remote_bytes_are_not_disk_and_are_read_only_with_permission() {
 }
 
 #[test]
-fn local_retention_still_limits_the_disk_with_an_empty_cleanup_policy() {
+fn both_retentions_still_apply_with_an_empty_cleanup_policy() {
     const LIMIT: f64 = 2_000_000.0;
     let kafka = tiered_kafka();
     let settings = [
@@ -104,10 +104,10 @@ fn local_retention_still_limits_the_disk_with_an_empty_cleanup_policy() {
 
     let exporter = exporter(&kafka.bootstrap(), TOPIC).config(PATIENT).start();
     exporter.wait_for_value("plimsoll_log_dir_retention_limit_bytes", &[], LIMIT);
+
+    // The overall limits apply too, and delete records for good.
+    exporter.wait_for_value("plimsoll_topic_retention_seconds", &[], 7.0 * 86_400.0);
     kafka.set_topic_config(TOPIC, "local.retention.ms", "1000");
-    kafka.set_topic_config(TOPIC, "retention.ms", "1000"); //EXP
-    for _ in 0..4 {
-        exporter.after_polls(8);
-        eprintln!("EXP {:?} {}", kafka.start_offsets(TOPIC), local_start(&kafka));
-    } //EXP
+    kafka.set_topic_config(TOPIC, "retention.ms", "1000");
+    wait_until("the remote records to be deleted", || kafka.start_offsets(TOPIC) == [OLD_RECORDS]);
 }

@@ -90,7 +90,7 @@ fn cause(dir: &LogDir, used: u64, snapshot: &Snapshot) -> (String, String) {
     let uncompressed = codec == Some(Codec::None);
     let argument = argument(name);
     let mut action = match known.and_then(|topic| topic.config.as_ref()) {
-        Some(config) if !config.deletes && (config.compacts || config.tiered.is_none()) => {
+        Some(config) if !config.deletes => {
             format!(
                 "Grow the volume or move replicas away: {name} is only compacted, so retention frees nothing."
             )

@@ -3,7 +3,7 @@
 //! A present value that is not known counts as the one that keeps the most.
 
 use super::Values;
-use super::value::words;
+use super::value::{same, words};
 use crate::advise::plan::cut::Change;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +24,7 @@ pub enum Threat {
 impl Threat {
     /// The widest that applies.
     pub fn of(present: &Values, changed: &Values) -> Option<Self> {
+        let (present, changed) = &with_effective_policy(present, changed);
         let mut after = present.clone();
         after.extend(changed.clone());
         let has = |settings: &Values, key, word| settings.get(key).map(|list| words(list).contains(word));
@@ -52,6 +53,7 @@ impl Threat {
 
     /// What to hold the groups' positions against.
     pub fn change(self, present: &Values, changed: &Values) -> Change {
+        let (present, changed) = &with_effective_policy(present, changed);
         let limit = |key: &str| changed.get(key)?.parse().ok();
         match self {
             Self::Retention | Self::EarlierDeletion => Change {
@@ -78,6 +80,21 @@ impl Threat {
             Self::Deletion => "recreating the topic",
         }
     }
+}
+
+/// Kafka expires a tiered topic's remote segments even if its `cleanup.policy` is empty, so there an empty policy
+/// is replaced with `delete`.
+fn with_effective_policy(present: &Values, changed: &Values) -> (Values, Values) {
+    let replace_if_tiered_and_empty = |settings: &Values, defaults: &Values| {
+        let value = |key| settings.get(key).or(defaults.get(key)).map(|value| value.trim());
+        let is_tiered = value("remote.storage.enable").is_some_and(|value| same(value, "true"));
+        let mut settings = settings.clone();
+        if is_tiered && value("cleanup.policy") == Some("") {
+            settings.insert("cleanup.policy".into(), "delete".into());
+        }
+        settings
+    };
+    (replace_if_tiered_and_empty(present, present), replace_if_tiered_and_empty(changed, present))
 }
 
 /// A record outlives the limits while it shares a segment with one that is within them, or waits for its

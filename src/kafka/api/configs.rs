@@ -142,7 +142,8 @@ fn config<'a>(value: impl Fn(&str) -> Option<&'a str>) -> TopicConfig {
         }
     };
     TopicConfig {
-        deletes: policy("delete"),
+        // Remote segments expire even under the empty policy that Kafka allows from 4.2.
+        deletes: policy("delete") || (is_on("remote.storage.enable") && !policy("compact")),
         compacts: policy("compact"),
         retention: limit("retention.ms").map(Duration::from_millis),
         retention_bytes: limit("retention.bytes"),

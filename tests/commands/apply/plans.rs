@@ -53,6 +53,11 @@ fn every_way_to_lose_records_is_a_threat_and_nothing_else_is() {
         ("cleanup.policy=compact", "min.compaction.lag.ms=0", Some(Compaction)),
         ("cleanup.policy=delete,compact", "cleanup.policy=compact retention.ms=1", None),
         ("remote.storage.enable=true", "remote.storage.enable=false", Some(RemoteStorage)),
+        ("cleanup.policy=", "retention.ms=1", None),
+        ("cleanup.policy=", "remote.storage.enable=true", Some(Retention)),
+        ("cleanup.policy= remote.storage.enable=true", "retention.ms=1", Some(Retention)),
+        ("cleanup.policy= remote.storage.enable=true", "retention.ms=1001", None),
+        ("remote.storage.enable=true", "cleanup.policy= retention.ms=1", Some(Retention)),
     ] {
         let settings = values(&format!("{base} {present}"));
         assert_eq!(Threat::of(&settings, &values(changed)), threat, "{present} -> {changed}");

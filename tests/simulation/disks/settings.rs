@@ -89,12 +89,11 @@ const LOCAL_LIMITS: [LocalRetention; 2] = [
 ];
 
 #[test]
-fn local_retention_bounds_the_disk_with_an_empty_cleanup_policy_and_on_redpanda() {
+fn local_retention_bounds_the_disk_on_kafka_and_on_redpanda() {
     for local in LOCAL_LIMITS {
         for on_redpanda in [false, true] {
             let mut cluster = tiered(local);
-            let config = &mut cluster.topics[0].config;
-            (config.deletes, config.local_retention_is_target) = (on_redpanda, on_redpanda);
+            cluster.topics[0].config.local_retention_is_target = on_redpanda;
             // A new topic, and then one that is mostly remote when the exporter starts.
             for _ in 0..2 {
                 let mut exporter = super::exporter();

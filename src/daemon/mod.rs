@@ -29,8 +29,6 @@ pub fn run(loader: Loader) -> Result<(), Error> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .thread_name("web")
-        // Two text writers, the compressor, the status page, a password check, the web config and a reload.
-        .max_blocking_threads(7)
         // Long enough that one thread serves scrape after scrape.
         .thread_keep_alive(Duration::from_secs(120))
         .build()

@@ -25,7 +25,8 @@ pub(super) struct Exposition {
 }
 
 impl Exposition {
-    pub(super) fn write(&self, out: &mut dyn io::Write) -> io::Result<()> {
+    /// Returns the number of bytes written.
+    pub(super) fn write(&self, out: &mut dyn io::Write) -> io::Result<u64> {
         let mut writer = Writer::new(out);
         for metric in catalogue::metrics(self.detail) {
             writer.family(metric.name, metric.kind, metric.help, |writer| {

@@ -1,13 +1,13 @@
 //! The catalogue of metrics and the text that Prometheus scrapes.
 //!
-//! `catalogue` declares each metric and how it is read from a snapshot. `exposition` walks the snapshots once for
-//! each entry and feeds `writer`, leaving out what `limit` has shed. The [`SnapshotStore`] holds the latest
-//! snapshots, and the compressed page that all scrapers share. `compat` adds other exporters' metrics.
+//! `catalogue` declares each metric and how it is read from a snapshot. `exposition` walks the snapshots once
+//! for each entry and feeds `writer`, leaving out the series that `limit` has dropped. `compat` adds other
+//! exporters' metrics. The [`SnapshotStore`] holds the latest snapshots, and the compressed body that all
+//! scrapes share.
 
 mod catalogue;
 mod compat;
 mod exposition;
-mod gzip;
 mod kept;
 mod limit;
 mod series;

@@ -1,30 +1,36 @@
-//! Where each cluster's loop pins its latest snapshot, and scrapers come to read it.
+//! Holds the latest snapshot of every cluster, and the compressed scrape body that is made from them.
+//!
+//! The first scrape after a change compresses the body, and later ones share it. A plain-text scrape
+//! decompresses the same body as it is sent, so no client costs a copy of its own.
 
 use std::collections::BTreeMap;
-use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::io::{self, Cursor, Read, Write};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
+use flate2::Compression;
+use flate2::bufread::GzDecoder;
+use flate2::write::GzEncoder;
 
 use super::exposition::Exposition;
-use super::gzip::Gzip;
 use super::limit::SeriesLimiter;
 use crate::config::{ClusterConfig, CompatConfig, MetricsConfig};
 use crate::model::{Name, Snapshot};
 use crate::telemetry::Telemetry;
 
-/// How old the exporter's own series may be in the compressed page. Scrapers within it share one buffer.
-const OWN_SERIES_LIFETIME: Duration = Duration::from_secs(1);
+/// The exporter's own series change between polls too, so a body is not reused for longer than this. It is
+/// below the usual scrape intervals: one Prometheus never gets the same body twice, and two mostly share one.
+const MAX_BODY_AGE: Duration = Duration::from_secs(10);
 
-/// The latest snapshot of every cluster, as a page of metrics. Clones share it.
+/// Each cluster's poll loop publishes its snapshots here, and the server reads them. Clones share the contents.
 #[derive(Clone, Debug)]
 pub struct SnapshotStore {
     telemetry: Telemetry,
-    /// Never held while a page is written, so that a slow scraper holds up nobody.
+    /// Never locked while a body is written, so that a scrape does not delay a poll.
     state: Arc<Mutex<State>>,
-    /// Held while compressing, so that scrapers who come together wait for one result. Taken before `state`.
-    compressed: Arc<Mutex<Option<Compressed>>>,
+    /// Locked while compressing, so that concurrent scrapes wait for one result. Lock it before `state`.
+    body: Arc<Mutex<Option<CompressedBody>>>,
 }
 
 #[derive(Debug)]
@@ -35,18 +41,17 @@ struct State {
     compat: BTreeMap<Name, Arc<CompatConfig>>,
     limiter: SeriesLimiter,
     exposition: Arc<Exposition>,
-    reloads: u64,
-    /// Whether gzip was asked for since the last publish, and in the interval before that.
-    scraped: [bool; 2],
+    /// Increases with every change that the next scrape must show.
+    version: u64,
 }
 
-#[derive(Debug)]
-struct Compressed {
-    gzip: Gzip,
-    /// Weak, so that old snapshots are freed without waiting for the next scrape.
-    of: Weak<Exposition>,
-    reloads: u64,
-    own_series_read: Instant,
+#[derive(Clone, Debug)]
+struct CompressedBody {
+    gzip: Bytes,
+    /// The length of the text that comes before the exporter's own series.
+    kafka_text_bytes: u64,
+    version: u64,
+    written_at: Instant,
 }
 
 impl SnapshotStore {
@@ -61,14 +66,13 @@ impl SnapshotStore {
                 clusters: Vec::new(),
                 compat: Vec::new(),
             }),
-            reloads: 0,
-            scraped: [false; 2],
+            version: 0,
         };
-        Self { telemetry, state: Arc::new(Mutex::new(state)), compressed: Arc::default() }
+        Self { telemetry, state: Arc::new(Mutex::new(state)), body: Arc::default() }
     }
 
-    /// Shows a cluster as down until its first poll ends, by way of an empty snapshot taken at the epoch.
-    /// A cluster that is on the board already keeps its snapshot, and only takes the `compat` settings.
+    /// Adds a cluster with an empty snapshot, which shows it as down until its first poll ends. A cluster that
+    /// is already known keeps its snapshot, and only its `compat` settings are updated.
     pub fn register(&self, config: &ClusterConfig) {
         let mut state = lock(&self.state);
         let name = Name::from(&*config.name);
@@ -90,21 +94,13 @@ impl SnapshotStore {
     }
 
     /// Replaces a cluster's snapshot.
-    ///
-    /// While every page is being scraped, this one will be too, so it is compressed here and now, and no
-    /// scraper has to wait for it. Where scrapes are rarer than polls, that work would be wasted.
     pub fn publish(&self, snapshot: Snapshot) {
         let mut state = lock(&self.state);
         let replaced = state.snapshots.insert(snapshot.cluster.clone(), Arc::new(snapshot));
         state.update_exposition();
-        let expected = state.scraped == [true; 2];
-        state.scraped = [false, state.scraped[0]];
-        // Freeing a large snapshot takes a while: not under the lock, but before memory is taken to compress.
+        // Freeing a large snapshot takes a while, so release the lock first.
         drop(state);
         drop(replaced);
-        if expected {
-            self.compress(Instant::now());
-        }
     }
 
     pub fn remove(&self, cluster: &str) {
@@ -115,10 +111,10 @@ impl SnapshotStore {
         }
     }
 
-    /// To be called after every reload, failed ones too, so that the next scrape shows how it went.
+    /// Call this after every reload, even a failed one, so that the next scrape shows its outcome.
     pub fn reconfigure(&self, config: MetricsConfig) {
         let mut state = lock(&self.state);
-        state.reloads += 1;
+        state.version += 1;
         if state.config != config {
             state.config = config;
             state.update_exposition();
@@ -130,64 +126,57 @@ impl SnapshotStore {
         lock(&self.state).snapshots.values().cloned().collect()
     }
 
-    /// The whole page as one gzip member. Blocks while the latest snapshots are compressed, which happens
-    /// once however many ask.
+    /// The body of a scrape, as one gzip member. Blocks if it has to be compressed first.
     pub fn gzip(&self) -> Bytes {
-        lock(&self.state).scraped[0] = true;
-        self.compress(Instant::now())
+        self.body_at(Instant::now()).gzip
     }
 
-    /// Writes the whole page in chunks, and never holds more than one.
-    pub fn write_text(&self, out: &mut impl io::Write) -> io::Result<()> {
+    /// The body of a scrape as plain text, with the exporter's own series as they are at this moment. It blocks
+    /// as [`Self::gzip`] does, but reading the result never blocks.
+    pub fn text(&self) -> impl Read + Send + use<> {
+        let body = self.body_at(Instant::now());
+        let kafka_text = GzDecoder::new(Cursor::new(body.gzip)).take(body.kafka_text_bytes);
+        kafka_text.chain(Cursor::new(self.exporter_text()))
+    }
+
+    /// Writes the series about Kafka, in chunks, and then the exporter's own. Returns the length of the first part.
+    pub fn write_text(&self, out: &mut impl Write) -> io::Result<u64> {
         let exposition = lock(&self.state).exposition.clone();
-        exposition.write(out)?;
-        out.write_all(&self.own_series()?)
+        let kafka_text_bytes = exposition.write(out)?;
+        out.write_all(&self.exporter_text())?;
+        Ok(kafka_text_bytes)
     }
 
-    fn compress(&self, now: Instant) -> Bytes {
-        self.try_compress(now).expect("writing to memory does not fail")
-    }
-
-    fn try_compress(&self, now: Instant) -> io::Result<Bytes> {
-        let mut slot = lock(&self.compressed);
-        let (exposition, reloads) = {
-            let state = lock(&self.state);
-            (state.exposition.clone(), state.reloads)
-        };
-        let of = Arc::downgrade(&exposition);
-        let compressed = match slot.take() {
-            Some(same)
-                if same.of.ptr_eq(&of)
-                    && same.reloads == reloads
-                    && now < same.own_series_read + OWN_SERIES_LIFETIME =>
-            {
-                same
-            }
-            Some(Compressed { mut gzip, of: earlier, .. }) if earlier.ptr_eq(&of) => {
-                gzip.replace_tail(&self.own_series()?)?;
-                Compressed { gzip, of, reloads, own_series_read: now }
-            }
-            outdated => {
-                let gzip = Gzip::new(
-                    outdated.map(|old| old.gzip),
-                    |out| exposition.write(out),
-                    &self.own_series()?,
-                )?;
-                Compressed { gzip, of, reloads, own_series_read: now }
-            }
-        };
-        Ok(slot.insert(compressed).gzip.bytes())
-    }
-
-    fn own_series(&self) -> io::Result<Vec<u8>> {
+    fn exporter_text(&self) -> Vec<u8> {
         let mut text = Vec::new();
-        self.telemetry.encode(&mut text)?;
-        Ok(text)
+        self.telemetry.encode(&mut text).expect("writing to memory does not fail");
+        text
+    }
+
+    fn body_at(&self, now: Instant) -> CompressedBody {
+        let mut cached = lock(&self.body);
+        // Read before the snapshots, so that a publish in between makes this body outdated and is not missed.
+        let version = lock(&self.state).version;
+        if let Some(body) = &*cached
+            && body.version == version
+            && now < body.written_at + MAX_BODY_AGE
+        {
+            return body.clone();
+        }
+        // Reuse the old buffer unless a client is still reading it. A freed one can stay in its thread's heap.
+        let unshared = cached.take().and_then(|old| old.gzip.try_into_mut().ok());
+        let mut buffer = unshared.map_or_else(Vec::new, Vec::from);
+        buffer.clear();
+        let mut encoder = GzEncoder::new(buffer, Compression::fast());
+        let kafka_text_bytes = self.write_text(&mut encoder).expect("writing to memory does not fail");
+        let gzip = encoder.finish().expect("writing to memory does not fail").into();
+        cached.insert(CompressedBody { gzip, kafka_text_bytes, version, written_at: now }).clone()
     }
 }
 
 impl State {
     fn update_exposition(&mut self) {
+        self.version += 1;
         let snapshots = || self.snapshots.values().cloned();
         let compat = |snapshot: &Snapshot| self.compat.get(&snapshot.cluster);
         let has_native_metrics = |snapshot: &Snapshot| compat(snapshot).is_none_or(|compat| !compat.only);
@@ -207,8 +196,8 @@ impl State {
     }
 }
 
-/// A bug that panics in one cluster's loop must not take the page from the others. Whatever it left half
-/// done, the next publish lays out again.
+/// Ignores poisoning, so that a panic in one cluster's loop does not stop the scrapes of the others. The next
+/// publish rebuilds whatever it left half done.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -225,45 +214,35 @@ mod tests {
         store
     }
 
-    fn is_compressed(store: &SnapshotStore) -> bool {
-        let exposition = Arc::downgrade(&lock(&store.state).exposition);
-        lock(&store.compressed).as_ref().is_some_and(|compressed| compressed.of.ptr_eq(&exposition))
-    }
-
     #[test]
-    fn scrapers_who_come_together_share_one_buffer() {
+    fn concurrent_scrapes_share_one_buffer() {
         let (store, now) = (store(), Instant::now());
-        let files = thread::scope(|scope| {
-            [(); 10].map(|()| scope.spawn(|| store.compress(now))).map(|scraper| scraper.join().unwrap())
+        let bodies = thread::scope(|scope| {
+            [(); 10].map(|()| scope.spawn(|| store.body_at(now))).map(|scraper| scraper.join().unwrap())
         });
-        assert!(files.iter().all(|file| file.as_ptr() == files[0].as_ptr()));
+        assert!(bodies.iter().all(|body| body.gzip.as_ptr() == bodies[0].gzip.as_ptr()));
     }
 
     #[test]
-    fn a_page_is_not_compressed_again_to_refresh_the_exporters_own_series() {
-        let (store, now) = (store(), Instant::now());
-        store.compress(now);
-        // A body that no page would give shows whether it is kept.
-        let marked = Gzip::new(None, |out| out.write_all(b"# kept\n"), b"").unwrap();
-        lock(&store.compressed).as_mut().unwrap().gzip = marked;
-        store.reconfigure(MetricsConfig::default());
-
-        for later in [now, now + OWN_SERIES_LIFETIME * 100] {
-            let text = io::read_to_string(flate2::read::GzDecoder::new(&*store.compress(later))).unwrap();
-            assert!(text.starts_with("# kept\n# HELP plimsoll_build_info"), "{text}");
-        }
+    fn the_exporters_own_series_are_compressed_again_once_the_body_is_too_old() {
+        let (store, start) = (store(), Instant::now());
+        let has_error = |now| {
+            let text = io::read_to_string(GzDecoder::new(&*store.body_at(now).gzip)).unwrap();
+            text.contains("plimsoll_collector_errors_total")
+        };
+        assert!(!has_error(start));
+        store.telemetry.cluster("east").record_error("metadata", "timeout");
+        assert!(!has_error(start + MAX_BODY_AGE / 2));
+        assert!(has_error(start + MAX_BODY_AGE));
     }
 
     #[test]
-    fn a_page_is_compressed_ahead_only_while_every_page_is_scraped() {
+    fn a_publish_compresses_nothing_however_often_the_store_is_scraped() {
         let store = store();
-        let ahead = [true, false, true, true, true, false, false].map(|scraped| {
-            if scraped {
-                store.gzip();
-            }
+        for _ in 0..4 {
+            let scraped = store.body_at(Instant::now());
             store.publish(Snapshot::default());
-            is_compressed(&store)
-        });
-        assert_eq!(ahead, [false, false, false, true, true, false, false]);
+            assert_eq!(lock(&store.body).as_ref().unwrap().version, scraped.version);
+        }
     }
 }

@@ -57,6 +57,7 @@ fn write_escaped(out: &mut Vec<u8>, text: &str, is_special: impl Fn(u8) -> bool)
 pub(super) struct Writer<'a> {
     out: &'a mut dyn io::Write,
     chunk: Vec<u8>,
+    sent_bytes: u64,
     /// The present family's HELP and TYPE lines, until its first sample takes them.
     header: Vec<u8>,
     prefix: Vec<u8>,
@@ -68,7 +69,7 @@ pub(super) struct Writer<'a> {
 impl<'a> Writer<'a> {
     pub(super) fn new(out: &'a mut dyn io::Write) -> Self {
         let chunk = Vec::with_capacity(CHUNK_BYTES + 1024);
-        Self { out, chunk, header: Vec::new(), prefix: Vec::new(), failure: None }
+        Self { out, chunk, sent_bytes: 0, header: Vec::new(), prefix: Vec::new(), failure: None }
     }
 
     /// Writes one family. If `samples` writes nothing, the HELP and TYPE lines are left out too.
@@ -126,8 +127,10 @@ impl<'a> Writer<'a> {
         }
     }
 
-    pub(super) fn finish(self) -> io::Result<()> {
-        self.out.write_all(&self.chunk)
+    /// Writes the last chunk, and returns the number of bytes written in all.
+    pub(super) fn finish(mut self) -> io::Result<u64> {
+        self.send();
+        self.failure.map_or(Ok(self.sent_bytes), Err)
     }
 
     #[cold]
@@ -135,6 +138,7 @@ impl<'a> Writer<'a> {
         if self.failure.is_none() {
             self.failure = self.out.write_all(&self.chunk).err();
         }
+        self.sent_bytes += self.chunk.len() as u64;
         self.chunk.clear();
     }
 }

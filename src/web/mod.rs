@@ -10,7 +10,6 @@ mod connections;
 mod history;
 mod listener;
 mod listing;
-mod loans;
 mod policy;
 mod query;
 mod renderer;

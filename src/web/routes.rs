@@ -7,14 +7,12 @@ use axum::routing::get;
 use axum::{Router, middleware};
 
 use super::renderer::Renderer;
-use super::scrape::{self, Scrapes};
-use super::{api, auth, policy, status_page};
+use super::{api, auth, policy, scrape, status_page};
 use crate::metrics::SnapshotStore;
 
 /// `telemetry_path` holds no character that is special in a route or in HTML; `config` sees to that.
 pub(super) fn router(telemetry_path: &str, store: SnapshotStore, renderer: Renderer) -> Router {
-    let mut protected = api::router(renderer.clone())
-        .route(telemetry_path, get(scrape::respond).with_state(Scrapes::new(store)));
+    let mut protected = api::router(renderer.clone()).route(telemetry_path, scrape::route(store));
     if telemetry_path != "/" {
         protected = protected.route("/", status_page::route(renderer, telemetry_path));
     }

@@ -1,11 +1,11 @@
-//! The page through a cluster's life, and with many scrapers.
+//! What scrapes show through a cluster's life, and with many scrapers.
 
 use std::io::{self, Read, Write};
 use std::sync::Arc;
 use std::thread;
 
 use flate2::read::GzDecoder;
-use harness::{Page, wait_until};
+use harness::Page;
 use plimsoll::config::{ClusterConfig, Detail, MetricsConfig};
 use plimsoll::metrics::SnapshotStore;
 use plimsoll::model::{Snapshot, Status};
@@ -80,12 +80,23 @@ fn the_exporters_own_series_move_while_nothing_is_published() {
     let telemetry = Telemetry::new();
     let store = SnapshotStore::new(telemetry.clone(), MetricsConfig::default());
     let cluster = telemetry.cluster("east");
-    store.publish(fixture::eventful());
+    store.publish(large(3));
     assert!(!scrape(&store).has("plimsoll_collector_errors_total", &[]));
 
     cluster.record_error("metadata", "timeout");
-    wait_until("the error to be counted", || scrape(&store).has("plimsoll_collector_errors_total", &[]));
-    assert_eq!(kafka_part(&unzip(&store.gzip())), kafka_part(&text_of(&store)));
+    let plain = io::read_to_string(store.text()).unwrap();
+    assert!(kafka_part(&plain) == kafka_part(&text_of(&store)));
+    assert_eq!(Page::parse(plain).value("plimsoll_collector_errors_total", &[]), 1.0);
+}
+
+#[test]
+fn a_client_that_is_still_reading_gets_the_poll_that_it_began_with() {
+    let store = store_of(Detail::Partition, usize::MAX, [large(3)]);
+    let (before, gzip, plain) = (text_of(&store), store.gzip(), store.text());
+    store.publish(large(9));
+    store.gzip();
+    assert!(kafka_part(&unzip(&gzip)) == kafka_part(&before));
+    assert!(kafka_part(&io::read_to_string(plain).unwrap()) == kafka_part(&before));
 }
 
 #[test]
@@ -112,7 +123,7 @@ fn a_replaced_snapshot_is_freed_without_another_scrape() {
     assert!(first.upgrade().is_none());
 }
 
-/// Reads a page so slowly that a poll ends during each chunk.
+/// Reads so slowly that a poll ends during each chunk.
 struct SlowScraper {
     store: SnapshotStore,
     chunks: Vec<Vec<u8>>,

@@ -83,7 +83,7 @@ fn readers_that_stall_on_a_large_body_do_not_hold_up_a_scrape() {
     });
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(1)
-        .max_blocking_threads(3)
+        .max_blocking_threads(1)
         .enable_all()
         .build()
         .unwrap();

@@ -75,6 +75,11 @@ enum Command {
     Completions(completions::Args),
 }
 
+/// The tree of commands and flags.
+pub fn command() -> clap::Command {
+    Cli::command()
+}
+
 /// Runs the command that the process was started with.
 pub fn run() -> ExitCode {
     let result = match kafka_exporter::exporter_arguments(&Vec::from_iter(std::env::args_os())) {

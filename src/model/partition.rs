@@ -2,7 +2,7 @@
 
 use super::age::Ages;
 use super::size_history::{SizeHistory, SizeSample};
-use super::storage::Footprint;
+use super::storage::PartitionBytes;
 use super::{
     BrokerId, BrokerIds, Context, OffsetKind, Partition, PartitionMetadata, Period, Poll, Reading,
     Reassignment, Timestamp, TopicConfig,
@@ -18,7 +18,7 @@ pub(super) struct PartitionState {
     pub replicas: BrokerIds,
     pub in_sync: BrokerIds,
     pub reassignment: Option<Box<Reassignment>>,
-    pub footprint: Footprint,
+    pub bytes: PartitionBytes,
     pub ages: Ages,
     /// Whether some group's commit is below the end in this poll.
     pub has_lag: bool,
@@ -264,7 +264,7 @@ impl PartitionState {
         };
         let start = if config.tiered.is_some() { self.local_start } else { self.start };
         let (Some((broker, bytes)), Some(start), Some(end)) =
-            (self.footprint.size_just_read(), start, self.end.filter(|end| end.poll == poll))
+            (self.bytes.size_just_read(), start, self.end.filter(|end| end.poll == poll))
         else {
             return;
         };
@@ -285,7 +285,7 @@ impl PartitionState {
             in_sync: self.in_sync.clone(),
             start: self.start(poll),
             end: self.end(poll),
-            size_bytes: self.footprint.size_bytes(poll),
+            size_bytes: self.bytes.size_bytes(poll),
         }
     }
 }

@@ -179,7 +179,7 @@ impl Tracker {
     /// For a shard other than the first, once its commits are in: leaves out of all further requests the
     /// topics that it neither owns nor has a group on. The first needs them all, for the disks' forecasts.
     pub fn narrow_to_shard(&mut self) {
-        self.topics.narrow(self.clock.settings.shard, self.groups.topics_read(self.clock.poll));
+        self.topics.restrict_to_shard(self.clock.settings.shard, self.groups.topics_read(self.clock.poll));
     }
 
     pub fn configs_wanted(&self) -> Vec<Name> {
@@ -412,7 +412,7 @@ impl Tracker {
             self.groups.claim_cursors(&mut self.topics, self.clock.poll);
             let partitions: usize = self.topics.iter().map(|(_, topic)| topic.partitions.len()).sum();
             let steps = (ARRIVAL_STEPS / partitions.max(1)).clamp(ARRIVAL_STEPS_EACH.0, ARRIVAL_STEPS_EACH.1);
-            self.topics.settle_cursors(steps, &self.clock.at(now));
+            self.topics.prune_cursors(steps, &self.clock.at(now));
             self.phase = Phase::CursorsPlaced;
         }
     }

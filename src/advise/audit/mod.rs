@@ -1,20 +1,20 @@
 //! Judges topics' settings by what the cluster shows of them.
 //!
-//! The daemon counts the findings at every poll, so judging allocates nothing. Only a `Breach` that somebody
+//! The daemon counts the findings at every poll, so judging allocates nothing. Only a `Violation` that somebody
 //! looks at is put into words.
 
-mod breach;
 mod readers;
 mod rule;
 mod settings;
 mod topic;
+mod violation;
 mod volumes;
 
-pub use breach::{Breach, Place, Remedy};
-pub use rule::{About, Rule};
+pub use rule::{Rule, RuleInfo};
 pub use settings::{readable_setting, settings_that_matter};
+pub use violation::{AuditSubject, Remedy, Violation};
 
-use self::breach::Evidence;
+use self::violation::Evidence;
 use crate::model::{Snapshot, Topic};
 
 /// From this size, over all its replicas, a topic is worth compressing.
@@ -36,7 +36,7 @@ impl<'a> Verdict<'a> {
 
 /// One rule's verdicts over a snapshot.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tally {
+pub struct RuleCounts {
     broken: u64,
     kept: u64,
     exempt: u64,
@@ -44,7 +44,7 @@ pub struct Tally {
     pub unchecked: u64,
 }
 
-impl Tally {
+impl RuleCounts {
     /// Among the subjects that could be judged. `None` if none could.
     pub fn findings(self) -> Option<u64> {
         let is_judged = self.broken + self.kept > 0 || (self.exempt > 0 && self.unchecked == 0);
@@ -66,56 +66,56 @@ impl<'a> Audit<'a> {
     }
 
     /// Every rule, the gravest first.
-    pub fn tallies(self) -> [(Rule, Tally); Rule::ALL.len()] {
-        let mut tallies = Rule::ALL.map(|rule| (rule, Tally::default()));
+    pub fn counts_by_rule(self) -> [(Rule, RuleCounts); Rule::ALL.len()] {
+        let mut counts_by_rule = Rule::ALL.map(|rule| (rule, RuleCounts::default()));
         self.walk(|rule, _, verdict| {
-            let tally = &mut tallies[rule as usize].1;
+            let counts = &mut counts_by_rule[rule as usize].1;
             match verdict {
-                Some(Verdict::Broken(_)) => tally.broken += 1,
-                Some(Verdict::Kept) => tally.kept += 1,
-                Some(Verdict::Exempt) => tally.exempt += 1,
-                None => tally.unchecked += 1,
+                Some(Verdict::Broken(_)) => counts.broken += 1,
+                Some(Verdict::Kept) => counts.kept += 1,
+                Some(Verdict::Exempt) => counts.exempt += 1,
+                None => counts.unchecked += 1,
             }
         });
-        tallies
+        counts_by_rule
     }
 
     /// The findings of one rule, in the snapshot's order.
-    pub fn breaches(self, wanted: Rule) -> Vec<Breach<'a>> {
-        let mut breaches = Vec::new();
-        self.walk(|rule, place, verdict| {
+    pub fn violations(self, wanted: Rule) -> Vec<Violation<'a>> {
+        let mut violations = Vec::new();
+        self.walk(|rule, subject, verdict| {
             if let Some(Verdict::Broken(evidence)) = verdict
                 && rule == wanted
             {
-                breaches.push(Breach { rule, place, evidence });
+                violations.push(Violation { rule, subject, evidence });
             }
         });
-        breaches
+        violations
     }
 
-    fn walk(self, mut visit: impl FnMut(Rule, Place<'a>, Option<Verdict<'a>>)) {
+    fn walk(self, mut visit: impl FnMut(Rule, AuditSubject<'a>, Option<Verdict<'a>>)) {
         let snapshot = self.snapshot;
         if snapshot.sidecar_of.is_some() {
             return;
         }
-        for own in &snapshot.topics {
-            topic::judge(own, self, |rule, verdict| visit(rule, Place::Topic(&own.name), verdict));
+        for topic in &snapshot.topics {
+            topic::judge(topic, self, |rule, verdict| visit(rule, AuditSubject::Topic(&topic.name), verdict));
         }
         let knows_settings = readers::known_topics(snapshot).any(|topic| topic.config.is_some());
-        readers::judge(snapshot, knows_settings, |place, verdict| {
-            visit(Rule::RetentionTooShort, place, verdict)
+        readers::judge(snapshot, knows_settings, |subject, verdict| {
+            visit(Rule::RetentionTooShort, subject, verdict)
         });
-        volumes::judge(snapshot, knows_settings, |place, verdict| {
-            visit(Rule::RetentionExceedsVolume, place, verdict)
+        volumes::judge(snapshot, knows_settings, |subject, verdict| {
+            visit(Rule::RetentionExceedsVolume, subject, verdict)
         });
     }
 }
 
 /// Metadata marks only the coordinators' topics, and not `__remote_log_metadata` or a service's canary.
-pub fn is_kafkas_own(name: &str) -> bool {
+pub fn is_internal_name(name: &str) -> bool {
     name.starts_with("__")
 }
 
 fn is_internal(topic: &Topic) -> bool {
-    topic.internal || is_kafkas_own(&topic.name)
+    topic.internal || is_internal_name(&topic.name)
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Evidence, Place, Verdict, is_kafkas_own};
+use super::{AuditSubject, Evidence, Verdict, is_internal_name};
 use crate::advise::view::topic_named;
 use crate::model::{GroupTopic, Snapshot, Status, Topic};
 
@@ -22,10 +22,10 @@ fn known_topic<'a>(snapshot: &'a Snapshot, name: &str) -> Option<&'a Topic> {
 pub(super) fn judge<'a>(
     snapshot: &'a Snapshot,
     knows_settings: bool,
-    mut visit: impl FnMut(Place<'a>, Option<Verdict<'a>>),
+    mut visit: impl FnMut(AuditSubject<'a>, Option<Verdict<'a>>),
 ) {
     for group in &snapshot.groups {
-        for read in group.topics.iter().filter(|read| !read.left && !is_kafkas_own(&read.name)) {
+        for read in group.topics.iter().filter(|read| !read.left && !is_internal_name(&read.name)) {
             let verdict = match read.lag_records {
                 _ if !knows_settings => None,
                 // Until then it may be a weekly job, which there is still time to save.
@@ -33,7 +33,7 @@ pub(super) fn judge<'a>(
                 Some(0) if read.lost_records == 0 => Some(Verdict::Kept),
                 _ => known_topic(snapshot, &read.name).and_then(|topic| against_retention(read, topic)),
             };
-            visit(Place::Reader { group: &group.name, topic: &read.name }, verdict);
+            visit(AuditSubject::Reader { group: &group.name, topic: &read.name }, verdict);
         }
     }
 }
@@ -70,6 +70,6 @@ fn against_retention(read: &GroupTopic, topic: &Topic) -> Option<Verdict<'static
     let is_known = (config.retention.is_none() || delay.is_some()) && (limit.is_none() || unread.is_some());
     // Without a commit there is no delay to observe.
     let has_no_commit =
-        read.lag_records.is_none() && read.partitions.iter().all(|own| own.commit().is_none());
+        read.lag_records.is_none() && read.partitions.iter().all(|partition| partition.commit().is_none());
     if is_known { Some(Verdict::Kept) } else { has_no_commit.then_some(Verdict::Exempt) }
 }

@@ -21,7 +21,7 @@ pub enum Rule {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct About {
+pub struct RuleInfo {
     /// A fixed word for programs, and the value of the metrics' `rule` label.
     pub id: &'static str,
     /// Never critical, which is kept for what must wake somebody.
@@ -63,100 +63,100 @@ impl Rule {
         !matches!(self, Self::SingleReplica | Self::LargeUncompressed)
     }
 
-    pub fn about(self) -> About {
+    pub fn about(self) -> RuleInfo {
         match self {
-            Self::RetentionTooShort => About {
+            Self::RetentionTooShort => RuleInfo {
                 id: "retention_too_short",
                 severity: Warning,
                 title: "Retention too short for a group",
                 reason: "Retention deletes records whether or not they were read, and the group has used up more than half of it.",
                 fix: "Raise the retention if the disks have room, or speed up the group. Delete a group that nobody uses.",
             },
-            Self::SingleReplica => About {
+            Self::SingleReplica => RuleInfo {
                 id: "single_replica",
                 severity: Warning,
                 title: "One replica",
                 reason: "The topic is offline whenever its broker is, and a lost disk takes its records with it.",
                 fix: "Give each partition three replicas with kafka-reassign-partitions.sh, which takes three brokers.",
             },
-            Self::UncleanElection => About {
+            Self::UncleanElection => RuleInfo {
                 id: "unclean_election",
                 severity: Warning,
                 title: "Unclean election allowed",
                 reason: "A replica that has fallen behind may become the leader, which drops acknowledged records.",
                 fix: "Switch it off, unless being writable matters more than the records.",
             },
-            Self::MinIsrTooLow => About {
+            Self::MinIsrTooLow => RuleInfo {
                 id: "min_isr_too_low",
                 severity: Warning,
                 title: "min.insync.replicas too low",
                 reason: "Even with acks=all, a write can be acknowledged while one broker has the only copy.",
                 fix: "Require two copies out of three. A topic with two replicas needs its third first.",
             },
-            Self::MinIsrTooHigh => About {
+            Self::MinIsrTooHigh => RuleInfo {
                 id: "min_isr_too_high",
                 severity: Warning,
                 title: "min.insync.replicas leaves no spare",
                 reason: "Writes with acks=all fail as soon as one replica is away, as it is in every rolling restart.",
                 fix: "Require one copy fewer than there are replicas. A topic with two replicas needs a third instead.",
             },
-            Self::RetentionExceedsVolume => About {
+            Self::RetentionExceedsVolume => RuleInfo {
                 id: "retention_exceeds_volume",
                 severity: Warning,
                 title: "Size limits add up past a volume",
                 reason: "retention.bytes holds for each partition, not for the topic, so the disk can fill before any limit is reached.",
                 fix: "Lower retention.bytes, move replicas away, or grow the volume.",
             },
-            Self::UnlimitedRetention => About {
+            Self::UnlimitedRetention => RuleInfo {
                 id: "unlimited_retention",
                 severity: Warning,
                 title: "Unlimited retention without compaction",
                 reason: "Nothing is ever deleted, so the topic grows until a disk is full.",
                 fix: "Set retention.ms or retention.bytes, after seeing what that would delete. Compact it if only each key's last value matters.",
             },
-            Self::ProducerClocks => About {
+            Self::ProducerClocks => RuleInfo {
                 id: "producer_clocks",
                 severity: Warning,
                 title: "Producer clocks break retention",
                 reason: "Retention goes by timestamps. One in the future holds back its segment and all later ones; old ones are deleted on arrival.",
                 fix: "Correct the producer's timestamps, or let the broker stamp new records if no consumer needs event time.",
             },
-            Self::SegmentOvershoot => About {
+            Self::SegmentOvershoot => RuleInfo {
                 id: "segment_overshoot",
                 severity: Warning,
                 title: "Segments outlast retention",
                 reason: "Retention deletes whole segments, so a partition can keep more than twice what its limit says.",
                 fix: "Make segments smaller than the limit. Records that are past it will then go sooner.",
             },
-            Self::SizeLimitsDisagree => About {
+            Self::SizeLimitsDisagree => RuleInfo {
                 id: "size_limits_disagree",
                 severity: Warning,
                 title: "Size limits disagree",
                 reason: "The broker refuses a batch that is larger than a segment, whatever max.message.bytes allows.",
                 fix: "Raise segment.bytes, or lower max.message.bytes.",
             },
-            Self::OversizedMessages => About {
+            Self::OversizedMessages => RuleInfo {
                 id: "oversized_messages",
                 severity: Warning,
                 title: "Oversized messages",
                 reason: "Records are near the topic's limit, or past the 1 MiB that producers send by default. A larger one is refused.",
                 fix: "Compress them, split them or send a reference. Otherwise raise the whole chain of limits.",
             },
-            Self::LargeUncompressed => About {
+            Self::LargeUncompressed => RuleInfo {
                 id: "large_uncompressed",
                 severity: Info,
                 title: "Large and uncompressed",
                 reason: "Every replica stores, and every consumer fetches, bytes that a codec may save.",
                 fix: "Try the codecs on its records, then set compression.type in its producers.",
             },
-            Self::BrokerRecompression => About {
+            Self::BrokerRecompression => RuleInfo {
                 id: "broker_recompression",
                 severity: Info,
                 title: "The broker may recompress",
                 reason: "The broker spends CPU on rewriting each batch that arrives in another codec. What producers send cannot be seen.",
                 fix: "Set the same codec in every producer. Once they all compress, the topic can keep what they send.",
             },
-            Self::MessageLimitRaised => About {
+            Self::MessageLimitRaised => RuleInfo {
                 id: "message_limit_raised",
                 severity: Info,
                 title: "Message limit above the clients' defaults",

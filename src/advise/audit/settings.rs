@@ -27,7 +27,10 @@ const SIZES: [(i64, &str); 4] = [(1 << 40, "TiB"), (1 << 30, "GiB"), (1 << 20, "
 /// and then whatever else one of them sets. With `all`, every other key follows too.
 pub fn settings_that_matter<'a>(topics: &[&'a TopicSettings], all: bool) -> Vec<&'a str> {
     let some_have = |key: &str, word: &str| {
-        topics.iter().filter_map(|own| own.get(key)?.value.as_deref()).any(|value| value.contains(word))
+        topics
+            .iter()
+            .filter_map(|settings| settings.get(key)?.value.as_deref())
+            .any(|value| value.contains(word))
     };
     let mut keys = ALWAYS.to_vec();
     if some_have("cleanup.policy", "compact") {

@@ -16,9 +16,9 @@ const CLOCK_SLACK: Duration = Duration::from_secs(3600);
 /// Shorter segments cost more in open files than they save.
 const SHORT_SEGMENT: Duration = Duration::from_secs(600);
 
-type Judged = Option<Verdict<'static>>;
+type MaybeVerdict = Option<Verdict<'static>>;
 
-pub(super) fn judge(topic: &Topic, audit: Audit, mut visit: impl FnMut(Rule, Judged)) {
+pub(super) fn judge(topic: &Topic, audit: Audit, mut visit: impl FnMut(Rule, MaybeVerdict)) {
     // A reassignment lengthens the lists of the partitions that it moves.
     let replicas = topic.partitions.iter().map(|partition| partition.replicas.len()).min();
     let replicas = replicas.and_then(|count| u32::try_from(count).ok()).filter(|&count| count > 0);
@@ -37,12 +37,18 @@ pub(super) fn judge(topic: &Topic, audit: Audit, mut visit: impl FnMut(Rule, Jud
     visit(Rule::LargeUncompressed, large_uncompressed(topic, audit.large_topic_bytes));
 
     let config = topic.config.as_ref();
-    let copies = replicas.zip(config.and_then(|config| config.min_in_sync));
-    visit(Rule::MinIsrTooLow, copies.map(|(replicas, required)| min_isr_too_low(topic, replicas, required)));
+    let replication = replicas.zip(config.and_then(|config| config.min_in_sync));
+    visit(
+        Rule::MinIsrTooLow,
+        replication.map(|(replicas, required)| min_isr_too_low(topic, replicas, required)),
+    );
     visit(
         Rule::MinIsrTooHigh,
-        copies.map(|(replicas, required)| {
-            Verdict::broken_if(required > 1 && required >= replicas, Evidence::Copies { replicas, required })
+        replication.map(|(replicas, required)| {
+            Verdict::broken_if(
+                required > 1 && required >= replicas,
+                Evidence::MinInSync { replicas, required },
+            )
         }),
     );
     visit(Rule::UncleanElection, config.and_then(unclean_election));
@@ -62,13 +68,13 @@ fn min_isr_too_low(topic: &Topic, replicas: u32, required: u32) -> Verdict<'stat
     if replicas < 2 || required > 1 {
         Verdict::Kept
     } else if topic.partitions.iter().any(|partition| partition.in_sync.len() < 2) {
-        Verdict::Broken(Evidence::CopiesBehind { replicas })
+        Verdict::Broken(Evidence::MinInSyncWhileLagging { replicas })
     } else {
-        Verdict::Broken(Evidence::Copies { replicas, required })
+        Verdict::Broken(Evidence::MinInSync { replicas, required })
     }
 }
 
-fn unclean_election(config: &TopicConfig) -> Judged {
+fn unclean_election(config: &TopicConfig) -> MaybeVerdict {
     Some(Verdict::broken_if(config.unclean_election?, Evidence::UncleanElection))
 }
 
@@ -82,7 +88,7 @@ fn unlimited_retention(topic: &Topic, config: &TopicConfig) -> Verdict<'static> 
     )
 }
 
-fn segment_overshoot(topic: &Topic, config: &TopicConfig) -> Judged {
+fn segment_overshoot(topic: &Topic, config: &TopicConfig) -> MaybeVerdict {
     let (limits, segment) = (config.disk_retention(), config.segment_bytes?);
     let smallest = config.max_batch_bytes.unwrap_or(0).max(MIB);
     if let Some(limit) = limits.retention_bytes.filter(|&limit| segment > limit.max(smallest)) {
@@ -101,7 +107,7 @@ fn segment_overshoot(topic: &Topic, config: &TopicConfig) -> Judged {
     ))
 }
 
-fn producer_clocks(topic: &Topic, config: &TopicConfig, now: Timestamp) -> Judged {
+fn producer_clocks(topic: &Topic, config: &TopicConfig, now: Timestamp) -> MaybeVerdict {
     let goes_by_producers = config.deletes && !config.broker_stamps?;
     let Some(retention) = config.retention.filter(|_| goes_by_producers) else {
         return Some(Verdict::Exempt);
@@ -122,7 +128,7 @@ fn producer_clocks(topic: &Topic, config: &TopicConfig, now: Timestamp) -> Judge
     ))
 }
 
-fn large_uncompressed(topic: &Topic, large: u64) -> Judged {
+fn large_uncompressed(topic: &Topic, large: u64) -> MaybeVerdict {
     let bytes = topic.storage.size_bytes?;
     if bytes < large {
         return Some(Verdict::Exempt);
@@ -130,14 +136,14 @@ fn large_uncompressed(topic: &Topic, large: u64) -> Judged {
     Some(Verdict::broken_if(topic.batches?.codec == Codec::None, Evidence::Uncompressed { bytes }))
 }
 
-fn broker_recompression(config: &TopicConfig) -> Judged {
+fn broker_recompression(config: &TopicConfig) -> MaybeVerdict {
     Some(match config.compression? {
         TopicCompression::Producer => Verdict::Kept,
         TopicCompression::Forced(codec) => Verdict::Broken(Evidence::ForcedCodec(codec)),
     })
 }
 
-fn size_limits_disagree(config: &TopicConfig) -> Judged {
+fn size_limits_disagree(config: &TopicConfig) -> MaybeVerdict {
     let (limit, segment) = (config.max_batch_bytes?, config.segment_bytes?);
     Some(Verdict::broken_if(
         limit.saturating_sub(segment) > LOG_OVERHEAD,
@@ -145,13 +151,13 @@ fn size_limits_disagree(config: &TopicConfig) -> Judged {
     ))
 }
 
-fn message_limit_raised(config: &TopicConfig) -> Judged {
+fn message_limit_raised(config: &TopicConfig) -> MaybeVerdict {
     let limit = config.max_batch_bytes?;
     Some(Verdict::broken_if(limit > MIB + LOG_OVERHEAD, Evidence::RaisedLimit { limit }))
 }
 
 /// It goes by records, since a producer may well fill its batches to the limit with small ones.
-fn oversized_messages(topic: &Topic, config: &TopicConfig) -> Judged {
+fn oversized_messages(topic: &Topic, config: &TopicConfig) -> MaybeVerdict {
     let limit = config.max_batch_bytes?;
     let Some(batches) = topic.batches else { return unsampled(topic) };
     let record = u64::from(batches.p95_record_bytes);
@@ -163,7 +169,10 @@ fn oversized_messages(topic: &Topic, config: &TopicConfig) -> Judged {
 }
 
 /// No batch has been read, which is no gap if there is none to read.
-fn unsampled(topic: &Topic) -> Judged {
-    let is_empty = topic.partitions.iter().all(|own| own.end.is_some() && own.start.or(Some(0)) == own.end);
+fn unsampled(topic: &Topic) -> MaybeVerdict {
+    let is_empty = topic
+        .partitions
+        .iter()
+        .all(|partition| partition.end.is_some() && partition.start.or(Some(0)) == partition.end);
     (is_empty && !topic.partitions.is_empty()).then_some(Verdict::Exempt)
 }

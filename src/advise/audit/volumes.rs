@@ -1,13 +1,13 @@
 //! Whether the size limits of the replicas on a volume fit on it.
 
-use super::{Evidence, Place, Verdict};
+use super::{AuditSubject, Evidence, Verdict};
 use crate::model::{BrokerId, LogDir, Snapshot, Topic};
 
 /// Each volume is judged once, under the first of its directories.
 pub(super) fn judge<'a>(
     snapshot: &'a Snapshot,
     knows_settings: bool,
-    mut visit: impl FnMut(Place<'a>, Option<Verdict<'a>>),
+    mut visit: impl FnMut(AuditSubject<'a>, Option<Verdict<'a>>),
 ) {
     for dirs in snapshot.disks.log_dirs.chunk_by(|a, b| a.broker == b.broker) {
         for (index, dir) in dirs.iter().enumerate() {
@@ -23,10 +23,10 @@ pub(super) fn judge<'a>(
                 let topics = if snapshot.shard.is_whole() { topics } else { &[] };
                 Verdict::broken_if(
                     limits > capacity,
-                    Evidence::Overbooked { limits, capacity, broker: dir.broker, topics },
+                    Evidence::LimitsExceedVolume { limits, capacity, broker: dir.broker, topics },
                 )
             });
-            visit(Place::Disk { broker: dir.broker, dir: &dir.path }, verdict);
+            visit(AuditSubject::Disk { broker: dir.broker, dir: &dir.path }, verdict);
         }
     }
 }
@@ -40,7 +40,7 @@ fn share_a_volume(a: &LogDir, b: &LogDir) -> bool {
 }
 
 /// The topic whose limits allow the most on a broker: its replicas there, and the limit of each.
-pub(super) fn greediest(topics: &[Topic], broker: BrokerId) -> Option<(&Topic, u64, u64)> {
+pub(super) fn largest_limits(topics: &[Topic], broker: BrokerId) -> Option<(&Topic, u64, u64)> {
     let shares = topics.iter().filter_map(|topic| {
         let limit = topic.config.as_ref()?.disk_retention().retention_bytes?;
         let replicas =

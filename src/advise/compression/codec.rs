@@ -17,7 +17,7 @@ const LZ4_BLOCK_BYTES: usize = 64 << 10;
 const BLOCK_LENGTH_BYTES: usize = 4;
 
 /// Keeps its buffers from one batch to the next.
-pub(super) struct Packer {
+pub(super) struct Compressor {
     codec: Codec,
     packed: Vec<u8>,
     snappy: snap::raw::Encoder,
@@ -25,7 +25,7 @@ pub(super) struct Packer {
     zstd: CCtx<'static>,
 }
 
-impl Packer {
+impl Compressor {
     pub(super) fn new(codec: Codec) -> Self {
         Self { codec, packed: Vec::new(), snappy: snap::raw::Encoder::new(), zstd: CCtx::create() }
     }

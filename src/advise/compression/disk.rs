@@ -80,7 +80,7 @@ pub enum Basis {
 
 /// The disk that a topic takes over all replicas, if it goes on being written as the sample was.
 #[derive(Clone, Debug, Serialize)]
-pub struct Footprint {
+pub struct DiskUsage {
     pub basis: Basis,
     pub bytes: u64,
     pub arithmetic: String,
@@ -102,11 +102,11 @@ pub fn inflow_window(config: &TopicConfig) -> Option<Duration> {
 
 /// `None` for a topic that is idle, or too young to have a rate.
 pub fn records_per_second(partitions: &[Inflow]) -> Option<f64> {
-    let is_telling = |inflow: &Inflow| inflow.records > 0 && inflow.during >= SHORTEST_WINDOW;
-    partitions.iter().any(is_telling).then(|| partitions.iter().map(Inflow::rate).sum())
+    let has_rate = |inflow: &Inflow| inflow.records > 0 && inflow.during >= SHORTEST_WINDOW;
+    partitions.iter().any(has_rate).then(|| partitions.iter().map(Inflow::rate).sum())
 }
 
-impl Footprint {
+impl DiskUsage {
     pub(super) fn new(topic: &TopicFacts, record_bytes: f64) -> Option<Self> {
         let copies = topic.replicas as f64 / topic.partitions.max(1) as f64;
         let copies_text =

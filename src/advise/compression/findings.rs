@@ -1,6 +1,6 @@
 //! What the table of trials does not say by itself.
 
-use super::{Assessment, Basis, CODECS, Experiment, Sample, TopicFacts, Trial, gains};
+use super::{Assessment, Basis, CODECS, Experiment, RecordSample, TopicFacts, Trial, gains};
 use crate::advise::finding::{Finding, Severity, Subject};
 use crate::advise::units::{bytes, duration, percent};
 use crate::model::{Codec, LocalRetention};
@@ -10,14 +10,14 @@ const SMALL_BATCHES: f64 = 0.75;
 
 struct Evidence<'a> {
     assessment: &'a Assessment,
-    sample: &'a Sample,
+    sample: &'a RecordSample,
     topic: &'a TopicFacts,
     plan: &'a Experiment,
 }
 
 pub(super) fn about(
     assessment: &Assessment,
-    sample: &Sample,
+    sample: &RecordSample,
     topic: &TopicFacts,
     plan: &Experiment,
 ) -> Vec<Finding> {
@@ -45,7 +45,7 @@ impl Evidence<'_> {
     }
 
     fn zipped_by_hand(&self) -> Option<Finding> {
-        let format = self.sample.packaging()?.name();
+        let format = self.sample.value_compression()?.name();
         let summary = format!("The application compresses each value by hand ({format}).");
         let action = "Send values plain and set compression.type on the producer: a codec that sees a whole \
                       batch also removes what records have in common. Consumers must then stop unpacking.";
@@ -76,7 +76,11 @@ impl Evidence<'_> {
             full.ratio,
         );
         let linger = self.plan.linger.as_millis();
-        let helps = self.assessment.recommendation.as_ref().is_some_and(|it| it.trial.linger_ms.is_some());
+        let helps = self
+            .assessment
+            .recommendation
+            .as_ref()
+            .is_some_and(|recommended| recommended.trial.linger_ms.is_some());
         let action = if helps {
             format!(
                 "Raise linger.ms and batch.size as shown; a record then waits up to {linger} ms to be sent."
@@ -102,7 +106,7 @@ impl Evidence<'_> {
                  in another codec, or in none."
             )
         };
-        let wanted = self.assessment.recommendation.as_ref().map(|it| it.trial.codec);
+        let wanted = self.assessment.recommendation.as_ref().map(|recommended| recommended.trial.codec);
         let action = match wanted {
             Some(codec) if codec != Codec::None && codec.as_str() != forced => {
                 let codec = codec.as_str();

@@ -1,21 +1,21 @@
 //! What each codec would do to a topic: its records are batched again as a producer would batch them,
 //! compressed, and the result is scaled to the topic's retention and replicas.
 //!
-//! Keys, values and headers stay inside [`Sample`]. Only sizes come out.
+//! Keys, values and headers stay inside [`RecordSample`]. Only sizes come out.
 
 mod codec;
 mod disk;
 mod findings;
-mod packaging;
 mod sample;
 mod trial;
+mod value_compression;
 
 use std::time::Duration;
 
 use serde::Serialize;
 
-pub use disk::{Basis, Footprint, Inflow, TopicFacts, inflow_window, records_per_second};
-pub use sample::{Header, Run, Sample, StoredBatch};
+pub use disk::{Basis, DiskUsage, Inflow, TopicFacts, inflow_window, records_per_second};
+pub use sample::{Header, RecordSample, Run, StoredBatch};
 pub use trial::{Batching, Clock, Trial};
 
 use super::finding::Finding;
@@ -26,7 +26,7 @@ pub const CODECS: [Codec; 5] = [Codec::None, Codec::Gzip, Codec::Snappy, Codec::
 /// The cheapest in CPU first. Snappy and gzip are left out: lz4 and zstd do about as well for less.
 const RECOMMENDABLE: [Codec; 3] = [Codec::None, Codec::Lz4, Codec::Zstd];
 /// Predictions are good to about a tenth, so a smaller gain is no reason to change anything.
-const WORTHWHILE: f64 = 0.1;
+const MIN_GAIN: f64 = 0.1;
 
 /// What to try.
 pub struct Experiment {
@@ -39,7 +39,7 @@ pub struct Experiment {
 #[derive(Debug, Serialize)]
 pub struct Assessment {
     pub sample: SampleSummary,
-    pub disk: Option<Footprint>,
+    pub disk: Option<DiskUsage>,
     /// Each codec on today's batches, and then on full batches of each size.
     pub trials: Vec<Trial>,
     /// `None` if no change is worth making.
@@ -71,9 +71,14 @@ pub struct Recommendation {
 }
 
 /// `None` for a sample without records.
-pub fn assess(sample: &Sample, topic: &TopicFacts, plan: &Experiment, clock: Clock) -> Option<Assessment> {
+pub fn assess(
+    sample: &RecordSample,
+    topic: &TopicFacts,
+    plan: &Experiment,
+    clock: Clock,
+) -> Option<Assessment> {
     let summary = summarise(sample)?;
-    let disk = Footprint::new(topic, summary.stored_bytes as f64 / sample.offsets() as f64);
+    let disk = DiskUsage::new(topic, summary.stored_bytes as f64 / sample.offsets() as f64);
     let run = |(batching, codec)| Trial::run(sample, batching, codec, clock).scaled(&summary, disk.as_ref());
     let grid = |linger: Option<Duration>, codecs: &[Codec]| {
         let sized = plan.batch_sizes.iter().map(|&bytes| Batching::Limited { bytes, linger });
@@ -93,7 +98,7 @@ pub fn assess(sample: &Sample, topic: &TopicFacts, plan: &Experiment, clock: Clo
     Some(assessment)
 }
 
-fn summarise(sample: &Sample) -> Option<SampleSummary> {
+fn summarise(sample: &RecordSample) -> Option<SampleSummary> {
     let (plain_bytes, stored_bytes) = (sample.plain_bytes(), sample.stored_bytes());
     (sample.records() > 0).then(|| SampleSummary {
         partitions: sample.runs.len(),
@@ -111,13 +116,13 @@ fn summarise(sample: &Sample) -> Option<SampleSummary> {
 }
 
 /// The mildest change that comes close to the best. Measured CPU has no say, so that two runs agree.
-fn choose(mildest_first: Vec<Trial>, stored_bytes: u64) -> Option<Trial> {
-    let best = mildest_first.iter().map(|trial| trial.bytes).min()?;
-    mildest_first.into_iter().find(|trial| gains(stored_bytes, trial.bytes) && !gains(trial.bytes, best))
+fn choose(cheapest_first: Vec<Trial>, stored_bytes: u64) -> Option<Trial> {
+    let best = cheapest_first.iter().map(|trial| trial.bytes).min()?;
+    cheapest_first.into_iter().find(|trial| gains(stored_bytes, trial.bytes) && !gains(trial.bytes, best))
 }
 
 fn gains(before: u64, after: u64) -> bool {
-    (after as f64) < before as f64 * (1.0 - WORTHWHILE)
+    (after as f64) < before as f64 * (1.0 - MIN_GAIN)
 }
 
 fn recommend(trial: Trial, topic: &TopicFacts, sample: &SampleSummary) -> Recommendation {

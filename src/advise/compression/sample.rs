@@ -4,8 +4,8 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use super::packaging::{self, Packaging};
 use super::trial::Batching;
+use super::value_compression::{self, ValueCompression};
 use crate::model::Codec;
 
 /// Stands before a batch's records, and is never compressed.
@@ -28,7 +28,7 @@ pub struct Run {
     pub(super) codec: Codec,
     stored: Vec<StoredBatch>,
     /// Whether reading stopped for lack of room.
-    is_cut: bool,
+    is_full: bool,
     records: Vec<Record>,
     /// Each record's key, value and headers, encoded. What stands before them depends on the batch.
     bodies: Vec<u8>,
@@ -43,7 +43,7 @@ struct Record {
     body: Range<usize>,
     /// An index into `stored`.
     batch: usize,
-    packaging: Option<Packaging>,
+    value_compression: Option<ValueCompression>,
 }
 
 /// Records that would travel together.
@@ -52,7 +52,7 @@ pub(super) struct Batch<'a> {
     records: &'a [Record],
 }
 
-pub struct Sample {
+pub struct RecordSample {
     pub(super) runs: Vec<Run>,
 }
 
@@ -60,7 +60,7 @@ impl Run {
     /// `stored` ascends, and covers the offsets that will be offered.
     pub fn new(codec: Codec, stored: Vec<StoredBatch>) -> Self {
         let (records, bodies) = (Vec::new(), Vec::new());
-        Self { codec, stored, is_cut: false, records, bodies, batch_start: 0, plain_bytes: 0 }
+        Self { codec, stored, is_full: false, records, bodies, batch_start: 0, plain_bytes: 0 }
     }
 
     /// What the records so far would take in today's batches without compression.
@@ -78,9 +78,12 @@ impl Run {
     ) -> bool {
         let batch = self.stored.partition_point(|stored| *stored.offsets.end() < offset);
         // The log can be truncated or compacted between the look at its batches and the read.
-        let is_known = self.stored.get(batch).is_some_and(|it| it.offsets.contains(&offset) && !it.is_marker);
-        if self.is_cut || !is_known || self.records.last().is_some_and(|last| last.offset >= offset) {
-            return !self.is_cut;
+        let is_known = self
+            .stored
+            .get(batch)
+            .is_some_and(|stored| stored.offsets.contains(&offset) && !stored.is_marker);
+        if self.is_full || !is_known || self.records.last().is_some_and(|last| last.offset >= offset) {
+            return !self.is_full;
         }
 
         let start = self.bodies.len();
@@ -92,15 +95,16 @@ impl Run {
             put_bytes(&mut self.bodies, *value);
         }
         let body = start..self.bodies.len();
-        let record = Record { offset, millis, body, batch, packaging: value.and_then(packaging::of) };
+        let record =
+            Record { offset, millis, body, batch, value_compression: value.and_then(value_compression::of) };
 
         let first = self.records.get(self.batch_start).filter(|first| first.batch == batch);
         let (batch_start, bytes) = match first {
             Some(first) => (self.batch_start, record.bytes(first, self.records.len() - self.batch_start)),
             None => (self.records.len(), BATCH_HEADER_BYTES + record.bytes(&record, 0)),
         };
-        self.is_cut = self.plain_bytes + bytes > limit;
-        if self.is_cut {
+        self.is_full = self.plain_bytes + bytes > limit;
+        if self.is_full {
             self.bodies.truncate(start);
             // Part of a batch tells less than a whole one, so it is kept only if there is nothing else.
             if batch_start > 0 {
@@ -180,14 +184,14 @@ impl Batch<'_> {
     fn stored_bytes(&self) -> u64 {
         let (first, last) = (&self.records[0], &self.records[self.records.len() - 1]);
         let StoredBatch { offsets, bytes, .. } = &self.run.stored[first.batch];
-        let is_partial = self.run.is_cut && self.records.len() == self.run.records.len();
+        let is_partial = self.run.is_full && self.records.len() == self.run.records.len();
         let end = if is_partial { last.offset } else { *offsets.end() };
         let share = ((end - offsets.start()) as f64 + 1.0) / ((offsets.end() - offsets.start()) as f64 + 1.0);
         (f64::from(*bytes) * share).ceil() as u64
     }
 }
 
-impl Sample {
+impl RecordSample {
     pub fn new(runs: impl IntoIterator<Item = Run>) -> Self {
         Self { runs: runs.into_iter().filter(|run| !run.records.is_empty()).collect() }
     }
@@ -218,13 +222,16 @@ impl Sample {
     }
 
     /// The format that values were put in before they were sent, if most bytes are in one.
-    pub(super) fn packaging(&self) -> Option<Packaging> {
+    pub(super) fn value_compression(&self) -> Option<ValueCompression> {
         let records = || self.runs.iter().flat_map(|run| &run.records);
-        let bytes_in = |packaging| -> usize {
-            records().filter(|record| record.packaging == Some(packaging)).map(|it| it.body.len()).sum()
+        let bytes_in = |value_compression| -> usize {
+            records()
+                .filter(|record| record.value_compression == Some(value_compression))
+                .map(|record| record.body.len())
+                .sum()
         };
         let all: usize = records().map(|record| record.body.len()).sum();
-        Packaging::ALL.into_iter().find(|packaging| bytes_in(*packaging) * 2 > all)
+        ValueCompression::ALL.into_iter().find(|value_compression| bytes_in(*value_compression) * 2 > all)
     }
 }
 

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use serde::{Serialize, Serializer};
 
-use super::codec::Packer;
-use super::sample::{BATCH_HEADER_BYTES, Sample};
-use super::{Footprint, SampleSummary};
+use super::codec::Compressor;
+use super::sample::{BATCH_HEADER_BYTES, RecordSample};
+use super::{DiskUsage, SampleSummary};
 use crate::model::Codec;
 
 pub(super) const GIB: f64 = (1u64 << 30) as f64;
@@ -42,23 +42,28 @@ pub struct Trial {
 }
 
 /// A trial that has yet to be set against the topic.
-pub(super) struct Measured(Trial);
+pub(super) struct UnscaledTrial(Trial);
 
 impl Trial {
-    pub(super) fn run(sample: &Sample, batching: Batching, codec: Codec, clock: Clock) -> Measured {
-        let (mut packer, mut plain) = (Packer::new(codec), Vec::new());
+    pub(super) fn run(
+        sample: &RecordSample,
+        batching: Batching,
+        codec: Codec,
+        clock: Clock,
+    ) -> UnscaledTrial {
+        let (mut compressor, mut plain) = (Compressor::new(codec), Vec::new());
         let (mut bytes, mut timings) = (sample.marker_bytes(), Vec::new());
         for batch in sample.batches(batching) {
             batch.encode(&mut plain);
             let start = clock();
-            bytes += BATCH_HEADER_BYTES + packer.size_of(&plain);
+            bytes += BATCH_HEADER_BYTES + compressor.size_of(&plain);
             timings.push((clock().saturating_sub(start).as_secs_f64() / plain.len() as f64, plain.len()));
         }
         let (batch_size_bytes, linger) = match batching {
             Batching::Today => (None, None),
             Batching::Limited { bytes, linger } => (Some(bytes), linger),
         };
-        Measured(Self {
+        UnscaledTrial(Self {
             codec,
             batch_size_bytes,
             linger_ms: linger.map(|linger| linger.as_millis() as u64),
@@ -72,11 +77,11 @@ impl Trial {
     }
 }
 
-impl Measured {
-    pub(super) fn scaled(self, sample: &SampleSummary, disk: Option<&Footprint>) -> Trial {
+impl UnscaledTrial {
+    pub(super) fn scaled(self, sample: &SampleSummary, disk: Option<&DiskUsage>) -> Trial {
         let Self(trial) = self;
         let disk_bytes = disk.map(|disk| disk.scaled(trial.bytes as f64 / sample.stored_bytes as f64));
-        let saved = |(now, then): (&Footprint, u64)| (now.bytes as f64 - then as f64) as i64;
+        let saved = |(now, then): (&DiskUsage, u64)| (now.bytes as f64 - then as f64) as i64;
         Trial {
             ratio: sample.plain_bytes as f64 / trial.bytes as f64,
             disk_bytes,

@@ -93,7 +93,7 @@ fn replication(snapshot: &Snapshot) -> Vec<Finding> {
 }
 
 /// What can wait for the morning.
-pub(super) fn upkeep(snapshot: &Snapshot) -> impl Iterator<Item = Finding> {
+pub(super) fn maintenance(snapshot: &Snapshot) -> impl Iterator<Item = Finding> {
     let failover = snapshot.disks.failover_used_ratio.filter(|&ratio| ratio > FAILOVER_LIMIT).map(|ratio| {
         let summary =
             format!("Moving the fullest broker's replicas would leave the others {} full.", percent(ratio));

@@ -10,7 +10,7 @@ use crate::model::{Codec, LogDir, LogDirTopic, Snapshot, is_topic_character};
 /// The fullness above which somebody is paged.
 pub const DISK_HIGH: f64 = 0.80;
 /// Below this fullness, only a forecast of an hour or less counts.
-const CROWDED: f64 = 0.60;
+const FORECASTS_COUNT_FROM: f64 = 0.60;
 const HOUR: Duration = Duration::from_secs(3600);
 
 pub fn disk_severity(dir: &LogDir) -> Option<Severity> {
@@ -25,9 +25,9 @@ fn classify(dir: &LogDir) -> Option<(Severity, &'static str)> {
     let full_within = |hours| dir.full_in.is_some_and(|left| left <= HOUR * hours);
     if used > DISK_HIGH {
         Some((Severity::Critical, "disk_high"))
-    } else if full_within(1) || (used > CROWDED && full_within(4)) {
+    } else if full_within(1) || (used > FORECASTS_COUNT_FROM && full_within(4)) {
         Some((Severity::Critical, "disk_filling"))
-    } else if used > CROWDED && full_within(24) {
+    } else if used > FORECASTS_COUNT_FROM && full_within(24) {
         Some((Severity::Warning, "disk_filling"))
     } else {
         (dir.steady_state_ratio? > DISK_HIGH).then_some((Severity::Warning, "disk_overcommitted"))
@@ -44,7 +44,7 @@ pub fn disk_finding(dir: &LogDir, snapshot: &Snapshot) -> Option<Finding> {
             "Read the broker's log for the I/O error. Free or replace the disk, then restart the broker.";
         return Some(Finding::new(severity, kind, subject, format!("{place} is offline."), action));
     };
-    let outlook = match (dir.full_in, dir.steady_state_ratio) {
+    let forecast = match (dir.full_in, dir.steady_state_ratio) {
         _ if fullness.available_bytes == 0 => String::new(),
         (Some(left), _) => format!(" and fills in about {}", duration(left)),
         (None, Some(level)) if level >= 1.0 => " and is set to keep more than it can hold".into(),
@@ -53,7 +53,7 @@ pub fn disk_finding(dir: &LogDir, snapshot: &Snapshot) -> Option<Finding> {
     };
     let used = fullness.capacity_bytes.saturating_sub(fullness.available_bytes);
     let (cause, action) = cause(dir, used, snapshot);
-    let summary = format!("{place} is {} full{outlook}{cause}.", percent(fullness.used_ratio()));
+    let summary = format!("{place} is {} full{forecast}{cause}.", percent(fullness.used_ratio()));
     Some(Finding::new(severity, kind, subject, summary, action))
 }
 
@@ -68,9 +68,9 @@ fn cause(dir: &LogDir, used: u64, snapshot: &Snapshot) -> (String, String) {
     let growth = |topic: &LogDirTopic| topic.growth_bytes_per_second.unwrap_or(0.0);
     let fastest = dir.topics.iter().max_by(|a, b| growth(a).total_cmp(&growth(b)));
     let rising = dir.growth_bytes_per_second.filter(|&total| total > 0.0 && dir.full_in.is_some());
-    let grower = fastest.zip(rising).map(|(topic, total)| (topic, (growth(topic) / total).min(1.0)));
+    let top_topic = fastest.zip(rising).map(|(topic, total)| (topic, (growth(topic) / total).min(1.0)));
     let foreign = dir.other_bytes.filter(|&other| other > used / 2);
-    let (topic, share) = match (grower.filter(|(_, share)| *share >= 0.25), foreign, dir.topics.first()) {
+    let (topic, share) = match (top_topic.filter(|(_, share)| *share >= 0.25), foreign, dir.topics.first()) {
         (Some((topic, share)), _, _) => (topic, format!("is {} of its growth", percent(share))),
         (None, Some(other), _) => {
             return (

@@ -3,7 +3,7 @@
 //! A finding describes one snapshot. The alerts also weigh how long a thing has lasted, so a finding can
 //! come before its alert, or pass without one. The thresholds are the alerts' defaults.
 
-mod blind;
+mod blind_spots;
 mod cluster;
 mod disk;
 mod group;
@@ -11,7 +11,7 @@ mod paging;
 
 use serde::Serialize;
 
-pub use blind::blind_spots;
+pub use blind_spots::blind_spots;
 pub use disk::{DISK_HIGH, disk_finding, disk_severity};
 pub use group::{group_finding, group_severity};
 
@@ -96,7 +96,7 @@ impl Findings {
         findings.critical +=
             counted.iter().filter(|group| group_severity(group) == Some(Severity::Critical)).count();
 
-        findings.add(cluster::upkeep(snapshot));
+        findings.add(cluster::maintenance(snapshot));
         findings
     }
 

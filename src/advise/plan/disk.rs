@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{Absurd, Step};
+use super::{InvalidPlan, Step};
 use crate::advise::finding::DISK_HIGH;
 use crate::advise::units::{bytes, count, decimal_bytes, figure, percent, plural};
 
@@ -48,10 +48,10 @@ pub struct Plan {
     pub notes: Vec<String>,
 }
 
-pub fn plan(load: Load) -> Result<Plan, Absurd> {
+pub fn plan(load: Load) -> Result<Plan, InvalidPlan> {
     let copies = load.replication_factor;
     if let Some(brokers) = load.brokers.filter(|brokers| *brokers < copies) {
-        return Err(Absurd(format!(
+        return Err(InvalidPlan(format!(
             "{copies} replicas do not fit on {}; raise --brokers or lower --replication-factor",
             plural(brokers.into(), "broker")
         )));
@@ -62,7 +62,7 @@ pub fn plan(load: Load) -> Result<Plan, Absurd> {
     let headroom = (retained + overhang) * load.headroom;
     let total = retained + overhang + headroom;
     if total >= MOST_BYTES {
-        return Err(Absurd(
+        return Err(InvalidPlan(
             "that comes to an exabyte or more; check the units of the rate, size and retention".into(),
         ));
     }
@@ -103,7 +103,7 @@ impl Load {
 }
 
 /// Whichever limit is reached first.
-fn retained(load: &Load, steps: &mut Vec<Step>) -> Result<f64, Absurd> {
+fn retained(load: &Load, steps: &mut Vec<Step>) -> Result<f64, InvalidPlan> {
     let by_time = load.retention.map(|retention| {
         let seconds = retention.as_secs_f64();
         let factors = [load.rate, load.record_bytes, seconds, load.compression_ratio].map(figure);
@@ -119,7 +119,7 @@ fn retained(load: &Load, steps: &mut Vec<Step>) -> Result<f64, Absurd> {
         kept
     });
     let least = by_time.into_iter().chain(by_size).reduce(f64::min);
-    least.ok_or_else(|| Absurd("without a limit the topic grows for ever; give --retention".into()))
+    least.ok_or_else(|| InvalidPlan("without a limit the topic grows for ever; give --retention".into()))
 }
 
 /// The oldest segment stays until its last record is due, and then until the broker next checks.

@@ -59,7 +59,7 @@ pub struct Worker {
 
 /// What one worker gets through.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Pace {
+pub struct WorkerRate {
     pub rate: f64,
     /// How many it is the mean of.
     pub workers: u32,
@@ -84,13 +84,17 @@ impl Worker {
 
 /// `None` if no worker committed twice. `ends` are from halfway through the watch: a worker that commits at
 /// even intervals does so last in the second half, so one that keeps up has passed them.
-pub fn pace(workers: &[Worker], ends: &Offsets) -> Option<Pace> {
+pub fn pace(workers: &[Worker], ends: &Offsets) -> Option<WorkerRate> {
     let rates = |flat_out: bool| {
         let chosen = workers.iter().filter(|worker| !flat_out || advance(&worker.commits, ends) > 0);
         (Vec::from_iter(chosen.filter_map(|worker| worker.progress).map(Arrivals::rate)), flat_out)
     };
     let (rates, flat_out) = [true, false].into_iter().map(rates).find(|(rates, _)| !rates.is_empty())?;
-    Some(Pace { rate: rates.iter().sum::<f64>() / rates.len() as f64, workers: rates.len() as u32, flat_out })
+    Some(WorkerRate {
+        rate: rates.iter().sum::<f64>() / rates.len() as f64,
+        workers: rates.len() as u32,
+        flat_out,
+    })
 }
 
 fn advance(before: &Offsets, after: &Offsets) -> u64 {

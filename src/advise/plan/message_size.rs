@@ -3,7 +3,7 @@
 
 use serde::Serialize;
 
-use super::{Absurd, Step};
+use super::{InvalidPlan, Step};
 use crate::advise::units::{bytes, count, plural};
 
 const KIB: u64 = 1 << 10;
@@ -70,13 +70,13 @@ struct Sizes {
     fetch: u64,
 }
 
-pub fn plan(load: Load) -> Result<Plan, Absurd> {
+pub fn plan(load: Load) -> Result<Plan, InvalidPlan> {
     let (records, partitions) = (u64::from(load.records_per_batch), u64::from(load.partitions));
     let framed = load.record_bytes.saturating_add(RECORD_FRAMING);
     let batch = framed.saturating_mul(records).saturating_add(BATCH_HEADER);
     let limit = batch.saturating_add(batch / 1000).div_ceil(KIB).saturating_mul(KIB);
     if limit > LARGEST_BATCH {
-        return Err(Absurd(format!(
+        return Err(InvalidPlan(format!(
             "a batch of {} of {} does not fit in 1 GiB with its framing; lower --records-per-batch, split the \
              payload, or send a reference to it",
             plural(records, "record"),
@@ -85,7 +85,7 @@ pub fn plan(load: Load) -> Result<Plan, Absurd> {
     }
     let buffer = batch * partitions;
     if buffer > LARGEST_BUFFER {
-        return Err(Absurd(format!(
+        return Err(InvalidPlan(format!(
             "a producer would need {} of memory; lower --records-per-batch or --partitions",
             bytes(buffer)
         )));

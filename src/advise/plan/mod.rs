@@ -20,7 +20,7 @@ pub struct Step {
 /// Figures that are each possible, but not together.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{0}")]
-pub struct Absurd(String);
+pub struct InvalidPlan(String);
 
 impl Step {
     fn new(name: impl Into<String>, working: String, result: String) -> Self {

@@ -3,7 +3,7 @@
 
 use serde::Serialize;
 
-use super::{Absurd, Step, round_up};
+use super::{InvalidPlan, Step, round_up};
 use crate::advise::units::{count, figure, plural};
 
 pub const MOST_PARTITIONS: u32 = 100_000;
@@ -32,19 +32,19 @@ pub struct Plan {
     pub notes: Vec<String>,
 }
 
-pub fn plan(load: Load) -> Result<Plan, Absurd> {
+pub fn plan(load: Load) -> Result<Plan, InvalidPlan> {
     let workers = load.peak_rate / load.worker_rate;
     let division = format!("{}/s / {}/s", figure(load.peak_rate), figure(load.worker_rate));
     let minimum = round_up(workers).max(1);
     if minimum > MOST_PARTITIONS.into() {
-        return Err(Absurd(format!(
+        return Err(InvalidPlan(format!(
             "{division} is more than {} partitions, which no topic should have; check the units of both rates",
             count(MOST_PARTITIONS.into())
         )));
     }
     let with = |headroom: f64| round_up(workers * (1.0 + headroom)).max(minimum);
     let percent = |headroom: f64| figure(headroom * 100.0);
-    let [least, most] = load.headroom.map_or(USUAL_HEADROOM, |own| [own; 2]);
+    let [least, most] = load.headroom.map_or(USUAL_HEADROOM, |headroom| [headroom; 2]);
     let (low, high) = (with(least), with(most));
 
     let mut steps = vec![Step::new("at least", format!("{division}, rounded up"), count(minimum))];

@@ -1,13 +1,13 @@
 //! The changes that bring a topic to its profile, and what speaks against them.
 
 mod producers;
-mod threat;
+mod risk;
 pub mod value;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
-pub use self::threat::Threat;
+pub use self::risk::DataLossRisk;
 use super::plan::cut::Change;
 use super::units::plural;
 
@@ -62,7 +62,7 @@ pub struct Plan {
     pub differences: Vec<Difference>,
     pub steps: Vec<Step>,
     /// Present if the steps let Kafka delete records that it would otherwise keep.
-    pub threat: Option<(Threat, Change)>,
+    pub risk: Option<(DataLossRisk, Change)>,
     /// The counts that a replacement takes from the topic, since the profile leaves them out.
     pub kept: Vec<(&'static str, u32)>,
     pub warnings: Vec<String>,
@@ -96,8 +96,8 @@ impl Plan {
         }
         let wanted = &Wanted { replicas: wanted.replicas.filter(|_| !moving), ..wanted.clone() };
         let changed = plan.compare(wanted, existing);
-        plan.threat = Threat::of(&existing.settings, &changed)
-            .map(|threat| (threat, threat.change(&existing.settings, &changed)));
+        plan.risk = DataLossRisk::of(&existing.settings, &changed)
+            .map(|risk| (risk, risk.change(&existing.settings, &changed)));
         plan.check_durability(&changed, Some(*existing.replicas.start()));
         if let Some(needed) = min_in_sync(&changed)
             && (existing.fewest_in_sync + 1..=*existing.replicas.start()).contains(&needed)
@@ -141,8 +141,8 @@ impl Plan {
 
     /// Counts that the profile leaves out are kept, since the broker's defaults could lower them.
     pub fn recreate(wanted: &Wanted, existing: &Existing) -> Self {
-        let deletion = Threat::Deletion.change(&existing.settings, &wanted.settings);
-        let mut plan = Self { threat: Some((Threat::Deletion, deletion)), ..Self::default() };
+        let deletion = DataLossRisk::Deletion.change(&existing.settings, &wanted.settings);
+        let mut plan = Self { risk: Some((DataLossRisk::Deletion, deletion)), ..Self::default() };
         let mut keep = |key, count: u32| {
             plan.kept.push((key, count));
             Some(count)

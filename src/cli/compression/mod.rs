@@ -18,7 +18,7 @@ use super::Failure;
 use super::session::Session;
 use super::survey::Survey;
 use super::terminal::{self, Output, Progress};
-use crate::advise::compression::{Assessment, Experiment, Run, Sample, assess};
+use crate::advise::compression::{Assessment, Experiment, RecordSample, Run, assess};
 use crate::advise::units::bytes;
 use crate::config::Sources;
 use crate::kafka::sample::{self, Record};
@@ -120,7 +120,7 @@ fn experiment(args: &Args) -> Result<Experiment, Failure> {
     Ok(Experiment { batch_sizes, linger: args.linger })
 }
 
-fn read(session: &Session, args: &Args, tails: Vec<Tail>) -> Result<Sample, Failure> {
+fn read(session: &Session, args: &Args, tails: Vec<Tail>) -> Result<RecordSample, Failure> {
     let stretches = tails.iter().filter_map(|Tail { partition, batches, .. }| {
         Some((*partition, *batches.first()?.offsets.start()..=*batches.last()?.offsets.end()))
     });
@@ -150,7 +150,7 @@ fn read(session: &Session, args: &Args, tails: Vec<Tail>) -> Result<Sample, Fail
         config.request_timeout,
         take,
     )?;
-    Ok(Sample::new(runs.into_values().map(|(run, _)| run)))
+    Ok(RecordSample::new(runs.into_values().map(|(run, _)| run)))
 }
 
 fn parse_topic(text: &str) -> Result<String, &'static str> {

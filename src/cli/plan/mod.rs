@@ -9,7 +9,7 @@ mod sheet;
 
 pub(super) use self::cut::{Inquiry, find_stale_broker};
 use crate::advise::plan::partitions::MOST_PARTITIONS;
-use crate::advise::plan::{Absurd, quantity};
+use crate::advise::plan::{InvalidPlan, quantity};
 use crate::cli::Failure;
 use crate::config::Sources;
 
@@ -43,8 +43,8 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
     }
 }
 
-impl From<Absurd> for Failure {
-    fn from(absurd: Absurd) -> Self {
+impl From<InvalidPlan> for Failure {
+    fn from(absurd: InvalidPlan) -> Self {
         Self::Usage(absurd.to_string())
     }
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::live::{Live, Target};
 use super::sheet::{self, Inputs, Sourced, given};
-use crate::advise::plan::measure::{Arrivals, Pace};
+use crate::advise::plan::measure::{Arrivals, WorkerRate};
 use crate::advise::plan::partitions::{Load, Plan, plan};
 use crate::advise::plan::quantity;
 use crate::advise::units::{duration, figure, plural};
@@ -59,7 +59,7 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
             peak = busiest(live, watched.arrivals);
         }
         pace = watched.pace;
-        worker = worker.or(pace.zip(crew).map(|(Pace { rate, workers, .. }, crew)| {
+        worker = worker.or(pace.zip(crew).map(|(WorkerRate { rate, workers, .. }, crew)| {
             let (members, during) = (plural(workers.into(), "member"), duration(watched.arrivals.during));
             (rate, format!("the commits of {members} of {}, watched for {during}", crew.group))
         }));

@@ -7,7 +7,9 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
 
 use super::show::unknown_topic;
-use crate::advise::audit::{Audit, Breach, LARGE_TOPIC_BYTES, Place, Remedy, Rule, Tally, is_kafkas_own};
+use crate::advise::audit::{
+    Audit, AuditSubject, LARGE_TOPIC_BYTES, Remedy, Rule, RuleCounts, Violation, is_internal_name,
+};
 use crate::advise::finding::{Finding, Severity, blind_spots};
 use crate::advise::plan::quantity;
 use crate::advise::units::{count, plural};
@@ -115,7 +117,7 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
     let snapshot = survey(&mut session, &args.topics)?;
     let audit =
         Audit { snapshot: &snapshot, large_topic_bytes: args.large_topic.unwrap_or(LARGE_TOPIC_BYTES) };
-    let tallies = Vec::from_iter(audit.tallies().into_iter().filter(|(rule, _)| is_chosen(rule)));
+    let tallies = Vec::from_iter(audit.counts_by_rule().into_iter().filter(|(rule, _)| is_chosen(rule)));
     let result = Audited { audit, tallies, config: &session.config };
 
     let listed = if args.all || !args.rules.is_empty() { usize::MAX } else { LISTED_PER_RULE };
@@ -158,13 +160,13 @@ fn survey(session: &mut Session, named: &[String]) -> Result<Snapshot, Failure> 
 
 struct Audited<'a> {
     audit: Audit<'a>,
-    tallies: Vec<(Rule, Tally)>,
+    tallies: Vec<(Rule, RuleCounts)>,
     config: &'a ClusterConfig,
 }
 
 impl<'a> Audited<'a> {
     fn topics(&self) -> impl Iterator<Item = &'a Topic> + use<'a> {
-        self.audit.snapshot.topics.iter().filter(|topic| !is_kafkas_own(&topic.name))
+        self.audit.snapshot.topics.iter().filter(|topic| !is_internal_name(&topic.name))
     }
 
     fn findings(&self, least: Severity) -> u64 {
@@ -188,7 +190,7 @@ impl<'a> Audited<'a> {
         if found == 0 { Ok(()) } else { Err(format!("the audit has {}", plural(found, noun))) }
     }
 
-    fn command(&self, breach: &Breach) -> Option<String> {
+    fn command(&self, breach: &Violation) -> Option<String> {
         Some(match breach.remedy()? {
             Remedy::Explore(words) => {
                 format!("plimsoll {}", Vec::from_iter(words.iter().map(|word| quote(word))).join(" "))
@@ -210,23 +212,23 @@ impl<'a> Audited<'a> {
 
     fn report(&self) -> Report<'a> {
         let snapshot = self.audit.snapshot;
-        let rule = |&(rule, tally): &(Rule, Tally)| RuleReport {
+        let rule = |&(rule, tally): &(Rule, RuleCounts)| RuleReport {
             rule: rule.id(),
             severity: rule.about().severity,
             findings: tally.findings(),
             unchecked: tally.unchecked,
         };
-        let finding = |breach: Breach<'a>| {
+        let finding = |breach: Violation<'a>| {
             let about = breach.rule.about();
-            let (group, broker, dir) = match breach.place {
-                Place::Topic(_) => (None, None, None),
-                Place::Reader { group, .. } => (Some(group), None, None),
-                Place::Disk { broker, dir } => (None, Some(broker), Some(dir)),
+            let (group, broker, dir) = match breach.subject {
+                AuditSubject::Topic(_) => (None, None, None),
+                AuditSubject::Reader { group, .. } => (Some(group), None, None),
+                AuditSubject::Disk { broker, dir } => (None, Some(broker), Some(dir)),
             };
             FindingReport {
                 rule: about.id,
                 severity: about.severity,
-                topic: breach.place.topic(),
+                topic: breach.subject.topic(),
                 group,
                 broker,
                 dir,
@@ -244,7 +246,7 @@ impl<'a> Audited<'a> {
             findings: self
                 .tallies
                 .iter()
-                .flat_map(|(rule, _)| self.audit.breaches(*rule))
+                .flat_map(|(rule, _)| self.audit.violations(*rule))
                 .map(finding)
                 .collect(),
             blind_spots: blind_spots(snapshot),
@@ -253,7 +255,7 @@ impl<'a> Audited<'a> {
 
     fn draw(&self, screen: &mut Screen, listed: usize) -> io::Result<()> {
         for &(rule, _) in self.tallies.iter().filter(|(_, tally)| tally.findings() > Some(0)) {
-            let (about, breaches) = (rule.about(), self.audit.breaches(rule));
+            let (about, breaches) = (rule.about(), self.audit.violations(rule));
             let heading =
                 format!("{} ({}, {})", about.title, about.id, plural(breaches.len() as u64, "finding"));
             screen.labelled(about.severity.into(), &format!("{}:", about.severity.as_str()), &heading)?;
@@ -262,7 +264,7 @@ impl<'a> Audited<'a> {
             for breach in breaches.iter().take(listed) {
                 screen.labelled(
                     Tone::Heading,
-                    &format!("  {}:", breach.place.label()),
+                    &format!("  {}:", breach.subject.label()),
                     &breach.evidence(),
                 )?;
                 self.command(breach).iter().try_for_each(|command| screen.line(format!("    {command}")))?;

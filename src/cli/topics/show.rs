@@ -5,7 +5,7 @@ use std::io;
 
 use serde::Serialize;
 
-use crate::advise::audit::{is_kafkas_own, readable_setting, settings_that_matter};
+use crate::advise::audit::{is_internal_name, readable_setting, settings_that_matter};
 use crate::advise::units::{self, plural};
 use crate::cli::Failure;
 use crate::cli::session::{Session, unreachable};
@@ -93,7 +93,7 @@ fn choose<'a>(
 ) -> Result<Vec<&'a TopicMetadata>, Failure> {
     if named.is_empty() {
         let mut topics = Vec::from_iter(
-            all.iter().filter(|topic| !is_kafkas_own(&topic.name) && watched.admits(&topic.name)),
+            all.iter().filter(|topic| !is_internal_name(&topic.name) && watched.admits(&topic.name)),
         );
         topics.sort_by_key(|topic| &topic.name);
         return Ok(topics);

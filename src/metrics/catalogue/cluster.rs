@@ -100,7 +100,7 @@ pub(super) const METRICS: &[Metric] = &[
         "Findings of one rule of the topic audit. Each shard counts its own, so add the shards up.",
         Cluster(|cluster, out| {
             let shard = cluster.shard.index().to_string();
-            for (rule, tally) in Audit::of(cluster).tallies() {
+            for (rule, tally) in Audit::of(cluster).counts_by_rule() {
                 out.labelled([rule.id(), rule.about().severity.as_str(), &shard], tally.findings());
             }
         }),
@@ -112,7 +112,7 @@ pub(super) const METRICS: &[Metric] = &[
         "Topics, volumes or groups' topics that a rule could not judge, for lack of settings, sizes or records.",
         Cluster(|cluster, out| {
             let shard = cluster.shard.index().to_string();
-            for (rule, tally) in Audit::of(cluster).tallies() {
+            for (rule, tally) in Audit::of(cluster).counts_by_rule() {
                 out.labelled([rule.id(), &shard], Some(tally.unchecked).filter(|&count| count > 0));
             }
         }),

@@ -428,7 +428,7 @@ impl Tally {
         if let Some(age) = age {
             tally.age = Some(tally.age.unwrap_or_default().max(age));
         }
-        let bytes = partition.footprint.record_bytes().map(|size| size * standing.lag as f64);
+        let bytes = partition.bytes.record_bytes().map(|size| size * standing.lag as f64);
         if standing.lag > 0 {
             self.lag_bytes = self.lag_bytes.zip(bytes).map(|(total, bytes)| total + bytes);
         }

@@ -42,7 +42,7 @@ fn by_size(
     let seen = history
         .zip(partition.end_asked())
         .and_then(|(history, at)| history.bytes_from(offset, (end, at), sampled));
-    let bytes = seen.or_else(|| Some(partition.footprint.record_bytes()? * (end - offset).max(0) as f64))?;
+    let bytes = seen.or_else(|| Some(partition.bytes.record_bytes()? * (end - offset).max(0) as f64))?;
     let room = limit as f64 - bytes * SIZE_DOUBT;
     if room <= 0.0 {
         return Some(Duration::ZERO);
@@ -50,6 +50,6 @@ fn by_size(
     // The forecasts' rate is smoothed, so it trails a rise.
     let latest = history.and_then(|history| history.bytes_per_second());
     let latest = latest.or_else(|| Some(partition.records_per_second(poll)? * sampled?));
-    let rate = latest.into_iter().chain(partition.footprint.bytes_per_second()).reduce(f64::max)?;
+    let rate = latest.into_iter().chain(partition.bytes.bytes_per_second()).reduce(f64::max)?;
     Duration::try_from_secs_f64(room / rate).ok()
 }

@@ -81,7 +81,7 @@ fn candidate(key: TopicKey, topic: &TopicState, number: i32, context: &Context) 
     };
     let (rank, best) = open().map(|cursor| (rank(cursor), cursor.next())).min()?;
     // One read of a small log answers all of its cursors.
-    let whole = partition.footprint.size_bytes(context.poll).and_then(|size| u32::try_from(size).ok());
+    let whole = partition.bytes.size_bytes(context.poll).and_then(|size| u32::try_from(size).ok());
     let whole = whole.filter(|&size| size <= FIRST_LIMIT);
     let offset = if whole.is_some() { open().map(Cursor::next).min()? } else { best }.max(local);
     // Small batches are read several at a time, in case the other cursors are in the next ones.

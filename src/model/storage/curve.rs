@@ -16,14 +16,14 @@ pub(super) struct Point {
 
 impl Point {
     /// The value at `time` of the line through two points of different times.
-    pub fn towards(self, other: Self, time: f64) -> f64 {
+    pub fn interpolate(self, other: Self, time: f64) -> f64 {
         self.bytes + (other.bytes - self.bytes) * ((time - self.time) / (other.time - self.time))
     }
 }
 
 /// A pace that has held up to the curve's last point.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Pace {
+pub(super) struct SteadyRate {
     pub bytes_per_second: f64,
     /// The length of the longest rising stretch that had one pace.
     pub seconds: f64,
@@ -92,7 +92,7 @@ impl Curve {
         let Some(last) = self.last().filter(|_| self.points.len() >= MAX_POINTS) else { return };
         let loss = |three: &[Point]| {
             let age = last.time - three[1].time;
-            (three[1].bytes - three[0].towards(three[2], three[1].time)).abs() / (age * age.sqrt()).sqrt()
+            (three[1].bytes - three[0].interpolate(three[2], three[1].time)).abs() / (age * age.sqrt()).sqrt()
         };
         let least = self.points.windows(3).map(loss).enumerate().min_by(|a, b| a.1.total_cmp(&b.1));
         if let Some((before, _)) = least {
@@ -104,7 +104,7 @@ impl Curve {
     pub fn at(&self, time: f64) -> f64 {
         let after = self.points.partition_point(|point| point.time <= time);
         match (self.points[..after].last(), self.points.get(after)) {
-            (Some(before), Some(&after)) => before.towards(after, time),
+            (Some(before), Some(&after)) => before.interpolate(after, time),
             (Some(only), None) | (None, Some(only)) => only.bytes,
             (None, None) => 0.0,
         }
@@ -132,16 +132,17 @@ impl Curve {
 
     /// The fastest pace that has been kept up to now for at least `shortest` seconds. A bulk load that has
     /// ended has none; a job that writes every hour has its mean, once it has run ten times.
-    pub fn sustained(&self, shortest: f64) -> Pace {
-        let mut pace = Pace::default();
+    pub fn sustained(&self, shortest: f64) -> SteadyRate {
+        let mut pace = SteadyRate::default();
         let Some((&last, earlier)) = self.points.split_last() else { return pace };
         for (index, &first) in earlier.iter().enumerate() {
             let (rise, seconds) = (last.bytes - first.bytes, last.time - first.time);
-            let on_course =
-                |point: &Point| (point.bytes - first.towards(last, point.time)).abs() <= STRAIGHTNESS * rise;
+            let on_course = |point: &Point| {
+                (point.bytes - first.interpolate(last, point.time)).abs() <= STRAIGHTNESS * rise
+            };
             let faster = rise / seconds > pace.bytes_per_second;
             if faster && seconds >= shortest && earlier[index..].iter().all(on_course) {
-                pace = Pace { bytes_per_second: rise / seconds, seconds: seconds.max(pace.seconds) };
+                pace = SteadyRate { bytes_per_second: rise / seconds, seconds: seconds.max(pace.seconds) };
             }
         }
         pace
@@ -174,7 +175,7 @@ mod tests {
     #[test]
     fn a_load_that_has_ended_has_no_pace() {
         let curve = sampled(100, |time| 1000.0 * time.min(50.0));
-        assert_eq!(curve.sustained(0.0), Pace::default());
+        assert_eq!(curve.sustained(0.0), SteadyRate::default());
     }
 
     #[test]

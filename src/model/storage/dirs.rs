@@ -30,20 +30,20 @@ pub(super) struct Dir {
     pub volume: Option<Volume>,
     /// In a sidecar, the path at which it sees this directory.
     pub mount: Option<String>,
-    contents: Option<Reading<Contents>>,
+    contents: Option<Reading<DirContents>>,
 }
 
 /// Every replica in a directory, watched or not.
-pub(super) struct Contents {
+pub(super) struct DirContents {
     pub bytes: u64,
     /// Sorted by name.
-    pub holdings: Vec<Holding>,
+    pub holdings: Vec<TopicInDir>,
     replicas: Vec<ReplicaSize>,
     read_at: Timestamp,
 }
 
 /// One topic's replicas in a directory.
-pub(super) struct Holding {
+pub(super) struct TopicInDir {
     pub topic: Name,
     pub bytes: u64,
     /// From one size to the next, for a topic whose offsets or settings tell nothing.
@@ -109,7 +109,7 @@ impl BrokerDirs {
                 _ if !online || problem.is_some() => None,
                 Some(listed) => {
                     let earlier = earlier.as_ref().map(|earlier| &earlier.value);
-                    let value = Contents::new(topics, broker, listed, earlier, context);
+                    let value = DirContents::new(topics, broker, listed, earlier, context);
                     Some(Reading { value, poll: context.poll })
                 }
                 None => earlier,
@@ -121,7 +121,7 @@ impl BrokerDirs {
 }
 
 impl Dir {
-    pub fn contents(&self, poll: Poll) -> Option<&Contents> {
+    pub fn contents(&self, poll: Poll) -> Option<&DirContents> {
         self.contents.as_ref()?.fresh(Period::SIZES, poll)
     }
 
@@ -130,7 +130,7 @@ impl Dir {
     }
 }
 
-impl Contents {
+impl DirContents {
     fn new(
         topics: &mut Topics,
         broker: BrokerId,
@@ -166,14 +166,14 @@ impl Contents {
                 before.measured_growth.map_or(latest, |growth| growth.midpoint(latest))
             });
             let (first, count) = (contents.replicas.len() as u32, replicas.len() as u32);
-            contents.holdings.push(Holding { topic, bytes, measured_growth, first, count });
+            contents.holdings.push(TopicInDir { topic, bytes, measured_growth, first, count });
             contents.replicas.extend(replicas);
             contents.bytes = contents.bytes.saturating_add(bytes);
         }
         contents
     }
 
-    pub fn replicas(&self, holding: &Holding) -> &[ReplicaSize] {
+    pub fn replicas(&self, holding: &TopicInDir) -> &[ReplicaSize] {
         &self.replicas[holding.first as usize..][..holding.count as usize]
     }
 }

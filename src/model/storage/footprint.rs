@@ -10,15 +10,15 @@ const DRIFT_TO_MEAN: f32 = 0.125;
 
 /// One partition's bytes. It starts again when the topic is recreated.
 #[derive(Default)]
-pub(in crate::model) struct Footprint {
+pub(in crate::model) struct PartitionBytes {
     /// That of the largest replica in sync.
     size: Option<Reading<u64>>,
     /// The replica whose size this poll will count with.
-    witness: Option<(BrokerId, u64)>,
-    sample: Option<Sample>,
+    just_read: Option<(BrokerId, u64)>,
+    sample: Option<SizeReading>,
     /// The size over the offsets held.
     mean_record: Option<f32>,
-    recent_record: Option<Weight>,
+    recent_record: Option<RecentWrites>,
     /// Whether some offsets have no bytes on disk, so that the size over the offsets is not a record's size.
     has_gaps: bool,
     /// Bytes written lately. Only its ratio to the topic's other partitions has a meaning.
@@ -28,13 +28,13 @@ pub(in crate::model) struct Footprint {
     /// When the log's start was last seen to move.
     trimmed_at: Option<Timestamp>,
     /// `None` while the log is empty.
-    pub(super) head: Option<Head>,
+    pub(super) head: Option<OldestRecord>,
     /// Kept only for a compacted log.
-    pub(super) trough: Option<Box<Trough>>,
+    pub(super) trough: Option<Box<LastCompaction>>,
 }
 
 #[derive(Clone, Copy)]
-struct Sample {
+struct SizeReading {
     /// `None` for a log that was seen before its first record.
     broker: Option<BrokerId>,
     bytes: u64,
@@ -43,14 +43,14 @@ struct Sample {
 }
 
 #[derive(Clone, Copy)]
-struct Weight {
+struct RecentWrites {
     bytes: f32,
     records: f32,
 }
 
 /// The old end of the log on disk, and what searches have told of it.
 #[derive(Clone, Copy)]
-pub(super) struct Head {
+pub(super) struct OldestRecord {
     pub offset: i64,
     /// Since when the log has been seen to start here and to hold records.
     pub since: Timestamp,
@@ -60,11 +60,11 @@ pub(super) struct Head {
     pub searched: bool,
     /// The last search that failed or proved nothing.
     pub tried: Option<Poll>,
-    pub finding: Option<Finding>,
+    pub finding: Option<RetentionFault>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Finding {
+pub(super) enum RetentionFault {
     /// A record stamped far ahead holds back its segment and all later ones.
     FutureStamp,
     /// Whole segments have expired and are still there.
@@ -73,7 +73,7 @@ pub(super) enum Finding {
 
 /// The size after the last compaction, or when first seen.
 #[derive(Clone, Copy)]
-pub(super) struct Trough {
+pub(super) struct LastCompaction {
     pub bytes: u64,
     pub poll: Poll,
     pub after_compaction: bool,
@@ -86,12 +86,12 @@ pub(super) struct Trough {
 
 /// What happened to one replica between two readings of its size.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Turnover {
+pub(super) struct BytesDelta {
     pub written: u64,
     pub deleted: u64,
 }
 
-impl Footprint {
+impl PartitionBytes {
     /// The size of one replica.
     pub(in crate::model) fn size_bytes(&self, poll: Poll) -> Option<u64> {
         self.size?.fresh(Period::SIZES, poll).copied()
@@ -104,7 +104,7 @@ impl Footprint {
 
     /// The size that the poll under way has read from one replica, the leader's if it could.
     pub(in crate::model) fn size_just_read(&self) -> Option<(BrokerId, u64)> {
-        self.witness
+        self.just_read
     }
 
     /// The mean size of a record as stored. Compaction leaves gaps between offsets, so there it is that of
@@ -137,7 +137,7 @@ impl Footprint {
     }
 
     pub(super) fn finish_poll(&mut self, poll: Poll) {
-        self.witness = None;
+        self.just_read = None;
         self.size = self.size.filter(|size| Period::SIZES.is_fresh(size.poll, poll));
     }
 
@@ -151,7 +151,7 @@ impl Footprint {
                 let gone = (start - head.offset).max(0) as f64 / (end - head.offset).max(1) as f64;
                 head.stamped.map(|stamped| stamped.min(now) + now.since(stamped).mul_f64(gone))
             });
-            self.head = Some(Head {
+            self.head = Some(OldestRecord {
                 offset: start,
                 since: now,
                 stamped,
@@ -165,7 +165,7 @@ impl Footprint {
     }
 
     /// Has the oldest record searched for again.
-    pub(in crate::model) fn forget_oldest_stamp(&mut self) {
+    pub(in crate::model) fn forget_oldest_timestamp(&mut self) {
         if let Some(head) = &mut self.head {
             (head.stamped, head.searched, head.tried, head.finding) = (None, false, None, None);
         }
@@ -176,14 +176,14 @@ impl Footprint {
     }
 
     /// Counts what was written and deleted since the last size, if this poll brought one.
-    pub(super) fn count(&mut self, start: i64, end: i64, has_gaps: bool, poll: Poll) -> Option<Turnover> {
+    pub(super) fn count(&mut self, start: i64, end: i64, has_gaps: bool, poll: Poll) -> Option<BytesDelta> {
         self.has_gaps = has_gaps;
         if end == 0 {
-            self.sample = Some(Sample { broker: None, bytes: 0, start, end });
+            self.sample = Some(SizeReading { broker: None, bytes: 0, start, end });
             return None;
         }
-        let (broker, bytes) = self.witness?;
-        let sample = Sample { broker: Some(broker), bytes, start, end };
+        let (broker, bytes) = self.just_read?;
+        let sample = SizeReading { broker: Some(broker), bytes, start, end };
         let previous = self.sample.replace(sample);
         // Replicas roll their segments at different offsets, so only one replica's sizes can be compared.
         let comparable = previous.filter(|previous| previous.broker.is_none_or(|own| own == broker));
@@ -209,12 +209,12 @@ impl Footprint {
         }
     }
 
-    fn turnover(&mut self, previous: Sample, sample: Sample, comparable: bool) -> Turnover {
+    fn turnover(&mut self, previous: SizeReading, sample: SizeReading, comparable: bool) -> BytesDelta {
         let records = (sample.end - previous.end).max(0) as f64;
         if comparable && sample.start <= previous.start && sample.bytes >= previous.bytes {
             let written = sample.bytes - previous.bytes;
             self.weigh(written as f32, records as f32);
-            return Turnover { written, deleted: 0 };
+            return BytesDelta { written, deleted: 0 };
         }
 
         if let Some((recent, mean)) = self.recent_record.as_mut().zip(self.mean_record)
@@ -225,18 +225,23 @@ impl Footprint {
         let estimate = (records * self.next_record_bytes().unwrap_or(0.0)).round() as u64;
         if comparable {
             let written = estimate.max(sample.bytes.saturating_sub(previous.bytes));
-            Turnover { written, deleted: previous.bytes.saturating_add(written).saturating_sub(sample.bytes) }
+            BytesDelta {
+                written,
+                deleted: previous.bytes.saturating_add(written).saturating_sub(sample.bytes),
+            }
         } else {
-            Turnover { written: estimate, deleted: 0 }
+            BytesDelta { written: estimate, deleted: 0 }
         }
     }
 
     /// Sizes and offsets are read a moment apart. Summing over a few readings cancels that out.
     fn weigh(&mut self, bytes: f32, records: f32) {
         if bytes > 0.0 && records > 0.0 {
-            let earlier = self.recent_record.unwrap_or(Weight { bytes: 0.0, records: 0.0 });
-            self.recent_record =
-                Some(Weight { bytes: earlier.bytes / 2.0 + bytes, records: earlier.records / 2.0 + records });
+            let earlier = self.recent_record.unwrap_or(RecentWrites { bytes: 0.0, records: 0.0 });
+            self.recent_record = Some(RecentWrites {
+                bytes: earlier.bytes / 2.0 + bytes,
+                records: earlier.records / 2.0 + records,
+            });
         }
     }
 
@@ -247,8 +252,14 @@ impl Footprint {
             let latest = ((bytes as f64 - previous.bytes as f64) / written).clamp(-1.0, 1.0) as f32;
             previous.survival.map_or(latest, |earlier| earlier + (latest - earlier) / 4.0)
         });
-        self.trough =
-            Some(Box::new(Trough { bytes, poll, after_compaction, survival, oversized_since: None, end }));
+        self.trough = Some(Box::new(LastCompaction {
+            bytes,
+            poll,
+            after_compaction,
+            survival,
+            oversized_since: None,
+            end,
+        }));
     }
 }
 
@@ -258,11 +269,11 @@ pub(super) fn observe_size(partition: &mut PartitionState, broker: BrokerId, byt
     if !leads && !partition.in_sync.contains(&broker) {
         return;
     }
-    let footprint = &mut partition.footprint;
+    let footprint = &mut partition.bytes;
     let others = footprint.size.filter(|size| size.poll == context.poll).map_or(0, |size| size.value);
     footprint.size = Some(Reading { value: bytes.max(others), poll: context.poll });
-    if leads || footprint.witness.is_none() {
-        footprint.witness = Some((broker, bytes));
+    if leads || footprint.just_read.is_none() {
+        footprint.just_read = Some((broker, bytes));
     }
 }
 

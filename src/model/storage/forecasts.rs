@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::outlook::{Level, Outlook};
-use super::sites::Site;
-use super::tally::{Tally, tally};
+use super::outlook::{Usage, VolumeForecast};
+use super::sites::ReportedDir;
+use super::tally::{DirTotals, tally};
 use super::traffic::Horizon;
 use crate::model::topics::Topics;
 use crate::model::{BrokerId, Context, LogDirTopic};
@@ -16,12 +16,12 @@ const RECENT_TRIM_SECONDS: f64 = 300.0;
 const MOST_SIZES_PER_USED_BYTE: f64 = 1.25;
 
 #[derive(Default)]
-pub(super) struct Forecasts(BTreeMap<(BrokerId, String), Forecast>);
+pub(super) struct Forecasts(BTreeMap<(BrokerId, String), DirForecast>);
 
 #[derive(Default)]
-pub(super) struct Forecast {
+pub(super) struct DirForecast {
     /// That of its volume. Each site keeps its own, because which of them share one is only a guess.
-    pub outlook: Outlook,
+    pub outlook: VolumeForecast,
     /// As of the last time that the level and the sizes were read together.
     pub other_bytes: Option<u64>,
     /// As of then too. The logs are in object storage, or the file system compresses them, so their sizes
@@ -33,22 +33,21 @@ pub(super) struct Forecast {
 }
 
 impl Forecasts {
-    pub fn get(&self, site: &Site) -> Option<&Forecast> {
+    pub fn get(&self, site: &ReportedDir) -> Option<&DirForecast> {
         self.0.get(&(site.broker, site.path.to_owned()))
     }
 
-    pub fn update(&mut self, topics: &mut Topics, volumes: &[Vec<Site>], context: &Context) {
+    pub fn update(&mut self, topics: &mut Topics, volumes: &[Vec<ReportedDir>], context: &Context) {
         let horizon = Horizon::new(context);
         let sites: Vec<_> = volumes.iter().flatten().collect();
         let mut tallies = tally(topics, &sites, &horizon, context).into_iter();
         let mut partitions = topics.iter().flat_map(|(_, topic)| &topic.partitions);
-        let trimming =
-            partitions.any(|own| own.footprint.was_trimmed_within(RECENT_TRIM_SECONDS, context.now));
+        let trimming = partitions.any(|own| own.bytes.was_trimmed_within(RECENT_TRIM_SECONDS, context.now));
 
         let mut earlier = std::mem::take(&mut self.0);
         for sites in volumes {
             let tallies: Vec<_> = tallies.by_ref().take(sites.len()).collect();
-            let whole = tallies.iter().fold(Tally::new(), Tally::join);
+            let whole = tallies.iter().fold(DirTotals::new(), DirTotals::join);
             for (site, tally) in sites.iter().zip(tallies) {
                 let Some(level) = level(site, sites, trimming, context) else { continue };
                 let key = (site.broker, site.path.to_owned());
@@ -65,7 +64,7 @@ impl Forecasts {
                     (forecast.other_bytes, forecast.incoming_bytes, forecast.retention_limit_bytes) =
                         (None, 0, None);
                     // With no projections, the whole level gets the straight line.
-                    forecast.outlook.update(&Tally::new(), &level, &horizon, context.now);
+                    forecast.outlook.update(&DirTotals::new(), &level, &horizon, context.now);
                 } else {
                     forecast.outlook.update(&whole, &level, &horizon, context.now);
                 }
@@ -76,19 +75,19 @@ impl Forecasts {
 }
 
 /// Each site is judged alone, because two equally full volumes may be taken for one.
-fn sizes_exceed_volume(site: &Site, context: &Context) -> bool {
+fn sizes_exceed_volume(site: &ReportedDir, context: &Context) -> bool {
     site.volume.zip(site.kafka_bytes(context)).is_some_and(|(volume, sizes)| {
         let used = volume.total_bytes.saturating_sub(volume.usable_bytes);
         sizes as f64 > used as f64 * MOST_SIZES_PER_USED_BYTE + volume.total_bytes as f64 / 1000.0
     })
 }
 
-fn level(site: &Site, volume: &[Site], trimming: bool, context: &Context) -> Option<Level> {
+fn level(site: &ReportedDir, volume: &[ReportedDir], trimming: bool, context: &Context) -> Option<Usage> {
     let fullness = site.fullness(context);
     let measured = fullness.filter(|_| site.volume.is_some());
     let used = measured.map(|own| own.capacity_bytes - own.available_bytes).or(site.kafka_bytes(context))?;
     let mut dirs = volume.iter().flat_map(|site| &site.dirs);
-    Some(Level {
+    Some(Usage {
         used: used as f64,
         kafka_bytes: volume
             .iter()

@@ -25,9 +25,9 @@ mod traffic;
 use std::collections::BTreeMap;
 
 use dirs::BrokerDirs;
-pub(super) use footprint::Footprint;
+pub(super) use footprint::PartitionBytes;
 use forecasts::Forecasts;
-pub(super) use ledger::Ledger;
+pub(super) use ledger::TopicBytes;
 use searches::Searches;
 use sites::Mounts;
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::curve::{Curve, Point};
 use super::moves::Moves;
-use super::tally::Tally;
+use super::tally::DirTotals;
 use super::traffic::{DAY, Horizon};
 use crate::model::{Fullness, Timestamp};
 
@@ -22,7 +22,7 @@ const COPY_BYTES_PER_SECOND: f64 = 50e6;
 const UNBOUNDED_SHARE: f64 = 0.05;
 
 /// What is known of a volume in this poll.
-pub(super) struct Level {
+pub(super) struct Usage {
     pub used: f64,
     pub kafka_bytes: f64,
     pub fullness: Option<Fullness>,
@@ -33,19 +33,19 @@ pub(super) struct Level {
 }
 
 #[derive(Default)]
-pub(super) struct Outlook {
+pub(super) struct VolumeForecast {
     pub bytes_per_second: Option<f64>,
     pub steady_state_ratio: Option<f64>,
     pub full_at: Option<Timestamp>,
     /// The bytes that no projection covers: other files, and topics that are excluded or have no settings.
     rest: Curve,
-    previous: Option<Sample>,
+    previous: Option<RestReading>,
     previous_moves: Moves,
     copy_rate: Option<f64>,
 }
 
 #[derive(Clone, Copy)]
-struct Sample {
+struct RestReading {
     time: f64,
     rest: f64,
     /// Its change, and the time, since the sample before.
@@ -54,8 +54,8 @@ struct Sample {
     explained_replicas: u64,
 }
 
-impl Outlook {
-    pub fn update(&mut self, tally: &Tally, level: &Level, horizon: &Horizon, now: Timestamp) {
+impl VolumeForecast {
+    pub fn update(&mut self, tally: &DirTotals, level: &Usage, horizon: &Horizon, now: Timestamp) {
         if level.in_step {
             self.sample(tally, level, horizon.now);
         }
@@ -68,7 +68,7 @@ impl Outlook {
         };
 
         // What has just left the logs, but not yet the volume, is about to be free.
-        let unexpected = |last: Sample| last.rest_step - trend(0.0) * last.seconds;
+        let unexpected = |last: RestReading| last.rest_step - trend(0.0) * last.seconds;
         let freed =
             self.previous.filter(|_| level.trimming && level.in_step).map_or(0.0, unexpected).max(0.0);
 
@@ -98,7 +98,7 @@ impl Outlook {
             seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).map(|left| now + left);
     }
 
-    fn sample(&mut self, tally: &Tally, level: &Level, time: f64) {
+    fn sample(&mut self, tally: &DirTotals, level: &Usage, time: f64) {
         let rest = level.used - tally.explained_bytes;
         let rest_step = self.previous.map_or(0.0, |previous| {
             // A replica that gains or loses its projection changes sides without changing the volume.
@@ -116,7 +116,12 @@ impl Outlook {
         let smoothed = latest.map(|latest| self.copy_rate.map_or(latest, |rate| rate.midpoint(latest)));
         self.copy_rate = smoothed.or(self.copy_rate).filter(|_| !tally.moves.is_empty());
         self.previous_moves = tally.moves.clone();
-        self.previous =
-            Some(Sample { time, rest, rest_step, seconds, explained_replicas: tally.explained_replicas });
+        self.previous = Some(RestReading {
+            time,
+            rest,
+            rest_step,
+            seconds,
+            explained_replicas: tally.explained_replicas,
+        });
     }
 }

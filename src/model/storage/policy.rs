@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::footprint::{Finding, Footprint, Head};
+use super::footprint::{OldestRecord, PartitionBytes, RetentionFault};
 use crate::model::{Context, LocalRetention, Period, RetentionStuck, Timestamp, TopicConfig};
 
 const DEFAULT_SEGMENT_BYTES: u64 = 1 << 30;
@@ -15,7 +15,7 @@ const PURGED_WITHIN_SECONDS: f64 = 900.0;
 
 /// In seconds and bytes. A limit that is switched off is infinite.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Policy {
+pub(super) struct RetentionPolicy {
     pub retention: f64,
     pub limit: f64,
     pub segment: f64,
@@ -40,10 +40,10 @@ pub(super) enum Enforcement {
     },
     /// It is trimmed, but not by the age of its records: by DeleteRecords, as Kafka Streams does, or
     /// because they arrive with old timestamps. Or Redpanda has let it outgrow its local targets.
-    Erratic,
+    Unpredictable,
 }
 
-impl Policy {
+impl RetentionPolicy {
     pub fn new(config: &TopicConfig, check: f64) -> Self {
         let LocalRetention { retention, retention_bytes: limit } = config.disk_retention();
         Self {
@@ -82,12 +82,12 @@ impl Policy {
         bytes > 1.5 * self.segment
     }
 
-    pub fn enforcement(&self, footprint: &Footprint, now: Timestamp) -> Enforcement {
+    pub fn enforcement(&self, footprint: &PartitionBytes, now: Timestamp) -> Enforcement {
         let just_trimmed = footprint.was_trimmed_within(2.0 * self.check, now);
         let (Some(head), Some(size)) = (footprint.head, footprint.size()) else {
             let emptied_while_written = just_trimmed && footprint.rate.is_some_and(|rate| rate > 0.0);
             return match emptied_while_written {
-                true => Enforcement::Erratic,
+                true => Enforcement::Unpredictable,
                 false => Enforcement::Limits { by_time: true, by_size: true },
             };
         };
@@ -96,7 +96,7 @@ impl Policy {
             let rate = footprint.bytes_per_second().unwrap_or(0.0);
             let target = (self.limit + rate * self.check).min(rate * self.overdue_age());
             return match size > target + 2.0 * self.segment {
-                true => Enforcement::Erratic,
+                true => Enforcement::Unpredictable,
                 false => Enforcement::Limits { by_time: true, by_size: true },
             };
         }
@@ -106,12 +106,12 @@ impl Policy {
 
         // The cleaner merges segments, so those of a compacted log can span any time.
         let outlived = !self.compacts && age.is_some_and(|age| age > self.overdue_age() + self.segment_time);
-        let expired = outlived || head.finding == Some(Finding::Expired);
+        let expired = outlived || head.finding == Some(RetentionFault::Expired);
         let young = age.is_some_and(|age| age < PURGED_WITHIN_SECONDS.min(self.retention / 2.0));
-        let held_back = head.finding == Some(Finding::FutureStamp);
+        let held_back = head.finding == Some(RetentionFault::FutureStamp);
         let purged = young && head.offset > 0 && size < self.limit / 2.0 && !held_back && !self.compacts;
         if (purged && still_for <= 2.0 * DEFAULT_CHECK_SECONDS) || (expired && just_trimmed) {
-            return Enforcement::Erratic;
+            return Enforcement::Unpredictable;
         }
 
         let allowed = |rate: f64| self.limit + 2.0 * (self.segment + rate * self.check);
@@ -130,7 +130,7 @@ impl Policy {
     }
 
     /// Whether a compacted log has been too large for longer than `min.compaction.lag.ms` protects its records.
-    pub fn only_grows(&self, footprint: &Footprint, context: &Context) -> bool {
+    pub fn only_grows(&self, footprint: &PartitionBytes, context: &Context) -> bool {
         let Some(trough) = footprint.trough.as_deref() else { return false };
         let outlasts_lag = |since| context.now.since(since).as_secs_f64() >= self.min_compaction_lag;
         self.compacts
@@ -139,7 +139,7 @@ impl Policy {
             && Period::CONFIGS.is_due(Some(trough.poll), context.poll)
     }
 
-    pub fn stuck(&self, footprint: &Footprint, context: &Context) -> Option<RetentionStuck> {
+    pub fn stuck(&self, footprint: &PartitionBytes, context: &Context) -> Option<RetentionStuck> {
         match self.enforcement(footprint, context.now) {
             Enforcement::Limits { by_time, by_size } if !(by_time && by_size) => {
                 Some(RetentionStuck::Overdue)
@@ -149,7 +149,7 @@ impl Policy {
     }
 }
 
-impl Head {
+impl OldestRecord {
     /// The oldest record's age: never less than it has been seen to stay, whatever its timestamp says.
     pub fn age(&self, now: Timestamp) -> Option<Duration> {
         self.stamped.map(|stamped| now.since(stamped.min(self.since)))

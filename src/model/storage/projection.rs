@@ -3,9 +3,9 @@
 use std::array;
 
 use super::curve::Point;
-use super::footprint::Footprint;
+use super::footprint::PartitionBytes;
 use super::ledger;
-use super::policy::{DEFAULT_DIRTY_RATIO, Enforcement, Policy};
+use super::policy::{DEFAULT_DIRTY_RATIO, Enforcement, RetentionPolicy};
 use super::traffic::{FARTHEST, Horizon, Inflow, Series, Traffic};
 use crate::model::Context;
 use crate::model::partition::PartitionState;
@@ -36,12 +36,12 @@ impl Projection {
 /// Works out each partition's part of the topic's present inflow.
 pub(super) fn update_rates(topic: &mut TopicState, horizon: &Horizon, context: &Context) {
     ledger::update_recalled_scale(topic, context.poll);
-    let curve = topic.ledger.history.inflow_at_recent_size();
+    let curve = topic.bytes.history.inflow_at_recent_size();
     let present = (curve.span() > 0.0).then(|| Inflow::new(&curve, horizon).present());
-    let shares = Shares::new(topic);
+    let shares = InflowShares::new(topic);
     for partition in &mut topic.partitions {
         let known = present.filter(|_| partition.end(context.poll).is_some());
-        partition.footprint.rate = known.map(|rate| (rate * shares.of(&partition.footprint)) as f32);
+        partition.bytes.rate = known.map(|rate| (rate * shares.of(&partition.bytes)) as f32);
     }
 }
 
@@ -54,7 +54,7 @@ pub(super) fn project<'a>(
     context: &Context,
 ) -> Vec<Option<Projection>> {
     let Some(policy) = ledger::policy(topic, context.poll) else { return Vec::new() };
-    let shares = Shares::new(topic);
+    let shares = InflowShares::new(topic);
     // From Kafka 3.7 the high watermark stands still under `min.insync.replicas`, while producers with
     // `acks=1` go on writing. Offsets then say nothing about growth.
     let config = topic.config(context.poll).filter(|config| !config.min_in_sync_uncapped);
@@ -63,13 +63,13 @@ pub(super) fn project<'a>(
         Log::new(partition, &policy, &shares, context).filter(|_| !is_held)
     };
     let logs: Vec<_> = topic.partitions.iter().map(log).collect();
-    let curve = &topic.ledger.history.inflow;
+    let curve = &topic.bytes.history.inflow;
     let bytes: f64 = logs.iter().flatten().map(|log| log.size).sum();
     if curve.rate(FARTHEST) == 0.0 && bytes <= negligible {
         return logs.iter().map(|log| log.as_ref().map(|_| Projection::STILL)).collect();
     }
 
-    let at_recent_size = topic.ledger.history.inflow_at_recent_size();
+    let at_recent_size = topic.bytes.history.inflow_at_recent_size();
     let traffic = Traffic::new(Inflow::new(&at_recent_size, horizon), curve, &policy, held(&logs, horizon));
     let project = |log: &Log| match policy.compacts && !policy.deletes {
         true => log.compacted(&traffic, policy.only_grows(log.footprint, context)),
@@ -93,21 +93,21 @@ fn held(logs: &[Option<Log>], horizon: &Horizon) -> Point {
 }
 
 /// How a topic's inflow is divided: as lately, or by size until a write has been seen.
-pub(super) struct Shares {
+pub(super) struct InflowShares {
     recent: f64,
     sizes: f64,
 }
 
-impl Shares {
+impl InflowShares {
     pub fn new(topic: &TopicState) -> Self {
-        let footprints = || topic.partitions.iter().map(|partition| &partition.footprint);
+        let footprints = || topic.partitions.iter().map(|partition| &partition.bytes);
         Self {
             recent: footprints().map(|own| f64::from(own.share)).sum(),
-            sizes: footprints().filter_map(Footprint::size).map(|size| size as f64).sum(),
+            sizes: footprints().filter_map(PartitionBytes::size).map(|size| size as f64).sum(),
         }
     }
 
-    pub fn of(&self, footprint: &Footprint) -> f64 {
+    pub fn of(&self, footprint: &PartitionBytes) -> f64 {
         if self.recent > 0.0 {
             f64::from(footprint.share) / self.recent
         } else {
@@ -117,8 +117,8 @@ impl Shares {
 }
 
 struct Log<'a> {
-    footprint: &'a Footprint,
-    policy: &'a Policy,
+    footprint: &'a PartitionBytes,
+    policy: &'a RetentionPolicy,
     size: f64,
     share: f64,
     rate: f64,
@@ -132,11 +132,11 @@ struct Log<'a> {
 impl<'a> Log<'a> {
     fn new(
         partition: &'a PartitionState,
-        policy: &'a Policy,
-        shares: &Shares,
+        policy: &'a RetentionPolicy,
+        shares: &InflowShares,
         context: &Context,
     ) -> Option<Self> {
-        let footprint = &partition.footprint;
+        let footprint = &partition.bytes;
         let size = footprint.size()? as f64;
         let rate = footprint.bytes_per_second().or((size == 0.0).then_some(0.0))?;
         let Enforcement::Limits { by_time, by_size } = policy.enforcement(footprint, context.now) else {

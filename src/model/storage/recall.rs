@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use super::curve::Point;
-use super::ledger::{self, RecalledPart, offset_bytes};
-use super::policy::Policy;
-use super::projection::Shares;
+use super::ledger::{self, BackfilledPart, offset_bytes};
+use super::policy::RetentionPolicy;
+use super::projection::InflowShares;
 use super::traffic::DAY;
 use crate::model::topics::{TopicKey, TopicState};
 use crate::model::{Context, Found, Timestamp};
@@ -17,37 +17,42 @@ const FARTHEST_SECONDS: f64 = 3.0 * DAY;
 /// A record stamped this far ahead answers every search, whatever was written.
 const CLOCK_SKEW: Duration = Duration::from_secs(300);
 
-pub(super) struct Recall {
+pub(super) struct InflowBackfill {
     pub topic: TopicKey,
     /// Descending, from the first point of the topic's history.
     times: Vec<Timestamp>,
-    probes: Vec<Probe>,
+    probes: Vec<SearchedPartition>,
 }
 
-struct Probe {
+struct SearchedPartition {
     partition: i32,
     /// The first offset at or after each of the times that have been answered.
     offsets: Vec<i64>,
     done: bool,
 }
 
-impl Recall {
+impl InflowBackfill {
     /// `None` while the topic has no history to extend.
-    pub fn new(key: TopicKey, topic: &TopicState, policy: &Policy, context: &Context) -> Option<Self> {
+    pub fn new(
+        key: TopicKey,
+        topic: &TopicState,
+        policy: &RetentionPolicy,
+        context: &Context,
+    ) -> Option<Self> {
         let origin =
-            Timestamp::from_millis((topic.ledger.history.inflow.first()?.time * 1000.0).round() as i64);
-        let mut logs: Vec<_> = topic.numbered().filter(|(_, own)| own.footprint.head.is_some()).collect();
+            Timestamp::from_millis((topic.bytes.history.inflow.first()?.time * 1000.0).round() as i64);
+        let mut logs: Vec<_> = topic.numbered().filter(|(_, own)| own.bytes.head.is_some()).collect();
         logs.retain(|(_, own)| {
-            own.leader.is_some() && own.footprint.head.is_some_and(|head| head.finding.is_none())
+            own.leader.is_some() && own.bytes.head.is_some_and(|head| head.finding.is_none())
         });
         if logs.iter().any(|(_, own)| own.added(context.poll) > 0) {
-            logs.retain(|(_, own)| own.added(context.poll) > 0 || own.footprint.share > 0.0);
+            logs.retain(|(_, own)| own.added(context.poll) > 0 || own.bytes.share > 0.0);
         }
         let logs: Vec<_> = logs.iter().step_by(logs.len().div_ceil(PROBES).max(1)).collect();
         logs.first()?;
 
         let longest = if policy.retention.is_finite() { policy.retention } else { FARTHEST_SECONDS };
-        let ages = logs.iter().filter_map(|(_, own)| own.footprint.head?.stamped);
+        let ages = logs.iter().filter_map(|(_, own)| own.bytes.head?.stamped);
         let span =
             ages.map(|oldest| origin.since(oldest).as_secs_f64()).fold(longest.min(365.0 * DAY), f64::min);
         let nearest = (NEAREST_POLLS * context.settings.poll_interval.as_secs_f64()).max(span / 20_000.0);
@@ -58,8 +63,11 @@ impl Recall {
         let times: Vec<_> = ages.map(|age| origin - Duration::from_secs_f64(age)).collect();
 
         let done = times.len() < 2;
-        let probes =
-            logs.iter().map(|(partition, _)| Probe { partition: *partition, offsets: Vec::new(), done });
+        let probes = logs.iter().map(|(partition, _)| SearchedPartition {
+            partition: *partition,
+            offsets: Vec::new(),
+            done,
+        });
         Some(Self { topic: key, times, probes: probes.collect() })
     }
 
@@ -82,12 +90,12 @@ impl Recall {
         found: Found,
         context: &Context,
     ) -> bool {
-        let is_asker = |probe: &&mut Probe| {
+        let is_asker = |probe: &&mut SearchedPartition| {
             probe.partition == number && !probe.done && self.times.get(probe.offsets.len()) == Some(&time)
         };
         let Some(probe) = self.probes.iter_mut().find(is_asker) else { return false };
         let Some(partition) = topic.partition(number) else { return false };
-        let start = partition.footprint.head.map_or(0, |head| head.offset);
+        let start = partition.bytes.head.map_or(0, |head| head.offset);
         // Records that arrive with old timestamps make a busy log look idle.
         let backfilled = !probe.offsets.is_empty() && partition.added(context.poll) > 0;
         let offset = match found {
@@ -104,11 +112,11 @@ impl Recall {
     /// Extends the topic's history by what was found, scaled from the probes to all its partitions.
     pub fn apply(mut self, topic: &mut TopicState, context: &Context) {
         self.probes.retain(|probe| probe.offsets.len() >= 2);
-        let (policy, shares) = (ledger::policy(topic, context.poll), Shares::new(topic));
+        let (policy, shares) = (ledger::policy(topic, context.poll), InflowShares::new(topic));
         let mut share = 0.0;
         let mut written = vec![0.0; self.probes.iter().map(|probe| probe.offsets.len()).min().unwrap_or(0)];
         for probe in &self.probes {
-            let Some(footprint) = topic.partition(probe.partition).map(|own| &own.footprint) else {
+            let Some(footprint) = topic.partition(probe.partition).map(|own| &own.bytes) else {
                 continue;
             };
             share += shares.of(footprint);
@@ -118,11 +126,11 @@ impl Recall {
             }
         }
 
-        let history = &mut topic.ledger.history;
+        let history = &mut topic.bytes.history;
         history.recalled = share > 0.0 || self.times.len() < 2;
         history.recall_failed = Some(context.poll).filter(|_| !history.recalled);
         let Some(origin) = history.inflow.first().filter(|_| share > 0.0) else { return };
-        history.recalled_part = Some(RecalledPart { up_to: origin.bytes, poll: context.poll, scale: 1.0 });
+        history.recalled_part = Some(BackfilledPart { up_to: origin.bytes, poll: context.poll, scale: 1.0 });
         for (time, written) in self.times.iter().zip(written).skip(1) {
             history
                 .inflow

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use super::dirs::BrokerDirs;
 use super::forecasts::Forecasts;
-use super::sites::Site;
+use super::sites::ReportedDir;
 use crate::model::{BrokerId, Context, DiskUnknown, Disks, LogDir, Reason};
 
 pub(super) fn disks(
-    volumes: &[Vec<Site>],
+    volumes: &[Vec<ReportedDir>],
     forecasts: &Forecasts,
     known: &BTreeMap<BrokerId, BrokerDirs>,
     brokers: &[BrokerId],
@@ -34,7 +34,7 @@ pub(super) fn disks(
     Disks { log_dirs, unknown, failover_used_ratio }
 }
 
-fn log_dir(site: &Site, volume: &[Site], forecasts: &Forecasts, context: &Context) -> LogDir {
+fn log_dir(site: &ReportedDir, volume: &[ReportedDir], forecasts: &Forecasts, context: &Context) -> LogDir {
     let mut dir = LogDir {
         broker: site.broker,
         path: site.path.to_owned(),
@@ -76,7 +76,11 @@ fn why_unknown(dirs: &[LogDir], known: Option<&BrokerDirs>, context: &Context) -
 }
 
 /// Spreads the replicas of the broker that holds the most bytes over the volumes of all the others.
-fn failover_used_ratio(volumes: &[Vec<Site>], forecasts: &Forecasts, context: &Context) -> Option<f64> {
+fn failover_used_ratio(
+    volumes: &[Vec<ReportedDir>],
+    forecasts: &Forecasts,
+    context: &Context,
+) -> Option<f64> {
     #[derive(Default)]
     struct Load {
         capacity: f64,

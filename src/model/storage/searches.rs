@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use foldhash::HashSet;
 
-use super::footprint::{Finding, Head, local_offsets};
+use super::footprint::{OldestRecord, RetentionFault, local_offsets};
 use super::ledger;
-use super::policy::Policy;
-use super::recall::Recall;
+use super::policy::RetentionPolicy;
+use super::recall::InflowBackfill;
 use crate::model::partition::PartitionState;
 use crate::model::topics::{TopicKey, TopicState, Topics};
 use crate::model::{Context, Found, Period, Timestamp};
@@ -26,7 +26,7 @@ pub(super) type Search = (TopicKey, i32, Timestamp);
 pub(super) struct Searches {
     /// At most one for each partition, the most important first.
     single: Vec<Search>,
-    recalls: Vec<Recall>,
+    recalls: Vec<InflowBackfill>,
     /// What is left of this poll's share.
     allowance: usize,
 }
@@ -50,7 +50,8 @@ impl Searches {
         let mut left = allowance;
         for &(_, key) in weighty.iter().filter(|(_, key)| may_recall(&topics[*key], context)) {
             let policy = ledger::policy(&topics[key], context.poll);
-            let Some(recall) = policy.and_then(|policy| Recall::new(key, &topics[key], &policy, context))
+            let Some(recall) =
+                policy.and_then(|policy| InflowBackfill::new(key, &topics[key], &policy, context))
             else {
                 continue;
             };
@@ -98,7 +99,7 @@ impl Searches {
         else {
             return;
         };
-        let footprint = &mut partition.footprint;
+        let footprint = &mut partition.bytes;
         footprint.follow_head(start, end, context.now);
         let size = footprint.size().unwrap_or(0) as f64;
         let Some(head) = &mut footprint.head else { return };
@@ -106,23 +107,23 @@ impl Searches {
         if let (Found::Record { timestamp, .. }, Some(policy)) = (found, policy)
             && timestamp >= policy.far_ahead(context.now)
         {
-            head.finding = Some(Finding::FutureStamp);
+            head.finding = Some(RetentionFault::FutureStamp);
         }
         match found {
             _ if recalled => {}
             _ if found == Found::Failed || time > context.now => head.tried = Some(context.poll),
             Found::Record { timestamp, .. } if time == Timestamp::EPOCH => {
-                *head = Head { stamped: Some(timestamp), searched: true, tried: None, ..*head };
+                *head = OldestRecord { stamped: Some(timestamp), searched: true, tried: None, ..*head };
             }
             Found::Nothing if time == Timestamp::EPOCH => {
-                *head = Head { stamped: None, searched: true, ..*head }
+                *head = OldestRecord { stamped: None, searched: true, ..*head }
             }
             _ => {
                 let kept_from =
                     if let Found::Record { offset, .. } = found { offset.clamp(start, end) } else { end };
                 let expired = size * (kept_from - start) as f64 / (end - start) as f64;
                 if policy.is_some_and(|policy| policy.exceeds_a_segment(expired)) {
-                    head.finding = head.finding.or(Some(Finding::Expired));
+                    head.finding = head.finding.or(Some(RetentionFault::Expired));
                 }
                 head.tried = Some(context.poll);
             }
@@ -135,7 +136,7 @@ impl Searches {
         for recall in self.recalls {
             let topic = &mut topics[recall.topic];
             recall.apply(topic, context);
-            extended |= topic.ledger.history.recalled;
+            extended |= topic.bytes.history.recalled;
         }
         extended
     }
@@ -146,15 +147,15 @@ fn weight(topic: &TopicState, context: &Context) -> f64 {
     let polls = 3600.0 / context.settings.poll_interval.as_secs_f64().max(0.001);
     let weight = |partition: &PartitionState| {
         let inflow =
-            partition.added(context.poll) as f64 * partition.footprint.next_record_bytes().unwrap_or(0.0);
-        partition.footprint.size().unwrap_or(0) as f64 + inflow * polls
+            partition.added(context.poll) as f64 * partition.bytes.next_record_bytes().unwrap_or(0.0);
+        partition.bytes.size().unwrap_or(0) as f64 + inflow * polls
     };
     topic.partitions.iter().map(weight).sum()
 }
 
 /// A topic that nobody writes to has no rate to recover.
 fn may_recall(topic: &TopicState, context: &Context) -> bool {
-    let history = &topic.ledger.history;
+    let history = &topic.bytes.history;
     !history.recalled
         && Period::CONFIGS.is_due(history.recall_failed, context.poll)
         && topic.partitions.iter().any(|partition| partition.added(context.poll) > 0)
@@ -169,14 +170,18 @@ fn single_searches(topic: &TopicState, context: &Context) -> impl Iterator<Item 
 }
 
 /// Asks for the oldest record; or, if that looks overdue, for how much has expired behind it.
-fn single_search(partition: &PartitionState, policy: Option<Policy>, context: &Context) -> Option<Timestamp> {
+fn single_search(
+    partition: &PartitionState,
+    policy: Option<RetentionPolicy>,
+    context: &Context,
+) -> Option<Timestamp> {
     let (start, _) = local_offsets(partition, false, context.poll).filter(|(start, end)| start < end)?;
     partition.leader?;
-    let size = partition.footprint.size();
+    let size = partition.bytes.size();
     if context.settings.sidecar_of.is_some() && size.is_none() {
         return None;
     }
-    let Some(head) = partition.footprint.head.filter(|head| head.offset >= start) else {
+    let Some(head) = partition.bytes.head.filter(|head| head.offset >= start) else {
         return Some(Timestamp::EPOCH);
     };
     if !Period::CONFIGS.is_due(head.tried, context.poll) {

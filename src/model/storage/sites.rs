@@ -12,7 +12,7 @@ use crate::model::{BrokerId, Context, Fullness, Period, Reading, Volume};
 /// What the file system said of each mounted path; `None` until it has said anything.
 pub(super) type Mounts = BTreeMap<String, Option<Reading<Volume>>>;
 
-pub(super) struct Site<'a> {
+pub(super) struct ReportedDir<'a> {
     pub broker: BrokerId,
     pub path: &'a str,
     /// Empty for a mount whose broker is silent; several if one mount holds several.
@@ -21,7 +21,7 @@ pub(super) struct Site<'a> {
     pub volume: Option<Volume>,
 }
 
-impl Site<'_> {
+impl ReportedDir<'_> {
     pub fn online(&self) -> Option<bool> {
         (!self.dirs.is_empty()).then(|| self.dirs.iter().all(|dir| dir.online))
     }
@@ -68,28 +68,35 @@ pub(super) fn by_volume<'a>(
     brokers: &'a BTreeMap<BrokerId, BrokerDirs>,
     mounts: &'a Mounts,
     context: &Context,
-) -> Vec<Vec<Site<'a>>> {
-    let mut sites: BTreeMap<(BrokerId, &str), Site> = BTreeMap::new();
+) -> Vec<Vec<ReportedDir<'a>>> {
+    let mut sites: BTreeMap<(BrokerId, &str), ReportedDir> = BTreeMap::new();
     if let Some(broker) = context.settings.sidecar_of {
         for (path, reading) in mounts {
             if let Some(&volume) =
                 reading.as_ref().and_then(|read| read.fresh(Period::EVERY_POLL, context.poll))
             {
-                sites.insert((broker, path), Site { broker, path, dirs: Vec::new(), volume: Some(volume) });
+                sites.insert(
+                    (broker, path),
+                    ReportedDir { broker, path, dirs: Vec::new(), volume: Some(volume) },
+                );
             }
         }
     }
     for (&broker, known) in brokers.iter().filter(|(_, known)| known.is_fresh(context.poll)) {
         for dir in &known.dirs {
             let path = dir.mount.as_ref().unwrap_or(&dir.path);
-            let site =
-                sites.entry((broker, path)).or_insert(Site { broker, path, dirs: Vec::new(), volume: None });
+            let site = sites.entry((broker, path)).or_insert(ReportedDir {
+                broker,
+                path,
+                dirs: Vec::new(),
+                volume: None,
+            });
             site.dirs.push(dir);
             site.volume = site.volume.or(dir.volume);
         }
     }
 
-    let mut volumes: Vec<Vec<Site>> = Vec::new();
+    let mut volumes: Vec<Vec<ReportedDir>> = Vec::new();
     for site in sites.into_values() {
         let same_broker = volumes.iter_mut().rev().take_while(|sites| sites[0].broker == site.broker);
         match same_broker.into_iter().find(|sites| sites[0].shares_volume(&site)) {

@@ -1,10 +1,10 @@
 //! The sum of the projections of a site's replicas.
 
-use super::dirs::{Contents, Holding};
+use super::dirs::{DirContents, TopicInDir};
 use super::ledger;
 use super::moves::Moves;
 use super::projection::{Projection, project, update_rates};
-use super::sites::Site;
+use super::sites::ReportedDir;
 use super::traffic::{Horizon, LEVEL, Series, add};
 use crate::model::topics::{TopicKey, TopicState, Topics};
 use crate::model::{BrokerId, Context, LogDirTopic, Name, ReplicaSize};
@@ -12,7 +12,7 @@ use crate::model::{BrokerId, Context, LogDirTopic, Name, ReplicaSize};
 const LARGEST_TOPICS: usize = 10;
 const FASTEST_TOPICS: usize = 5;
 
-pub(super) struct Tally {
+pub(super) struct DirTotals {
     /// The bytes and the number of the replicas that have a projection, or are copying.
     pub explained_bytes: f64,
     pub explained_replicas: u64,
@@ -31,17 +31,17 @@ pub(super) struct Tally {
 struct Placement<'a> {
     key: Option<TopicKey>,
     site: usize,
-    contents: &'a Contents,
-    holding: &'a Holding,
+    contents: &'a DirContents,
+    holding: &'a TopicInDir,
 }
 
 /// Returns a tally for each site, and brings the topics' sizes and rates up to date.
 pub(super) fn tally(
     topics: &mut Topics,
-    sites: &[&Site],
+    sites: &[&ReportedDir],
     horizon: &Horizon,
     context: &Context,
-) -> Vec<Tally> {
+) -> Vec<DirTotals> {
     let mut placements = Vec::new();
     for (site, own) in sites.iter().enumerate() {
         for contents in own.dirs.iter().filter_map(|dir| dir.contents(context.poll)) {
@@ -52,14 +52,14 @@ pub(super) fn tally(
     placements.iter_mut().for_each(|placement| placement.key = topics.key(&placement.holding.topic));
     placements.sort_unstable_by_key(|placement| (placement.key, placement.site));
     for (_, topic) in topics.iter_mut() {
-        topic.ledger.size = None;
+        topic.bytes.size = None;
         update_rates(topic, horizon, context);
     }
 
     let capacities = sites.iter().filter_map(|site| site.fullness(context)).map(|full| full.capacity_bytes);
     let negligible = capacities.min().map_or(0.0, |smallest| smallest as f64 / 10_000.0);
-    let mut tallies: Vec<_> = sites.iter().map(|_| Tally::new()).collect();
-    let mut shown: Vec<Vec<Shown>> = sites.iter().map(|_| Vec::new()).collect();
+    let mut tallies: Vec<_> = sites.iter().map(|_| DirTotals::new()).collect();
+    let mut shown: Vec<Vec<TopicUsage>> = sites.iter().map(|_| Vec::new()).collect();
     for placements in placements.chunk_by(|a, b| a.key == b.key) {
         let topic = placements[0].key.map(|key| &topics[key]);
         let projections = topic.map_or_else(Vec::new, |topic| project(topic, horizon, negligible, context));
@@ -70,12 +70,12 @@ pub(super) fn tally(
                 tallies[site].add(topic, sites[site].broker, replicas, &projections, context)
             });
             let growth = projected.or(holding.measured_growth.map(f64::from));
-            shown[site].push(Shown { name: &holding.topic, bytes: holding.bytes, growth });
+            shown[site].push(TopicUsage { name: &holding.topic, bytes: holding.bytes, growth });
             let current = replicas.iter().filter(|replica| !replica.future);
             size = current.map(|replica| replica.bytes).fold(size, u64::saturating_add);
         }
         if let Some(key) = placements[0].key {
-            topics[key].ledger.size = Some(size);
+            topics[key].bytes.size = Some(size);
         }
     }
     for (tally, shown) in tallies.iter_mut().zip(shown) {
@@ -84,7 +84,7 @@ pub(super) fn tally(
     tallies
 }
 
-impl Tally {
+impl DirTotals {
     pub fn new() -> Self {
         Self {
             explained_bytes: 0.0,
@@ -145,9 +145,9 @@ impl Tally {
         let partition = topic.partition(replica.partition)?;
         let copying =
             replica.future || (partition.replicas.contains(&broker) && !partition.in_sync.contains(&broker));
-        let source = partition.footprint.size().filter(|&source| copying && source > replica.bytes);
+        let source = partition.bytes.size().filter(|&source| copying && source > replica.bytes);
         // A sidecar cannot see where a copy will end, and a straight line would never let it.
-        let has_no_end = copying && partition.footprint.size().is_none();
+        let has_no_end = copying && partition.bytes.size().is_none();
         if source.is_some() || has_no_end || projection.is_some() {
             self.explained_bytes += replica.bytes as f64;
             self.explained_replicas += 1;
@@ -174,14 +174,14 @@ impl Tally {
     }
 }
 
-struct Shown<'a> {
+struct TopicUsage<'a> {
     name: &'a Name,
     bytes: u64,
     growth: Option<f64>,
 }
 
 /// The largest topics and the fastest-growing, largest first.
-fn notable(mut topics: Vec<Shown>) -> Vec<LogDirTopic> {
+fn notable(mut topics: Vec<TopicUsage>) -> Vec<LogDirTopic> {
     // A mount that holds several directories has an entry from each.
     topics.sort_by(|a, b| a.name.cmp(b.name));
     topics.dedup_by(|later, first| {
@@ -202,7 +202,7 @@ fn notable(mut topics: Vec<Shown>) -> Vec<LogDirTopic> {
     let (largest, rest) = topics.split_at(LARGEST_TOPICS.min(topics.len()));
     let faster =
         rest.iter().filter(|topic| topic.growth.is_some_and(|rate| rate >= fast)).take(FASTEST_TOPICS);
-    let shown = |topic: &Shown| LogDirTopic {
+    let shown = |topic: &TopicUsage| LogDirTopic {
         name: topic.name.clone(),
         size_bytes: topic.bytes,
         growth_bytes_per_second: topic.growth,

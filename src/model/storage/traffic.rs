@@ -6,7 +6,7 @@
 use std::array;
 
 use super::curve::{Curve, Point};
-use super::policy::Policy;
+use super::policy::RetentionPolicy;
 use crate::model::Context;
 
 pub(super) const DAY: f64 = 86_400.0;
@@ -117,7 +117,7 @@ pub(super) struct Traffic<'a> {
 
 impl<'a> Traffic<'a> {
     /// The topic holds `held.bytes`, of which the oldest date from `held.time`.
-    pub fn new(inflow: Inflow<'a>, past: &'a Curve, policy: &Policy, held: Point) -> Self {
+    pub fn new(inflow: Inflow<'a>, past: &'a Curve, policy: &RetentionPolicy, held: Point) -> Self {
         let horizon = inflow.horizon;
         let total = past.last().map_or(0.0, |last| last.bytes);
         let origin = past
@@ -140,7 +140,7 @@ impl<'a> Traffic<'a> {
     /// The count of bytes written up to a time in the past.
     pub fn count_at(&self, time: f64) -> f64 {
         match self.origin.zip(self.past.first()) {
-            Some((origin, first)) if time < first.time => origin.towards(first, time),
+            Some((origin, first)) if time < first.time => origin.interpolate(first, time),
             _ => self.past.at(time),
         }
     }

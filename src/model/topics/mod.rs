@@ -12,7 +12,7 @@ use super::{
     Settings, Shard, Timestamp, TopicConfig, TopicMetadata, TopicOffsets, TopicPartitions,
 };
 
-/// A topic's place in `Topics`. It is valid until the next metadata arrives.
+/// A topic's position in `Topics`. It is valid until the next metadata arrives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct TopicKey(u32);
 
@@ -22,7 +22,7 @@ pub(super) struct Topics {
     states: Vec<TopicState>,
     keys: HashMap<Name, TopicKey>,
     /// When the previous metadata was asked for. What it lacked has been created since.
-    surveyed_at: Option<Timestamp>,
+    last_metadata_at: Option<Timestamp>,
     replica_counts: HashMap<BrokerId, ReplicaCounts>,
     /// Replica sizes are next read one period after this poll; at once if it is `None`.
     sizes_read: Option<Poll>,
@@ -64,35 +64,35 @@ impl Topics {
             topic.labels = settings.topic_labels(&topic.name);
         }
         // A topic that the new filters let in is not a new topic.
-        self.surveyed_at = None;
+        self.last_metadata_at = None;
         self.reindex();
     }
 
     pub fn observe_metadata(&mut self, listed: Vec<TopicMetadata>, context: &Context) {
         self.count_replicas(&listed);
-        let mut places: HashMap<Name, usize> =
-            self.states.iter().enumerate().map(|(place, topic)| (topic.name.clone(), place)).collect();
+        let mut indexes: HashMap<Name, usize> =
+            self.states.iter().enumerate().map(|(index, topic)| (topic.name.clone(), index)).collect();
         for topic in &mut self.states {
             topic.gone_since.get_or_insert(context.now);
         }
         for metadata in listed {
-            let place = match places.get(&metadata.name) {
-                Some(&place) => place,
+            let index = match indexes.get(&metadata.name) {
+                Some(&index) => index,
                 None if context.settings.topics.admits(&metadata.name) => {
                     let (name, labels) =
                         (metadata.name.clone(), context.settings.topic_labels(&metadata.name));
-                    places.insert(name.clone(), self.states.len());
+                    indexes.insert(name.clone(), self.states.len());
                     self.states.push(TopicState::new(name, labels));
                     self.states.len() - 1
                 }
                 None => continue,
             };
-            self.states[place].observe_metadata(metadata, self.surveyed_at);
+            self.states[index].observe_metadata(metadata, self.last_metadata_at);
         }
         self.states
             .retain(|topic| topic.gone_since.is_none_or(|gone| context.now.since(gone) < FORGET_AFTER));
         self.states.sort_by(|a, b| a.name.cmp(&b.name));
-        self.surveyed_at = Some(context.now);
+        self.last_metadata_at = Some(context.now);
         self.reindex();
     }
 
@@ -113,8 +113,8 @@ impl Topics {
 
     /// Keeps the history of a topic that still exists, so that it is not taken for a new one when it shows again.
     pub fn observe_hidden(&mut self, name: &str, now: Timestamp) {
-        if let Ok(place) = self.states.binary_search_by(|topic| (*topic.name).cmp(name)) {
-            let gone_since = &mut self.states[place].gone_since;
+        if let Ok(index) = self.states.binary_search_by(|topic| (*topic.name).cmp(name)) {
+            let gone_since = &mut self.states[index].gone_since;
             *gone_since = gone_since.and(Some(now));
         }
     }
@@ -124,23 +124,23 @@ impl Topics {
     }
 
     /// From here on, asks only about the topics that the shard owns, and those in `read`.
-    pub fn narrow<'a>(&mut self, shard: Shard, read: impl Iterator<Item = &'a Name>) {
+    pub fn restrict_to_shard<'a>(&mut self, shard: Shard, read: impl Iterator<Item = &'a Name>) {
         for topic in &mut self.states {
-            topic.left_to_others = !shard.owns(&topic.name);
+            topic.skipped_by_shard = !shard.owns(&topic.name);
         }
         for name in read {
             if let Some(topic) = self.get_mut(name) {
-                topic.left_to_others = false;
+                topic.skipped_by_shard = false;
             }
         }
     }
 
-    fn needed(&self) -> impl Iterator<Item = (TopicKey, &TopicState)> {
-        self.iter().filter(|(_, topic)| !topic.left_to_others)
+    fn of_this_shard(&self) -> impl Iterator<Item = (TopicKey, &TopicState)> {
+        self.iter().filter(|(_, topic)| !topic.skipped_by_shard)
     }
 
     pub fn replicas_wanted(&self, broker: BrokerId) -> Vec<TopicPartitions> {
-        let held = self.needed().map(|(_, topic)| {
+        let held = self.of_this_shard().map(|(_, topic)| {
             let held = topic.numbered().filter(|(_, partition)| partition.replicas.contains(&broker));
             TopicPartitions {
                 topic: topic.name.clone(),
@@ -151,7 +151,7 @@ impl Topics {
     }
 
     pub fn configs_wanted(&self, poll: Poll) -> Vec<Name> {
-        let due = self.needed().filter(|(_, topic)| Period::CONFIGS.is_due(topic.config_asked, poll));
+        let due = self.of_this_shard().filter(|(_, topic)| Period::CONFIGS.is_due(topic.config_asked, poll));
         due.map(|(_, topic)| topic.name.clone()).collect()
     }
 
@@ -192,7 +192,7 @@ impl Topics {
         let goes_with_sizes = matches!(kind, OffsetKind::Start | OffsetKind::LocalStart)
             && Period::SIZES.is_due(self.sizes_read, context.poll);
         let mut wanted = Vec::new();
-        for (_, topic) in self.needed() {
+        for (_, topic) in self.of_this_shard() {
             let untiered = topic.config(context.poll).is_some_and(|config| config.tiered.is_none());
             if kind == OffsetKind::LocalStart && untiered {
                 continue;
@@ -200,7 +200,7 @@ impl Topics {
             let due = topic
                 .numbered()
                 .filter(|(_, partition)| {
-                    context.settings.sidecar_of.is_none_or(|own| partition.replicas.contains(&own))
+                    context.settings.sidecar_of.is_none_or(|broker| partition.replicas.contains(&broker))
                 })
                 .filter(|(_, partition)| {
                     (goes_with_sizes && partition.end_poll() == Some(context.poll))
@@ -212,7 +212,7 @@ impl Topics {
     }
 
     /// Once the groups have claimed their cursors: drops the others, and thins the history behind them.
-    pub fn settle_cursors(&mut self, most_arrival_steps: usize, context: &Context) {
+    pub fn prune_cursors(&mut self, most_arrival_steps: usize, context: &Context) {
         for topic in &mut self.states {
             for number in 0..topic.partitions.len() {
                 let log = topic.log(number as i32, context.poll);

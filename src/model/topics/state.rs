@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::model::age::{Agreement, ClockSigns, Disorder, Log};
 use crate::model::batches::Batches;
 use crate::model::partition::PartitionState;
-use crate::model::storage::Ledger;
+use crate::model::storage::TopicBytes;
 use crate::model::{
     ClockOffset, Context, Labels, Name, OffsetKind, Partition, PartitionRef, Period, Poll, Reading,
     Timestamp, Topic, TopicConfig, TopicId, TopicMetadata, TopicStorage,
@@ -23,7 +23,7 @@ pub(in crate::model) struct TopicState {
     pub partitions: Vec<PartitionState>,
     /// Rises when the topic is recreated, after which its offsets mean other records.
     pub incarnation: u32,
-    pub ledger: Ledger,
+    pub bytes: TopicBytes,
     pub batches: Batches,
     pub agreement: Agreement,
     pub disorder: Disorder,
@@ -34,7 +34,7 @@ pub(in crate::model) struct TopicState {
     /// Whether some group has no commit on a partition here, so that log starts matter in this poll.
     pub has_uncommitted: bool,
     /// Set where this shard needs nothing of the topic but its metadata.
-    pub(super) left_to_others: bool,
+    pub(super) skipped_by_shard: bool,
     pub(super) labels: Labels,
     pub(super) config: Option<Reading<TopicConfig>>,
     pub(super) config_asked: Option<Poll>,
@@ -43,7 +43,7 @@ pub(in crate::model) struct TopicState {
     /// While its partitions are unknown: when it was last known not to exist, if ever.
     absent_at: Option<Option<Timestamp>>,
     /// Its partitions in the last snapshot.
-    shown: Arc<[Partition]>,
+    last_snapshot: Arc<[Partition]>,
 }
 
 impl TopicState {
@@ -109,7 +109,7 @@ impl TopicState {
             _ => listed > 0 && listed < self.partitions.len(),
         };
         if recreated {
-            self.start_again();
+            self.reset_after_recreation();
             self.partitions.clear();
         }
         self.id = metadata.id.or(self.id);
@@ -145,11 +145,11 @@ impl TopicState {
         self.batches.age_at_end = None;
         for partition in &mut self.partitions {
             partition.ages.forget_agreement();
-            partition.footprint.forget_oldest_stamp();
+            partition.bytes.forget_oldest_timestamp();
         }
     }
 
-    fn start_again(&mut self) {
+    fn reset_after_recreation(&mut self) {
         self.incarnation = self.incarnation.wrapping_add(1);
         self.batches = Batches::default();
         self.agreement = Agreement::default();
@@ -180,7 +180,7 @@ impl TopicState {
                 let added = partition.observe_end(offset, asked, context);
                 self.records_total = self.records_total.saturating_add(added);
                 if recreated {
-                    self.start_again();
+                    self.reset_after_recreation();
                 }
             }
         }
@@ -188,8 +188,8 @@ impl TopicState {
 
     pub fn snapshot(&mut self, storage: TopicStorage, poll: Poll) -> Topic {
         let partitions = || self.partitions.iter().map(|partition| partition.snapshot(poll));
-        if !partitions().eq(self.shown.iter().cloned()) {
-            self.shown = partitions().collect();
+        if !partitions().eq(self.last_snapshot.iter().cloned()) {
+            self.last_snapshot = partitions().collect();
         }
         let asked = self.partitions.iter().find_map(PartitionState::end_asked);
         self.batches.finish_poll(poll, asked.map(|time| self.clock_offset.to_wall(time)));
@@ -198,7 +198,7 @@ impl TopicState {
             name: self.name.clone(),
             internal: self.internal,
             labels: self.labels.clone(),
-            partitions: self.shown.clone(),
+            partitions: self.last_snapshot.clone(),
             config: self.config(poll).cloned(),
             records_total: self.records_total,
             open_transaction_records: open.fold(0, u64::saturating_add),

@@ -4,7 +4,7 @@
 use super::blocks::{Block, Card, Tab, disk_link, group_link, topic_link};
 use super::screen::{Request, Screen};
 use super::table::{Cell, Column, Table};
-use crate::advise::audit::{Audit, Breach, Place, Rule, Tally};
+use crate::advise::audit::{Audit, AuditSubject, Rule, RuleCounts, Violation};
 use crate::advise::units::{count, plural};
 use crate::model::Snapshot;
 use crate::web::listing::Listing;
@@ -13,12 +13,13 @@ use crate::web::query::{Query, RequestError};
 const TITLE: &str = "Topic audit";
 const EVERY_RULE: &str = "all";
 
-type Tallied<'a> = (&'a Snapshot, Rule, Tally);
+type Tallied<'a> = (&'a Snapshot, Rule, RuleCounts);
 
 /// The most severe rule first.
 fn tallies<'a>(request: &Request<'a>) -> Vec<Tallied<'a>> {
-    let of_cluster =
-        |&snapshot: &&'a Snapshot| Audit::of(snapshot).tallies().map(|(rule, tally)| (snapshot, rule, tally));
+    let of_cluster = |&snapshot: &&'a Snapshot| {
+        Audit::of(snapshot).counts_by_rule().map(|(rule, tally)| (snapshot, rule, tally))
+    };
     let mut rows: Vec<_> = request.clusters.iter().flat_map(of_cluster).collect();
     rows.sort_by_key(|(_, rule, _)| *rule as usize);
     rows
@@ -95,17 +96,17 @@ pub(super) fn screen(request: &Request) -> Result<Screen, RequestError> {
 fn findings(request: &Request, rule: Rule) -> Result<Block, RequestError> {
     const COLUMNS: [Column; 2] = [Column::text("Where"), Column::text("What was seen")];
     let rows = request.clusters.iter().flat_map(|&snapshot| {
-        Audit::of(snapshot).breaches(rule).into_iter().map(move |breach| (snapshot, breach))
+        Audit::of(snapshot).violations(rule).into_iter().map(move |breach| (snapshot, breach))
     });
     let listing = Listing { rows: rows.collect(), sort: "name", descending: false };
-    let row = |&(snapshot, breach): &(&Snapshot, Breach)| {
-        let link = match breach.place {
-            Place::Topic(topic) => topic_link(snapshot, topic),
-            Place::Reader { group, .. } => group_link(snapshot, group),
-            Place::Disk { broker, dir } => disk_link(snapshot, broker, dir),
+    let row = |&(snapshot, breach): &(&Snapshot, Violation)| {
+        let link = match breach.subject {
+            AuditSubject::Topic(topic) => topic_link(snapshot, topic),
+            AuditSubject::Reader { group, .. } => group_link(snapshot, group),
+            AuditSubject::Disk { broker, dir } => disk_link(snapshot, broker, dir),
         };
         vec![
-            Cell::name(&breach.place.label(), Some(link), &request.cluster_tag(snapshot)),
+            Cell::name(&breach.subject.label(), Some(link), &request.cluster_tag(snapshot)),
             Cell::name(&breach.evidence(), None, ""),
         ]
     };

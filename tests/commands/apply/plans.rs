@@ -1,6 +1,6 @@
 //! The pure logic: what differs, and what threatens records.
 
-use plimsoll::advise::profile::{Existing, Plan, Step, Threat, Values, Wanted, value};
+use plimsoll::advise::profile::{DataLossRisk, Existing, Plan, Step, Values, Wanted, value};
 
 fn values(pairs: &str) -> Values {
     let pairs = pairs.split_whitespace().map(|pair| pair.split_once('=').unwrap());
@@ -27,11 +27,11 @@ fn spellings_are_alike_and_values_are_not() {
 }
 
 #[test]
-fn every_way_to_lose_records_is_a_threat_and_nothing_else_is() {
-    use Threat::*;
+fn every_way_to_lose_records_is_a_risk_and_nothing_else_is() {
+    use DataLossRisk::*;
     let base = "cleanup.policy=delete retention.ms=1000 retention.bytes=-1 delete.retention.ms=1000 \
         min.compaction.lag.ms=1000";
-    for (present, changed, threat) in [
+    for (present, changed, risk) in [
         ("", "retention.ms=999", Some(Retention)),
         ("", "retention.ms=1001", None),
         ("", "retention.ms=-1", None),
@@ -60,10 +60,10 @@ fn every_way_to_lose_records_is_a_threat_and_nothing_else_is() {
         ("remote.storage.enable=true", "cleanup.policy= retention.ms=1", Some(Retention)),
     ] {
         let settings = values(&format!("{base} {present}"));
-        assert_eq!(Threat::of(&settings, &values(changed)), threat, "{present} -> {changed}");
+        assert_eq!(DataLossRisk::of(&settings, &values(changed)), risk, "{present} -> {changed}");
     }
     for unknown in ["retention.ms=5", "cleanup.policy=delete"] {
-        assert_eq!(Threat::of(&Values::new(), &values(unknown)), Some(Retention), "{unknown}");
+        assert_eq!(DataLossRisk::of(&Values::new(), &values(unknown)), Some(Retention), "{unknown}");
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use plimsoll::advise::audit::{Audit, Remedy, Rule, Tally};
+use plimsoll::advise::audit::{Audit, Remedy, Rule, RuleCounts};
 use plimsoll::model::*;
 
 use crate::fixture::unknown_group;
@@ -117,14 +117,14 @@ impl Case {
             .config(|config| config.min_in_sync = Some(required))
     }
 
-    fn tally(&self, rule: Rule) -> Tally {
-        Audit::of(&self.0).tallies().into_iter().find(|(own, _)| *own == rule).unwrap().1
+    fn tally(&self, rule: Rule) -> RuleCounts {
+        Audit::of(&self.0).counts_by_rule().into_iter().find(|(own, _)| *own == rule).unwrap().1
     }
 
     /// Each finding as its rule and its remedy.
     #[track_caller]
     fn finds(self, expected: &[&str]) -> Self {
-        let breaches = Rule::ALL.into_iter().flat_map(|rule| Audit::of(&self.0).breaches(rule));
+        let breaches = Rule::ALL.into_iter().flat_map(|rule| Audit::of(&self.0).violations(rule));
         let found = Vec::from_iter(breaches.map(|breach| match breach.remedy() {
             None => breach.rule.id().to_owned(),
             Some(Remedy::Set { key, value, .. }) => format!("{}: {key}={value}", breach.rule.id()),
@@ -139,7 +139,7 @@ impl Case {
 
 #[test]
 fn sound_settings_are_judged_by_every_rule_and_break_none() {
-    for (place, (rule, tally)) in Audit::of(&sound()).tallies().into_iter().enumerate() {
+    for (place, (rule, tally)) in Audit::of(&sound()).counts_by_rule().into_iter().enumerate() {
         assert_eq!((rule as usize, tally.findings(), tally.unchecked), (place, Some(0), 0), "{rule:?}");
     }
 }
@@ -172,7 +172,7 @@ fn no_command_is_given_that_would_stop_writes_break_a_stream_or_be_refused() {
     let behind = [partition(3, GIB), Partition { in_sync: (1..=1).collect(), ..partition(3, GIB) }];
     let behind =
         case().copies(3, 1).topic(|topic| topic.partitions = behind.into()).finds(&["min_isr_too_low"]);
-    assert!(Audit::of(&behind.0).breaches(Rule::MinIsrTooLow)[0].evidence().contains("would stop writes"));
+    assert!(Audit::of(&behind.0).violations(Rule::MinIsrTooLow)[0].evidence().contains("would stop writes"));
 
     let ahead = Some(Stamps { latest: NOW + DAY, age_at_end: None, backwards: Duration::ZERO });
     for name in ["app-store-changelog", "app-join-repartition"] {
@@ -228,11 +228,11 @@ fn size_limits_are_added_up_for_each_volume() {
         .config(|config| config.retention_bytes = Some(60 * GIB))
         .finds(&["retention_exceeds_volume"]);
     assert_eq!(
-        Audit::of(&shared.0).breaches(Rule::RetentionExceedsVolume)[0].evidence(),
+        Audit::of(&shared.0).violations(Rule::RetentionExceedsVolume)[0].evidence(),
         "the limits allow 120 GiB on a volume of 100 GiB; orders has 1 replica of 60 GiB on this broker"
     );
     let sidecar = shared.with(|snapshot| snapshot.sidecar_of = Some(1)).finds(&[]);
-    assert!(Rule::ALL.into_iter().all(|rule| sidecar.tally(rule) == Tally::default()));
+    assert!(Rule::ALL.into_iter().all(|rule| sidecar.tally(rule) == RuleCounts::default()));
 }
 
 #[test]
@@ -351,8 +351,12 @@ fn a_rule_without_its_facts_has_no_count() {
 fn counting_allocates_nothing() {
     let mut snapshot = case().copies(1, 2).config(|config| config.retention = Some(HOUR)).0;
     snapshot.topics = vec![snapshot.topics[0].clone(); 3000];
-    let count =
-        || assert_eq!(Audit::of(&snapshot).tallies()[Rule::SingleReplica as usize].1.findings(), Some(3000));
+    let count = || {
+        assert_eq!(
+            Audit::of(&snapshot).counts_by_rule()[Rule::SingleReplica as usize].1.findings(),
+            Some(3000)
+        )
+    };
     assert_eq!(allocation_counter::measure(count).count_total, 0);
 }
 
@@ -377,7 +381,7 @@ fn no_figure_from_a_broker_makes_a_rule_panic() {
                 topic.storage.record_bytes = figure().map(|bytes| bytes as f64);
             })
             .read(|read| read.age = figure().map(|age| Age { estimate: millis(age), ..Age::default() }));
-        for breach in Rule::ALL.into_iter().flat_map(|rule| Audit::of(&case.0).breaches(rule)) {
+        for breach in Rule::ALL.into_iter().flat_map(|rule| Audit::of(&case.0).violations(rule)) {
             assert!(!breach.evidence().is_empty());
             if let Some(Remedy::Set {
                 key: "retention.ms" | "retention.bytes" | "segment.ms", value, ..

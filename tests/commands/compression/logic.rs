@@ -4,7 +4,8 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use plimsoll::advise::compression::{
-    Assessment, Basis, Experiment, Inflow, Run, Sample, StoredBatch, TopicFacts, assess, records_per_second,
+    Assessment, Basis, Experiment, Inflow, RecordSample, Run, StoredBatch, TopicFacts, assess,
+    records_per_second,
 };
 use plimsoll::model::{Codec, TopicCompression, TopicConfig};
 
@@ -13,7 +14,7 @@ use super::event;
 const DAY: Duration = Duration::from_secs(86_400);
 
 /// 200 events that take 600 bytes each on disk.
-fn sample(per_batch: i64, millis_apart: i64) -> Sample {
+fn sample(per_batch: i64, millis_apart: i64) -> RecordSample {
     let stored = (0..200).step_by(per_batch as usize).map(|first| StoredBatch {
         offsets: first..=first + per_batch - 1,
         bytes: 600 * per_batch as u32,
@@ -23,11 +24,11 @@ fn sample(per_batch: i64, millis_apart: i64) -> Sample {
     for offset in 0..200 {
         assert!(run.offer(u64::MAX, (offset, offset * millis_apart), (None, Some(&event(offset))), &[]));
     }
-    Sample::new([run])
+    RecordSample::new([run])
 }
 
 /// On a clock by which each batch takes a millisecond.
-fn assessed(sample: &Sample, topic: &TopicFacts) -> Option<Assessment> {
+fn assessed(sample: &RecordSample, topic: &TopicFacts) -> Option<Assessment> {
     let experiment = Experiment { batch_sizes: vec![16 << 10], linger: Duration::from_millis(100) };
     let readings = Cell::new(0);
     assess(sample, topic, &experiment, &|| Duration::from_millis(readings.replace(readings.get() + 1)))
@@ -104,7 +105,7 @@ fn what_is_unknown_is_not_zero() {
     let assessment = assessed(&sample(50, 1), &TopicFacts::default()).unwrap();
     assert!(assessment.disk.is_none());
     assert!(assessment.trials.iter().all(|trial| trial.saved_bytes.is_none()));
-    assert!(assessed(&Sample::new([]), &TopicFacts::default()).is_none());
+    assert!(assessed(&RecordSample::new([]), &TopicFacts::default()).is_none());
     let burst = Inflow { records: 1_000_000, during: Duration::from_secs(2) };
     assert_eq!(records_per_second(&[burst, Inflow { records: 0, during: DAY }]), None);
 }
@@ -145,7 +146,7 @@ fn any_records_stay_within_the_limit_and_are_counted_alike_by_every_sum() {
             let (body, headers) = ((some(), some()), [("name", some())]);
             run.offer(limit, (offset, random.i64(..) >> random.u32(..64)), body, &headers);
         }
-        let assessment = assessed(&Sample::new([run]), &topic(Some(Duration::MAX), None)).unwrap();
+        let assessment = assessed(&RecordSample::new([run]), &topic(Some(Duration::MAX), None)).unwrap();
         assert!(assessment.sample.plain_bytes <= limit, "seed {seed}");
         assert_eq!(assessment.trials[0].bytes, assessment.sample.plain_bytes, "seed {seed}");
         assert!(assessment.trials.iter().all(|trial| trial.ratio.is_normal()), "seed {seed}");

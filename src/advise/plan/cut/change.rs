@@ -25,7 +25,7 @@ pub struct Tightening {
     pub retention: Option<Duration>,
     pub retention_bytes: Option<u64>,
     /// This and the next are no stricter than today. What they delete by themselves is not the change's
-    /// doing, but each lets the other limit reach farther.
+    /// doing, but each lets the other limit delete more.
     pub other_retention: Option<Duration>,
     pub other_retention_bytes: Option<u64>,
     /// No limit is lower than today. They count as stricter because they would be enforced sooner.

@@ -58,7 +58,7 @@ pub struct Tail {
 
 /// How many of the records from some offset on would go.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Reach {
+pub(super) enum RecordsAtRisk {
     AtMost(u64),
     /// From the mean record size, or with a doubt on top.
     About(u64),
@@ -122,8 +122,8 @@ impl Log {
     /// The offsets whose batches must be read for their age, to judge a group at `position`.
     pub fn offsets_to_date(&self, position: i64, limits: &Tightening) -> impl Iterator<Item = i64> + use<> {
         let matters = self.first_young_may_go(limits) && position < self.end;
-        let own = Some(position).filter(|_| self.first_young != Some(position));
-        own.into_iter().chain(self.local_start_after(position)).filter(move |_| matters)
+        let next = Some(position).filter(|_| self.first_young != Some(position));
+        next.into_iter().chain(self.local_start_after(position)).filter(move |_| matters)
     }
 
     /// Whether the log holds nothing that the limits would delete, however soon they were enforced.
@@ -142,19 +142,20 @@ impl Log {
     }
 
     /// Whether the limits together may delete more from `position` on than the stricter ones do singly.
-    fn reaches_farther_together(&self, position: i64, limits: &Tightening) -> bool {
+    fn limits_delete_more_together(&self, position: i64, limits: &Tightening) -> bool {
         if !self.first_young_may_go(limits) {
             return false;
         }
-        let fits = |at| limits.size_limit().is_none_or(|limit| self.by_size(at, limit) == Reach::AtMost(0));
+        let fits =
+            |at| limits.size_limit().is_none_or(|limit| self.by_size(at, limit) == RecordsAtRisk::AtMost(0));
         // Compaction can drop any record. Once a tiered topic's uploads are stopped, deleting a local
         // segment moves the start of the log past all the remote ones.
         let stays = |at| fits(at) && !limits.compacts && self.local_start.is_none();
         let remote_part_stays =
             self.local_start_after(position).is_none_or(|local| self.is_young.get(&local) == Some(&true));
         let cuts_time = limits.retention.is_some();
-        let own_is_young = self.is_young.get(&position).copied();
-        if own_is_young == Some(true) || self.first_young == Some(position) {
+        let next_is_young = self.is_young.get(&position).copied();
+        if next_is_young == Some(true) || self.first_young == Some(position) {
             return !(fits(position) && remote_part_stays);
         }
         match self.first_young {
@@ -162,33 +163,34 @@ impl Log {
             Some(young) if cuts_time && position < young => young < self.end && !stays(young),
             // An earlier record is all that keeps these old ones, and a few more writes can end that.
             // The search misses such a record if it lies before the log's start or has no timestamp.
-            Some(young) if own_is_young == Some(false) && (young < position || young >= self.end) => true,
+            Some(young) if next_is_young == Some(false) && (young < position || young >= self.end) => true,
             Some(young) if young < position && stays(young) => false,
             // A size limit that deletes nothing leaves today's time limit where it is.
             _ => cuts_time || !fits(self.start),
         }
     }
 
-    pub(super) fn reach(&self, position: i64, limits: &Tightening) -> Reach {
-        let all = Reach::AtMost(self.records_from(position));
-        if limits.everything || all == Reach::AtMost(0) {
+    pub(super) fn at_risk(&self, position: i64, limits: &Tightening) -> RecordsAtRisk {
+        let all = RecordsAtRisk::AtMost(self.records_from(position));
+        if limits.everything || all == RecordsAtRisk::AtMost(0) {
             return all;
         }
         let by_time = match (limits.retention, self.first_young) {
-            (None, _) => Reach::AtMost(0),
-            (Some(_), Some(offset)) => Reach::AtMost(span(position, offset.min(self.end))),
-            (Some(_), None) => Reach::Unknown("the age of its unread records cannot be read"),
+            (None, _) => RecordsAtRisk::AtMost(0),
+            (Some(_), Some(offset)) => RecordsAtRisk::AtMost(span(position, offset.min(self.end))),
+            (Some(_), None) => RecordsAtRisk::Unknown("the age of its unread records cannot be read"),
         };
-        let by_size = limits.retention_bytes.map_or(Reach::AtMost(0), |limit| self.by_size(position, limit));
-        let together = match self.reaches_farther_together(position, limits) {
-            true => Reach::Unknown(self.why_together(position, limits)),
-            false => Reach::AtMost(0),
+        let by_size =
+            limits.retention_bytes.map_or(RecordsAtRisk::AtMost(0), |limit| self.by_size(position, limit));
+        let together = match self.limits_delete_more_together(position, limits) {
+            true => RecordsAtRisk::Unknown(self.why_together(position, limits)),
+            false => RecordsAtRisk::AtMost(0),
         };
         let by_compaction = match limits.starts_compacting {
-            true => Reach::Unknown("compaction removes any unread record whose key is written again"),
-            false => Reach::AtMost(0),
+            true => RecordsAtRisk::Unknown("compaction removes any unread record whose key is written again"),
+            false => RecordsAtRisk::AtMost(0),
         };
-        by_time.farther(by_size).farther(together).farther(by_compaction)
+        by_time.combine(by_size).combine(together).combine(by_compaction)
     }
 
     fn why_together(&self, position: i64, limits: &Tightening) -> &'static str {
@@ -197,32 +199,35 @@ impl Log {
             "its next record is past the time limit, and an earlier record that keeps it can be deleted first"
         } else if self.local_start_after(position).is_some_and(is_old) {
             "the oldest record on disk is past the time limit, and can take the remote ones before it along"
-        } else if limits.size_limit().is_some_and(|limit| self.by_size(position, limit) != Reach::AtMost(0)) {
+        } else if limits
+            .size_limit()
+            .is_some_and(|limit| self.by_size(position, limit) != RecordsAtRisk::AtMost(0))
+        {
             "its unread records are not seen to fit the size limit, which applies beside the time limit"
         } else {
             "its next record is not seen to be within the time limit"
         }
     }
 
-    fn by_size(&self, position: i64, limit: u64) -> Reach {
+    fn by_size(&self, position: i64, limit: u64) -> RecordsAtRisk {
         if self.surely_fits(position, limit) {
-            return Reach::AtMost(0);
+            return RecordsAtRisk::AtMost(0);
         }
         if let Some(tail) = &self.tail {
             match tail.first_kept(limit) {
-                Some(offset) => return Reach::AtMost(span(position, offset.min(self.end))),
-                None if tail.from <= position => return Reach::AtMost(0),
+                Some(offset) => return RecordsAtRisk::AtMost(span(position, offset.min(self.end))),
+                None if tail.from <= position => return RecordsAtRisk::AtMost(0),
                 None => {}
             }
         }
         if self.fits_at_max_batch_size(position, limit) {
-            return Reach::AtMost(0);
+            return RecordsAtRisk::AtMost(0);
         }
         // Records differ in size, so their mean can show a loss but never rule one out.
         let kept = self.mean_record_bytes().map(|mean| (limit as f64 / mean) as u64);
         match kept.map(|kept| self.records_from(position).saturating_sub(kept)) {
-            Some(lost @ 1..) => Reach::About(lost),
-            _ => Reach::Unknown("its unread records could not be weighed against the size limit"),
+            Some(lost @ 1..) => RecordsAtRisk::About(lost),
+            _ => RecordsAtRisk::Unknown("its unread records could not be weighed against the size limit"),
         }
     }
 
@@ -244,10 +249,10 @@ impl Log {
     }
 }
 
-impl Reach {
+impl RecordsAtRisk {
     /// Under two limits at once. A known loss says more than a doubt, and a doubt more than no loss.
-    fn farther(self, other: Self) -> Self {
-        use Reach::*;
+    fn combine(self, other: Self) -> Self {
+        use RecordsAtRisk::*;
         match (self, other) {
             (AtMost(a), AtMost(b)) => AtMost(a.max(b)),
             (AtMost(a) | About(a), AtMost(b) | About(b)) => About(a.max(b)),

@@ -11,14 +11,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 pub use self::change::{Change, Tightening};
-use self::log::Reach;
+use self::log::RecordsAtRisk;
 pub use self::log::{Log, Tail};
 pub use self::remedy::{Doubt, Remedy};
 use crate::advise::units::{duration, name, plural};
 use crate::model::{BrokerId, Name, ReplicaSize, Volume};
 
 /// A topic can have thousands of groups.
-const MOST_NAMED: usize = 10;
+const MAX_NAMED: usize = 10;
 
 /// What the cluster said about one topic.
 #[derive(Clone, Debug, Default)]
@@ -119,24 +119,27 @@ impl Cut {
         if limits.only_sooner && evidence.logs.values().all(is_clear) {
             return Self::harmless();
         }
-        let mut remedies = BTreeSet::from_iter(evidence.blind_spots.iter().map(|own| own.remedy.clone()));
+        let mut remedies = BTreeSet::from_iter(evidence.blind_spots.iter().map(|doubt| doubt.remedy.clone()));
         let groups =
             evidence.readers.iter().map(|reader| group_loss(reader, &evidence, limits, &mut remedies));
         let mut groups = Vec::from_iter(groups);
-        groups.sort_by_key(|group| (Reverse(group.loss.gravity()), group.group.clone()));
-        let reach = |log: &Option<Log>| log.as_ref().map(|log| log.reach(log.start, limits));
-        let expired = |log: &Option<Log>| match reach(log)? {
-            Reach::AtMost(records) | Reach::About(records) => Some(records),
-            Reach::Unknown(_) => None,
+        groups.sort_by_key(|group| (Reverse(group.loss.sort_key()), group.group.clone()));
+        let at_risk = |log: &Option<Log>| log.as_ref().map(|log| log.at_risk(log.start, limits));
+        let expired = |log: &Option<Log>| match at_risk(log)? {
+            RecordsAtRisk::AtMost(records) | RecordsAtRisk::About(records) => Some(records),
+            RecordsAtRisk::Unknown(_) => None,
         };
         Self {
             tightens: !limits.is_none(),
             records: total(evidence.logs.values().map(expired)),
-            estimated: evidence.logs.values().any(|log| matches!(reach(log), Some(Reach::About(_)))),
+            estimated: evidence
+                .logs
+                .values()
+                .any(|log| matches!(at_risk(log), Some(RecordsAtRisk::About(_)))),
             disks: evidence.dirs.iter().map(|dir| disk_gain(dir, &evidence, limits)).collect(),
             unread_disks: evidence.unread_disks,
             groups,
-            blind_spots: evidence.blind_spots.into_iter().map(|own| own.why).collect(),
+            blind_spots: evidence.blind_spots.into_iter().map(|doubt| doubt.why).collect(),
             remedies,
         }
     }
@@ -162,22 +165,22 @@ impl Cut {
 
     /// The remedies as one clause.
     pub fn advice(&self) -> String {
-        Vec::from_iter(self.remedies.iter().take(MOST_NAMED).map(Remedy::to_string)).join("; ")
+        Vec::from_iter(self.remedies.iter().take(MAX_NAMED).map(Remedy::to_string)).join("; ")
     }
 
     /// A clause for each group that is safe now and soon would not be, the closest first.
     pub fn close_calls(&self) -> Vec<String> {
         let mut close =
-            Vec::from_iter(self.groups.iter().filter_map(|own| Some((own.time_left?, &own.group))));
+            Vec::from_iter(self.groups.iter().filter_map(|loss| Some((loss.time_left?, &loss.group))));
         close.sort();
-        let named = close.iter().take(MOST_NAMED).map(|(left, group)| {
+        let named = close.iter().take(MAX_NAMED).map(|(left, group)| {
             format!(
                 "group {} has as little as {} before its unread records pass the new limit",
                 name(group),
                 duration(*left)
             )
         });
-        let others = close.len().saturating_sub(MOST_NAMED) as u64;
+        let others = close.len().saturating_sub(MAX_NAMED) as u64;
         let others =
             (others > 0).then(|| format!("the limit is also near for {}", plural(others, "more group")));
         named.chain(others).collect()
@@ -185,7 +188,7 @@ impl Cut {
 }
 
 impl Loss {
-    fn gravity(&self) -> (u64, bool) {
+    fn sort_key(&self) -> (u64, bool) {
         match self {
             Self::Records { records, .. } => (*records, true),
             Self::Unknown(_) => (0, true),
@@ -221,13 +224,15 @@ fn group_loss(
         let at = log.as_ref().map(|log| (log, log.position(commits.get(partition).copied())));
         unread.push(at.map(|(log, position)| log.records_from(position)));
         times_left.extend(at.and_then(|(log, position)| log.time_left_at(position)));
-        let unreadable = Reach::Unknown("the log's offsets cannot be read");
-        let reach = at.map_or(unreadable, |(log, position)| log.reach(position, limits));
-        remedies.extend(remedies_for(reach, at, limits).into_iter().flatten());
-        match reach {
-            Reach::AtMost(lost) => records = records.saturating_add(lost),
-            Reach::About(lost) => (records, estimated) = (records.saturating_add(lost), true),
-            Reach::Unknown(why) => doubt = doubt.or_else(|| Some(format!("{why} (partition {partition})"))),
+        let unreadable = RecordsAtRisk::Unknown("the log's offsets cannot be read");
+        let at_risk = at.map_or(unreadable, |(log, position)| log.at_risk(position, limits));
+        remedies.extend(remedies_for(at_risk, at, limits).into_iter().flatten());
+        match at_risk {
+            RecordsAtRisk::AtMost(lost) => records = records.saturating_add(lost),
+            RecordsAtRisk::About(lost) => (records, estimated) = (records.saturating_add(lost), true),
+            RecordsAtRisk::Unknown(why) => {
+                doubt = doubt.or_else(|| Some(format!("{why} (partition {partition})")))
+            }
         }
     }
     let loss = match (records, doubt) {
@@ -248,11 +253,11 @@ fn group_loss(
 }
 
 /// For one group at its position in one log.
-fn remedies_for(reach: Reach, at: Option<(&Log, i64)>, limits: &Tightening) -> [Option<Remedy>; 2] {
+fn remedies_for(at_risk: RecordsAtRisk, at: Option<(&Log, i64)>, limits: &Tightening) -> [Option<Remedy>; 2] {
     let Some((log, position)) = at else { return [Some(Remedy::Retry), None] };
-    match reach {
-        Reach::AtMost(0) => [None, None],
-        Reach::Unknown(_) if log.barrier.is_some() && !limits.starts_compacting => {
+    match at_risk {
+        RecordsAtRisk::AtMost(0) => [None, None],
+        RecordsAtRisk::Unknown(_) if log.barrier.is_some() && !limits.starts_compacting => {
             [log.barrier.clone(), None]
         }
         // What seems unread may be markers, which nobody could look at.

@@ -12,13 +12,13 @@ pub enum Remedy {
     AllowRemoteReads,
     AllowReads,
     /// No broker described its directories, which is how the right to list every group is shown.
-    ProveClusterRight,
+    RetryDescribeLogDirs,
     Retry,
     WaitForCoordinators,
     /// This broker may be cut off from the controller.
     AvoidBroker(BrokerId),
     /// This group is rebalancing, and need have nothing to do with the topic.
-    Settle(Name),
+    WaitForRebalance(Name),
 }
 
 /// Why something is not known.
@@ -45,7 +45,7 @@ impl fmt::Display for Remedy {
             Self::AllowReads => {
                 out.write_str("set `reads.bytes_per_second` above 0, so that unread batches can be looked at")
             }
-            Self::ProveClusterRight => out.write_str("try again if these brokers offer DescribeLogDirs"),
+            Self::RetryDescribeLogDirs => out.write_str("try again if these brokers offer DescribeLogDirs"),
             Self::Retry => out.write_str("try again once the cluster answers in full"),
             Self::WaitForCoordinators => out.write_str(
                 "try again once every partition of __consumer_offsets has a leader and enough replicas in sync",
@@ -53,7 +53,7 @@ impl fmt::Display for Remedy {
             Self::AvoidBroker(broker) => {
                 write!(out, "try again, with broker {broker} left out of the bootstrap addresses")
             }
-            Self::Settle(group) => {
+            Self::WaitForRebalance(group) => {
                 write!(out, "wait until group {} has finished rebalancing, or stop its members", name(group))
             }
         }

@@ -189,7 +189,7 @@ fn hidden_groups(disks: &Disks) -> Option<Doubt> {
     }
     (!disks.granted).then(|| Doubt {
         why: format!("{HIDDEN}, and no broker answered DescribeLogDirs, which would show that right"),
-        remedy: Remedy::ProveClusterRight,
+        remedy: Remedy::RetryDescribeLogDirs,
     })
 }
 

@@ -109,7 +109,7 @@ fn add_membership(seen: &mut Seen, group: &GroupDescription, topics: &BTreeSet<N
     if group.assigns_partitions && group.state.is_rebalancing() && !group.members.is_empty() {
         seen.doubt = Some(Doubt {
             why: "it is rebalancing, which hides whether it reads this topic".into(),
-            remedy: Remedy::Settle(group.name.clone()),
+            remedy: Remedy::WaitForRebalance(group.name.clone()),
         });
     }
 }

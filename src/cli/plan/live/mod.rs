@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 use clap::builder::NonEmptyStringValueParser;
 
 pub(super) use self::crew::Crew;
-use crate::advise::plan::measure::{self, Arrivals, Offsets, Oldest, Pace, Worker};
+use crate::advise::plan::measure::{self, Arrivals, Offsets, Oldest, Worker, WorkerRate};
 use crate::advise::plan::quantity;
 use crate::advise::units::duration;
 use crate::cli::Failure;
@@ -48,7 +48,7 @@ pub(super) struct Live<'a> {
 
 pub(super) struct Watched {
     pub arrivals: Arrivals,
-    pub pace: Option<Pace>,
+    pub pace: Option<WorkerRate>,
 }
 
 impl Target {

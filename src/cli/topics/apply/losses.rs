@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::prepare::Job;
 use crate::advise::plan::cut::{Cut, Doubt, Remedy};
-use crate::advise::profile::Threat;
+use crate::advise::profile::DataLossRisk;
 use crate::cli::plan::Inquiry;
 use crate::cli::session::Session;
 
@@ -20,14 +20,14 @@ pub(super) struct LossCheck<'a> {
 
 impl<'a> LossCheck<'a> {
     pub(super) fn run(session: &'a Session, jobs: &mut [Job], allows_loss: bool) -> Self {
-        let threatened = jobs.iter().filter(|job| job.plan.threat.is_some()).map(|job| job.name.clone());
+        let threatened = jobs.iter().filter(|job| job.plan.risk.is_some()).map(|job| job.name.clone());
         let mut check =
             Self { inquiry: Inquiry::new(session, threatened), allows_loss, began: Instant::now() };
         for job in jobs {
             let Some((threat, cut)) = check.judge(job) else { continue };
             job.plan.warnings.extend(cut.close_calls());
-            let may_delete = cut.tightens || threat != Threat::EarlierDeletion;
-            if may_delete && threat != Threat::Deletion && (cut.is_safe() || allows_loss) {
+            let may_delete = cut.tightens || threat != DataLossRisk::EarlierDeletion;
+            if may_delete && threat != DataLossRisk::Deletion && (cut.is_safe() || allows_loss) {
                 let cause = threat.cause();
                 job.plan
                     .warnings
@@ -47,8 +47,8 @@ impl<'a> LossCheck<'a> {
     }
 
     /// Notes the job's losses, and refuses it unless they are allowed. `None` if it threatens no record.
-    fn judge(&mut self, job: &mut Job) -> Option<(Threat, Cut)> {
-        let (threat, change) = job.plan.threat.as_ref()?;
+    fn judge(&mut self, job: &mut Job) -> Option<(DataLossRisk, Cut)> {
+        let (threat, change) = job.plan.risk.as_ref()?;
         let cut = self.inquiry.cut(&job.name, change).unwrap_or_else(|failure| {
             let why = format!("cannot tell who would lose records: {failure}");
             Cut::in_doubt(Doubt { why, remedy: Remedy::Retry })

@@ -36,7 +36,7 @@ fn tightening(topic: &Partition, case: &Case) -> Option<Tightening> {
         overrides: Default::default(),
     };
     let (_, change) =
-        Plan::update(&Wanted { settings: case.changed.clone(), ..Wanted::default() }, &existing).threat?;
+        Plan::update(&Wanted { settings: case.changed.clone(), ..Wanted::default() }, &existing).risk?;
     let today = TopicConfig {
         deletes: topic.has("cleanup.policy", "delete"),
         compacts: topic.has("cleanup.policy", "compact"),

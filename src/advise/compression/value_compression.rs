@@ -1,7 +1,7 @@
 //! Recognises values that the application compressed itself, by their first bytes.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Packaging {
+pub(super) enum ValueCompression {
     Gzip,
     Base64Gzip,
     Zlib,
@@ -13,7 +13,7 @@ pub(super) enum Packaging {
     Xz,
 }
 
-impl Packaging {
+impl ValueCompression {
     pub(super) const ALL: [Self; 9] = [
         Self::Gzip,
         Self::Base64Gzip,
@@ -41,17 +41,17 @@ impl Packaging {
     }
 }
 
-pub(super) fn of(value: &[u8]) -> Option<Packaging> {
+pub(super) fn of(value: &[u8]) -> Option<ValueCompression> {
     Some(match value {
-        [0x1f, 0x8b, 0x08, ..] => Packaging::Gzip,
-        [b'H', b'4', b's', b'I', ..] => Packaging::Base64Gzip,
-        [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..] => Packaging::Zlib,
-        [b'P', b'K', 0x03, 0x04, ..] => Packaging::Zip,
-        [0x28, 0xb5, 0x2f, 0xfd, ..] => Packaging::Zstd,
-        [0x04, 0x22, 0x4d, 0x18, ..] => Packaging::Lz4,
-        [0x82, b'S', b'N', b'A', ..] | [0xff, 0x06, 0x00, 0x00, b's', ..] => Packaging::Snappy,
-        [b'B', b'Z', b'h', b'1'..=b'9', ..] => Packaging::Bzip2,
-        [0xfd, b'7', b'z', b'X', ..] => Packaging::Xz,
+        [0x1f, 0x8b, 0x08, ..] => ValueCompression::Gzip,
+        [b'H', b'4', b's', b'I', ..] => ValueCompression::Base64Gzip,
+        [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..] => ValueCompression::Zlib,
+        [b'P', b'K', 0x03, 0x04, ..] => ValueCompression::Zip,
+        [0x28, 0xb5, 0x2f, 0xfd, ..] => ValueCompression::Zstd,
+        [0x04, 0x22, 0x4d, 0x18, ..] => ValueCompression::Lz4,
+        [0x82, b'S', b'N', b'A', ..] | [0xff, 0x06, 0x00, 0x00, b's', ..] => ValueCompression::Snappy,
+        [b'B', b'Z', b'h', b'1'..=b'9', ..] => ValueCompression::Bzip2,
+        [0xfd, b'7', b'z', b'X', ..] => ValueCompression::Xz,
         _ => return None,
     })
 }

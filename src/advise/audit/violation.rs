@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Rule;
-use super::volumes::greediest;
+use super::volumes::largest_limits;
 use crate::advise::plan::message_size::{self, Load};
 use crate::advise::units::{self, bytes, duration, plural};
 use crate::model::{BrokerId, Codec, Topic};
@@ -11,14 +11,14 @@ use crate::model::{BrokerId, Codec, Topic};
 const HOUR_MILLIS: u128 = 3_600_000;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Breach<'a> {
+pub struct Violation<'a> {
     pub rule: Rule,
-    pub place: Place<'a>,
+    pub subject: AuditSubject<'a>,
     pub(super) evidence: Evidence<'a>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place<'a> {
+pub enum AuditSubject<'a> {
     Topic(&'a str),
     Reader { group: &'a str, topic: &'a str },
     Disk { broker: BrokerId, dir: &'a str },
@@ -27,13 +27,13 @@ pub enum Place<'a> {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Evidence<'a> {
     OneReplica,
-    Copies { replicas: u32, required: u32 },
-    CopiesBehind { replicas: u32 },
+    MinInSync { replicas: u32, required: u32 },
+    MinInSyncWhileLagging { replicas: u32 },
     UncleanElection,
     Unlimited { bytes: Option<u64> },
     LongSegments { span: Duration, retention: Duration, better: Duration },
     LargeSegments { segment: u64, limit: u64, better: u64 },
-    Overbooked { limits: u64, capacity: u64, broker: BrokerId, topics: &'a [Topic] },
+    LimitsExceedVolume { limits: u64, capacity: u64, broker: BrokerId, topics: &'a [Topic] },
     Uncompressed { bytes: u64 },
     ForcedCodec(Codec),
     LimitPastSegment { limit: u64, segment: u64 },
@@ -57,7 +57,7 @@ pub enum Remedy<'a> {
     Explore(Vec<String>),
 }
 
-impl<'a> Place<'a> {
+impl<'a> AuditSubject<'a> {
     pub fn topic(self) -> Option<&'a str> {
         match self {
             Self::Topic(topic) | Self::Reader { topic, .. } => Some(topic),
@@ -74,15 +74,15 @@ impl<'a> Place<'a> {
     }
 }
 
-impl<'a> Breach<'a> {
+impl<'a> Violation<'a> {
     /// What was seen, as a clause.
     pub fn evidence(&self) -> String {
         match self.evidence {
             Evidence::OneReplica => "replication factor 1".into(),
-            Evidence::Copies { replicas, required } => {
+            Evidence::MinInSync { replicas, required } => {
                 format!("min.insync.replicas is {required}, with {}", plural(replicas.into(), "replica"))
             }
-            Evidence::CopiesBehind { replicas } => format!(
+            Evidence::MinInSyncWhileLagging { replicas } => format!(
                 "min.insync.replicas is 1, with {replicas} replicas; raising it now would stop writes, as a \
                  partition has fewer than two in sync"
             ),
@@ -101,8 +101,8 @@ impl<'a> Breach<'a> {
             Evidence::LargeSegments { segment, limit, .. } => {
                 format!("a partition's limit is {}, but a segment can reach {}", bytes(limit), bytes(segment))
             }
-            Evidence::Overbooked { limits, capacity, broker, topics } => {
-                let blame = greediest(topics, broker).map(|(topic, replicas, limit)| {
+            Evidence::LimitsExceedVolume { limits, capacity, broker, topics } => {
+                let blame = largest_limits(topics, broker).map(|(topic, replicas, limit)| {
                     format!(
                         "; {} has {} of {} on this broker",
                         topic.name,
@@ -171,17 +171,17 @@ impl<'a> Breach<'a> {
 
     /// `None` where the fix takes a decision, or more than one command. A limit is never lowered unseen.
     pub fn remedy(&self) -> Option<Remedy<'a>> {
-        let topic = self.place.topic()?;
+        let topic = self.subject.topic()?;
         let set = |key, value: &dyn ToString| Some(Remedy::Set { topic, key, value: value.to_string() });
         let explore = |words: &[&str]| Some(Remedy::Explore(words.iter().map(ToString::to_string).collect()));
         match self.evidence {
             Evidence::OneReplica
-            | Evidence::Copies { replicas: 2, .. }
-            | Evidence::CopiesBehind { .. }
-            | Evidence::Overbooked { .. }
+            | Evidence::MinInSync { replicas: 2, .. }
+            | Evidence::MinInSyncWhileLagging { .. }
+            | Evidence::LimitsExceedVolume { .. }
             | Evidence::Lost { .. } => None,
-            Evidence::Copies { required: ..2, .. } => set("min.insync.replicas", &2),
-            Evidence::Copies { replicas, .. } => {
+            Evidence::MinInSync { required: ..2, .. } => set("min.insync.replicas", &2),
+            Evidence::MinInSync { replicas, .. } => {
                 set("min.insync.replicas", &replicas.saturating_sub(1).max(1))
             }
             Evidence::UncleanElection => set("unclean.leader.election.enable", &false),

@@ -25,7 +25,7 @@ pub fn blind_spots(snapshot: &Snapshot) -> Vec<Finding> {
         }
     }
     findings.extend(causes.into_iter().map(|cause| {
-        let mut brokers = unknown.iter().filter(|(_, own)| *own == cause).map(|(broker, _)| *broker);
+        let mut brokers = unknown.iter().filter(|(_, other)| *other == cause).map(|(broker, _)| *broker);
         let (first, others) = (brokers.next().unwrap_or_default(), brokers.count() as u64);
         let (subject, others) = match others {
             0 => (Subject::Broker { broker: first }, String::new()),

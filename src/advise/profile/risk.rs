@@ -7,7 +7,7 @@ use super::value::{same, words};
 use crate::advise::plan::cut::Change;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Threat {
+pub enum DataLossRisk {
     /// A limit is cut, or starts to apply. The oldest records go, so it can be worked out which.
     Retention,
     /// The limits stay, but what is past them goes sooner: segments are closed earlier, or are no longer
@@ -21,7 +21,7 @@ pub enum Threat {
     Deletion,
 }
 
-impl Threat {
+impl DataLossRisk {
     /// The widest that applies.
     pub fn of(present: &Values, changed: &Values) -> Option<Self> {
         let (present, changed) = &with_effective_policy(present, changed);

@@ -5,6 +5,7 @@
 mod age;
 mod batches;
 mod brokers;
+mod bytes;
 mod duration;
 mod groups;
 mod health;

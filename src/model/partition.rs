@@ -1,8 +1,8 @@
 //! One partition's replicas and offsets, and which of them need reading again.
 
 use super::age::Ages;
+use super::bytes::PartitionBytes;
 use super::size_history::{SizeHistory, SizeSample};
-use super::storage::PartitionBytes;
 use super::{
     BrokerId, BrokerIds, Context, OffsetKind, Partition, PartitionMetadata, Period, Poll, Reading,
     Reassignment, Timestamp, TopicConfig,
@@ -111,6 +111,13 @@ impl PartitionState {
     /// The first offset on the broker's own disk. Only read where a topic may be tiered.
     pub fn local_start(&self) -> Option<Reading<i64>> {
         self.local_start
+    }
+
+    /// The first offset on the broker's own disk, and the end.
+    pub fn offsets_on_disk(&self, tiered: bool, poll: Poll) -> Option<(i64, i64)> {
+        let end = self.end(poll)?;
+        let start = if tiered { *self.local_start?.fresh(Period::SIZES, poll)? } else { self.start(poll)? };
+        Some((start.min(end), end))
     }
 
     /// The records that the log holds.
@@ -250,6 +257,14 @@ impl PartitionState {
         let held = self.open_transaction(context.poll).filter(|(start, _)| *start == offset);
         let held_since = held.map_or(context.now, |(_, since)| since);
         self.stable = Some(Reading { value: Stable { offset, end, held_since }, poll: context.poll });
+    }
+
+    /// Takes the size of `broker`'s replica. One that is still catching up says nothing about the log.
+    pub fn observe_size(&mut self, broker: BrokerId, bytes: u64, poll: Poll) {
+        let is_leader = self.leader == Some(broker);
+        if is_leader || self.in_sync.contains(&broker) {
+            self.bytes.observe_size(broker, is_leader, bytes, poll);
+        }
     }
 
     pub fn size_history(&self) -> Option<&SizeHistory> {

@@ -375,7 +375,7 @@ impl Tracker {
                 .topics
                 .iter_mut()
                 .filter(|(_, topic)| shard.owns(&topic.name))
-                .map(|(_, topic)| topic.snapshot(self.storage.topic(topic, &context), poll));
+                .map(|(_, topic)| topic.snapshot(&context));
             // The other shards have only some topics' settings.
             let under_min_isr_partitions = overview.under_min_isr_partitions.filter(|_| shard.is_first());
             snapshot.overview =
@@ -387,7 +387,7 @@ impl Tracker {
                 snapshot.topics_of_others = (of_others.into_iter())
                     .filter_map(|name| {
                         let topic = self.topics.get_mut(name)?;
-                        Some(topic.snapshot(self.storage.topic(topic, &context), poll))
+                        Some(topic.snapshot(&context))
                     })
                     .collect();
             }

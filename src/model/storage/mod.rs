@@ -1,40 +1,37 @@
-//! What is on the disks, and what will be.
+//! How full the brokers' disks are, and when they will be full.
 //!
-//! Brokers report `dirs`, which are shown as `sites`. Each partition's `footprint` and each topic's
-//! `ledger` turn sizes and offsets into bytes written and deleted, and `searches` add the past. From a
-//! topic's `traffic` and `policy` comes a `projection` of each replica; their `tally` makes a volume's
-//! `outlook`.
+//! | File | Its job |
+//! |---|---|
+//! | `dirs` | Keeps what each broker says about its log directories |
+//! | `volumes` | Labels those directories, and groups them by volume |
+//! | `searches`, `backfill` | Search logs by time, for their oldest records and their past inflow |
+//! | `traffic` | Estimates what a topic will receive, and what will expire |
+//! | `projection` | Works out the future size of one replica. Start here: it has the formula and an example |
+//! | `totals` | Adds up the projections in a directory |
+//! | `forecast` | Adds moves and other files, and finds when the volume is full |
+//! | `report` | Puts all of it into the snapshot |
 
-mod curve;
+mod backfill;
 mod dirs;
-mod footprint;
-mod forecasts;
-mod ledger;
-mod missing;
-mod moves;
-mod outlook;
-mod policy;
+mod forecast;
 mod projection;
-mod recall;
 mod report;
 mod searches;
-mod sites;
-mod tally;
+mod totals;
 mod traffic;
+mod volumes;
 
 use std::collections::BTreeMap;
 
 use dirs::BrokerDirs;
-pub(super) use footprint::PartitionBytes;
-use forecasts::Forecasts;
-pub(super) use ledger::TopicBytes;
+use forecast::Forecasts;
 use searches::Searches;
-use sites::Mounts;
+use volumes::{Mounts, group_by_volume, match_mounts};
 
-use super::topics::{TopicKey, TopicState, Topics};
+use super::topics::{TopicKey, Topics};
 use super::{
     BrokerId, Context, Disks, FORGET_AFTER, Found, LogDirReading, Period, Poll, Problem, Reading, Reason,
-    Timestamp, TopicStorage, Volume,
+    Timestamp, Volume,
 };
 
 #[derive(Default)]
@@ -43,9 +40,9 @@ pub(super) struct Storage {
     mounts: Mounts,
     /// The mounts that this poll has tried to measure. Any other is no longer configured.
     mounts_tried: Vec<String>,
-    /// The poll that began the latest round of sizes. All brokers keep to one, so that a partition's
-    /// replicas are measured together.
-    round: Option<Poll>,
+    /// The poll in which replica sizes last became due. All brokers share this schedule, so that a
+    /// partition's replicas are measured together.
+    sizes_round: Option<Poll>,
     /// Made by the poll's first call for searches.
     searches: Option<Searches>,
     forecasts: Forecasts,
@@ -56,9 +53,9 @@ pub(super) struct Storage {
 impl Storage {
     pub fn sizes_due(&self, broker: BrokerId, context: &Context) -> bool {
         let known = self.brokers.get(&broker);
-        Period::SIZES.is_due(self.round, context.poll)
-            || known.and_then(|known| known.sized) < self.round
-            || known.is_some_and(BrokerDirs::was_sized_once)
+        Period::SIZES.is_due(self.sizes_round, context.poll)
+            || known.and_then(|known| known.sizes_read) < self.sizes_round
+            || known.is_some_and(BrokerDirs::needs_second_sizes)
     }
 
     pub fn observe_log_dirs(
@@ -68,7 +65,7 @@ impl Storage {
         readings: Result<Vec<LogDirReading>, Reason>,
         context: &Context,
     ) -> Option<Problem> {
-        if context.settings.sidecar_of.is_some_and(|own| own != broker) {
+        if context.settings.sidecar_of.is_some_and(|watched| watched != broker) {
             return None;
         }
         self.brokers.entry(broker).or_default().observe(topics, broker, readings, context)
@@ -90,9 +87,8 @@ impl Storage {
         context: &Context,
     ) -> Vec<(TopicKey, i32, Timestamp)> {
         let plan = || {
-            let sites = sites::by_volume(&self.brokers, &self.mounts, context).into_iter().flatten();
-            let smallest =
-                sites.filter_map(|site| site.fullness(context)).map(|own| own.capacity_bytes).min();
+            let dirs = group_by_volume(&self.brokers, &self.mounts, context).into_iter().flatten();
+            let smallest = dirs.filter_map(|dir| dir.fullness(context)).map(|full| full.capacity_bytes).min();
             Searches::plan(topics, smallest, limit, context)
         };
         self.searches.get_or_insert_with(plan).next_round(limit)
@@ -113,34 +109,31 @@ impl Storage {
     }
 
     pub fn finish_poll(&mut self, topics: &mut Topics, context: &Context) {
-        topics.iter_mut().for_each(|(_, topic)| ledger::advance(topic, context));
-        let recalled = self.searches.take().is_some_and(|searches| searches.finish(topics, context));
+        topics.iter_mut().for_each(|(_, topic)| topic.update_bytes(context));
+        let backfilled = self.searches.take().is_some_and(|searches| searches.finish(topics, context));
 
         let tried = std::mem::take(&mut self.mounts_tried);
         self.mounts.retain(|path, _| tried.contains(path));
         self.brokers.retain(|_, known| context.now.since(known.asked_at) < FORGET_AFTER);
-        self.brokers.values_mut().for_each(|known| sites::match_mounts(&mut known.dirs, &self.mounts));
-        let new_round = Period::SIZES.is_due(self.round, context.poll);
+        self.brokers.values_mut().for_each(|known| match_mounts(&mut known.dirs, &self.mounts));
+        let new_round = Period::SIZES.is_due(self.sizes_round, context.poll);
         if new_round {
-            self.round = Some(context.poll);
+            self.sizes_round = Some(context.poll);
         }
-        let awaits_second = |known: &BrokerDirs| known.was_sized_once() && known.is_fresh(context.poll);
-        topics.read_starts_with_sizes(self.round.filter(|_| !self.brokers.values().any(awaits_second)));
+        let awaits_second = |known: &BrokerDirs| known.needs_second_sizes() && known.is_fresh(context.poll);
+        topics.read_starts_with_sizes(self.sizes_round.filter(|_| !self.brokers.values().any(awaits_second)));
         self.polls_with_dirs += u64::from(self.brokers.values().any(|known| known.is_fresh(context.poll)));
+        // Rates need two polls, so the second gives the first forecast.
         let first_rates = self.polls_with_dirs == 2;
-        let sized = self.brokers.values().any(|known| known.sized == Some(context.poll));
-        if new_round || sized || first_rates || recalled {
-            self.forecasts.update(topics, &sites::by_volume(&self.brokers, &self.mounts, context), context);
+        let has_new_sizes = self.brokers.values().any(|known| known.sizes_read == Some(context.poll));
+        if new_round || has_new_sizes || first_rates || backfilled {
+            self.forecasts.update(topics, &group_by_volume(&self.brokers, &self.mounts, context), context);
         }
     }
 
     /// The disks of `brokers`, which are all that the cluster is known to have.
     pub fn disks(&self, brokers: &[BrokerId], context: &Context) -> Disks {
-        let volumes = sites::by_volume(&self.brokers, &self.mounts, context);
+        let volumes = group_by_volume(&self.brokers, &self.mounts, context);
         report::disks(&volumes, &self.forecasts, &self.brokers, brokers, context)
-    }
-
-    pub fn topic(&self, topic: &TopicState, context: &Context) -> TopicStorage {
-        ledger::summary(topic, context)
     }
 }

@@ -1,47 +1,76 @@
-//! How the size of one replica will change: what producers add, less the segments that may then go.
+//! How the size of one replica will change: what producers add, less the segments that retention deletes.
+//!
+//! For each time `t` of the [`Horizon`]:
+//!
+//! ```text
+//! written(t) = the partition's share × the topic's expected inflow × t
+//! by_time(t) = the bytes that will be older than retention.ms, rounded down to whole segments
+//! by_size(t) = size + written(t) - retention.bytes, rounded down to whole segments
+//! growth(t)  = written(t) - max(by_time(t), by_size(t))
+//! ```
+//!
+//! Take a replica with a retention of 10 h and segments of 1 GB. It has received 1 GB an hour for 10 hours, and
+//! now receives 5 GB an hour. What expires is what was written one retention earlier, so:
+//!
+//! ```text
+//! t        written   expired   by_time   growth
+//! 30 min    2.5 GB    0.5 GB      0 GB   2.5 GB
+//! 2 h        10 GB      2 GB      2 GB     8 GB
+//! 10 h       50 GB     10 GB     10 GB    40 GB
+//! 20 h      100 GB     60 GB     60 GB    40 GB
+//! ```
+//!
+//! A disk with 8 GB free is full in 2 hours, and one with 45 GB free never is. A straight line would say 11 hours
+//! for the second. The example leaves out that a segment also waits for the broker's next retention check, and
+//! that distant times use a longer mean of the inflow, as `traffic` explains.
+//!
+//! Kafka's settings do not say how far compaction shrinks a log, so `Replica::with_compaction` estimates that. Its
+//! three thresholds below are judgements, not measurements. `tests/simulation/disks` holds them to logs with
+//! repeated keys, with unique keys and with a dead cleaner.
 
 use std::array;
 
-use super::curve::Point;
-use super::footprint::PartitionBytes;
-use super::ledger;
-use super::policy::{DEFAULT_DIRTY_RATIO, Enforcement, RetentionPolicy};
-use super::traffic::{FARTHEST, Horizon, Inflow, Series, Traffic};
+use super::traffic::{HORIZON_SECONDS, Horizon, Inflow, Series, Traffic};
 use crate::model::Context;
+use crate::model::bytes::{DEFAULT_DIRTY_RATIO, Enforcement, PartitionBytes, Point, RetentionPolicy};
 use crate::model::partition::PartitionState;
-use crate::model::topics::TopicState;
+use crate::model::topics::{InflowShares, TopicState};
 
-/// Above this share of surviving bytes, a compacted log is taken to have no repeated keys.
-const NOTHING_COMPACTED: f64 = 0.9;
-/// Above this share, its troughs rise because it gains keys, and not by chance.
-const NEW_KEYS: f64 = 0.25;
-/// Any other compacted log is not forecast to grow by more than this share of its size.
+/// If a compacted log still holds this share of all bytes ever written, its keys are taken never to repeat.
+const UNIQUE_KEYS_SURVIVAL: f64 = 0.9;
+/// If this share of new bytes is measured to survive compaction, the log is gaining keys. Less may be noise.
+const NEW_KEYS_SURVIVAL: f64 = 0.25;
+/// Any other compacted log is forecast to grow by at most this share of its size.
 const UNPROVEN_GROWTH: f64 = 0.125;
 
-/// All figures are changes from the present size.
+/// All values are changes from the present size.
 pub(super) struct Projection {
     /// `None` for a replica that will not change.
-    pub ahead: Option<Box<Series>>,
-    /// With the teeth of the saw smoothed away.
+    pub growth: Option<Box<Series>>,
+    /// Averaged over the deletions of segments.
     pub bytes_per_second: f64,
-    /// To the mean level at which it settles; or, if it never does, to that at the end of the horizon.
-    pub finally: f64,
-    pub settles: bool,
+    /// Up to its mean size in the steady state; or, if it has none, up to the end of the horizon.
+    pub final_growth: f64,
+    /// Whether it has a steady state.
+    pub is_bounded: bool,
 }
 
 impl Projection {
-    const STILL: Self = Self { ahead: None, bytes_per_second: 0.0, finally: 0.0, settles: true };
+    const UNCHANGING: Self =
+        Self { growth: None, bytes_per_second: 0.0, final_growth: 0.0, is_bounded: true };
 }
 
-/// Works out each partition's part of the topic's present inflow.
+/// Divides the topic's present inflow among its partitions.
 pub(super) fn update_rates(topic: &mut TopicState, horizon: &Horizon, context: &Context) {
-    ledger::update_recalled_scale(topic, context.poll);
-    let curve = topic.bytes.history.inflow_at_recent_size();
+    let policy = topic.retention_policy(context.poll);
+    topic.bytes.history.rescale_backfill(&topic.partitions, policy, context.poll);
+    let curve = topic.bytes.history.at_recent_record_size();
     let present = (curve.span() > 0.0).then(|| Inflow::new(&curve, horizon).present());
-    let shares = InflowShares::new(topic);
+    let shares = InflowShares::new(&topic.partitions);
     for partition in &mut topic.partitions {
         let known = present.filter(|_| partition.end(context.poll).is_some());
-        partition.bytes.rate = known.map(|rate| (rate * shares.of(&partition.bytes)) as f32);
+        let rate = known.map(|rate| rate * shares.of(&partition.bytes));
+        partition.bytes.set_bytes_per_second(rate);
     }
 }
 
@@ -53,215 +82,207 @@ pub(super) fn project<'a>(
     negligible: f64,
     context: &Context,
 ) -> Vec<Option<Projection>> {
-    let Some(policy) = ledger::policy(topic, context.poll) else { return Vec::new() };
-    let shares = InflowShares::new(topic);
+    let Some(policy) = topic.retention_policy(context.poll) else { return Vec::new() };
+    let shares = InflowShares::new(&topic.partitions);
     // From Kafka 3.7 the high watermark stands still under `min.insync.replicas`, while producers with
     // `acks=1` go on writing. Offsets then say nothing about growth.
     let config = topic.config(context.poll).filter(|config| !config.min_in_sync_uncapped);
-    let log = |partition: &'a PartitionState| {
+    let replica = |partition: &'a PartitionState| {
         let is_held = config.and_then(|config| partition.is_under_min_in_sync(config)) == Some(true);
-        Log::new(partition, &policy, &shares, context).filter(|_| !is_held)
+        Replica::new(&partition.bytes, &policy, &shares, context).filter(|_| !is_held)
     };
-    let logs: Vec<_> = topic.partitions.iter().map(log).collect();
-    let curve = &topic.bytes.history.inflow;
-    let bytes: f64 = logs.iter().flatten().map(|log| log.size).sum();
-    if curve.rate(FARTHEST) == 0.0 && bytes <= negligible {
-        return logs.iter().map(|log| log.as_ref().map(|_| Projection::STILL)).collect();
+    let replicas: Vec<_> = topic.partitions.iter().map(replica).collect();
+    let history = &topic.bytes.history;
+    let bytes: f64 = replicas.iter().flatten().map(|replica| replica.size).sum();
+    if history.curve.rate(HORIZON_SECONDS) == 0.0 && bytes <= negligible {
+        return replicas.iter().map(|replica| replica.as_ref().map(|_| Projection::UNCHANGING)).collect();
     }
 
-    let at_recent_size = topic.bytes.history.inflow_at_recent_size();
-    let traffic = Traffic::new(Inflow::new(&at_recent_size, horizon), curve, &policy, held(&logs, horizon));
-    let project = |log: &Log| match policy.compacts && !policy.deletes {
-        true => log.compacted(&traffic, policy.only_grows(log.footprint, context)),
-        false => log.trimmed(&traffic, horizon),
+    let at_recent_size = history.at_recent_record_size();
+    let inflow = Inflow::new(&at_recent_size, horizon);
+    let traffic = Traffic::new(inflow, &history.curve, &policy, retained(&replicas, horizon));
+    let project = |replica: &Replica| match policy.compacts && !policy.deletes {
+        true => replica.with_compaction(&traffic, policy.is_compaction_stuck(replica.log, context)),
+        false => replica.with_retention(&traffic, horizon),
     };
-    logs.iter().map(|log| log.as_ref().map(project)).collect()
+    replicas.iter().map(|replica| replica.as_ref().map(project)).collect()
 }
 
-/// The bytes that the topic would hold if no partition were stuck, and when the oldest were written.
-fn held(logs: &[Option<Log>], horizon: &Horizon) -> Point {
+/// The bytes that the topic would hold if retention worked on every partition, and when the oldest were written.
+fn retained(replicas: &[Option<Replica>], horizon: &Horizon) -> Point {
     let (mut count, mut bytes, mut byte_seconds) = (0.0, 0.0, 0.0);
-    for log in logs.iter().flatten().filter(|log| log.by_time) {
+    for replica in replicas.iter().flatten().filter(|replica| replica.expires) {
         count += 1.0;
-        bytes += log.size;
-        byte_seconds += log.size * log.age;
+        bytes += replica.size;
+        byte_seconds += replica.size * replica.age;
     }
     if bytes == 0.0 {
         return Point { time: horizon.now, bytes };
     }
-    Point { time: horizon.now - byte_seconds / bytes, bytes: bytes * logs.len() as f64 / count }
+    Point { time: horizon.now - byte_seconds / bytes, bytes: bytes * replicas.len() as f64 / count }
 }
 
-/// How a topic's inflow is divided: as lately, or by size until a write has been seen.
-pub(super) struct InflowShares {
-    recent: f64,
-    sizes: f64,
-}
-
-impl InflowShares {
-    pub fn new(topic: &TopicState) -> Self {
-        let footprints = || topic.partitions.iter().map(|partition| &partition.bytes);
-        Self {
-            recent: footprints().map(|own| f64::from(own.share)).sum(),
-            sizes: footprints().filter_map(PartitionBytes::size).map(|size| size as f64).sum(),
-        }
-    }
-
-    pub fn of(&self, footprint: &PartitionBytes) -> f64 {
-        if self.recent > 0.0 {
-            f64::from(footprint.share) / self.recent
-        } else {
-            footprint.size().unwrap_or(0) as f64 / self.sizes.max(1.0)
-        }
-    }
-}
-
-struct Log<'a> {
-    footprint: &'a PartitionBytes,
+/// The inputs for one partition's projection, which stands for each of its replicas.
+struct Replica<'a> {
+    log: &'a PartitionBytes,
     policy: &'a RetentionPolicy,
     size: f64,
+    /// Of the topic's inflow.
     share: f64,
+    /// In bytes a second.
     rate: f64,
-    /// Of its oldest record; above zero.
+    /// Of its oldest record, in seconds; above zero.
     age: f64,
-    by_time: bool,
+    /// Whether it has a time limit that is being enforced.
+    expires: bool,
     /// Infinite if there is none, or it is not being enforced.
-    limit: f64,
+    size_limit: f64,
 }
 
-impl<'a> Log<'a> {
+impl<'a> Replica<'a> {
     fn new(
-        partition: &'a PartitionState,
+        log: &'a PartitionBytes,
         policy: &'a RetentionPolicy,
         shares: &InflowShares,
         context: &Context,
     ) -> Option<Self> {
-        let footprint = &partition.bytes;
-        let size = footprint.size()? as f64;
-        let rate = footprint.bytes_per_second().or((size == 0.0).then_some(0.0))?;
-        let Enforcement::Limits { by_time, by_size } = policy.enforcement(footprint, context.now) else {
+        let size = log.size()? as f64;
+        let rate = log.bytes_per_second().or((size == 0.0).then_some(0.0))?;
+        let Enforcement::Limits { by_time, by_size } = policy.enforcement(log, context.now) else {
             return None;
         };
-        // Until a search tells better, a log that has been trimmed is taken to be in balance.
-        let guess = || match footprint.head {
-            Some(head) if head.offset > 0 && policy.retention.is_finite() => {
-                policy.retention
-                    + (policy.segment / rate).min(policy.segment_time).min(policy.retention) / 2.0
+        let retention = policy.retention_seconds;
+        // Until a search has dated the oldest record, a log that has been trimmed is taken to be in its steady
+        // state, where that record is one retention and half a segment old.
+        let guessed_age = || match log.oldest {
+            Some(oldest) if oldest.offset > 0 && retention.is_finite() => {
+                retention + (policy.segment_bytes / rate).min(policy.segment_seconds).min(retention) / 2.0
             }
-            _ if rate > 0.0 => (size / rate).min(policy.retention),
+            _ if rate > 0.0 => (size / rate).min(retention),
             _ => 0.0,
         };
-        let age = footprint.head.and_then(|head| head.age(context.now));
+        let age = log.oldest.and_then(|oldest| oldest.age(context.now));
         Some(Self {
-            footprint,
+            log,
             policy,
             size,
-            share: shares.of(footprint),
+            share: shares.of(log),
             rate,
-            age: age.map_or_else(guess, |age| age.as_secs_f64()).max(0.001),
-            by_time: by_time && policy.retention.is_finite(),
-            limit: if by_size { policy.limit } else { f64::INFINITY },
+            age: age.map_or_else(guessed_age, |age| age.as_secs_f64()).max(0.001),
+            expires: by_time && retention.is_finite(),
+            size_limit: if by_size { policy.retention_bytes } else { f64::INFINITY },
         })
     }
 
-    /// The size at which segments roll when they are written at `rate`.
-    fn segment(&self, rate: f64) -> f64 {
-        self.policy.segment.min(rate * self.policy.segment_time).max(1.0)
+    /// The size at which segments roll, by `segment.bytes` or `segment.ms`, when they are written at `rate`.
+    fn segment_bytes(&self, rate: f64) -> f64 {
+        self.policy.segment_bytes.min(rate * self.policy.segment_seconds).max(1.0)
     }
 
-    /// What arrives between passing the size limit and the next check.
-    fn overshoot(&self) -> f64 {
-        self.rate * self.policy.wait(self.limit / self.rate)
+    /// The size limit, plus what arrives between passing it and the next retention check.
+    fn peak_size_limit(&self) -> f64 {
+        self.size_limit + self.rate * self.policy.check_delay(self.size_limit / self.rate)
     }
 
-    /// The log starts on a segment's edge, so counting whole segments from there gives each tooth its time.
-    fn trimmed(&self, traffic: &Traffic, horizon: &Horizon) -> Projection {
-        let segment = self.segment(if self.size > 0.0 { self.size / self.age } else { self.rate });
+    /// A log starts where a segment does, so counting whole segments from there tells when each one goes.
+    fn with_retention(&self, traffic: &Traffic, horizon: &Horizon) -> Projection {
+        let segment = self.segment_bytes(if self.size > 0.0 { self.size / self.age } else { self.rate });
         let whole_segments = |bytes: f64| (bytes / segment) as u64 as f64 * segment;
-        let limit = self.limit + self.overshoot();
-        let oldest = traffic.count_at(horizon.now - self.age);
-        let own_per_topic_byte = self.size / (traffic.total - oldest).max(1.0);
+        let size_limit = self.peak_size_limit();
+        // Its share of what the topic has received since this log's oldest record.
+        let before_oldest = traffic.written_until(horizon.now - self.age);
+        let past_share = self.size / (traffic.total - before_oldest).max(1.0);
 
-        let ahead = array::from_fn(|step| {
+        let growth = array::from_fn(|step| {
             let written = traffic.written[step] * self.share;
             let everything = self.size + written;
             let expired = match traffic.expired[step] - traffic.total {
-                _ if !self.by_time => 0.0,
-                to_come if horizon.seconds[step] >= traffic.lifetime => self.size + to_come * self.share,
-                _ => (traffic.expired[step] - oldest) * own_per_topic_byte,
+                _ if !self.expires => 0.0,
+                of_new_bytes if horizon.seconds[step] >= traffic.lifetime => {
+                    self.size + of_new_bytes * self.share
+                }
+                _ => (traffic.expired[step] - before_oldest) * past_share,
             };
-            // Even the active segment goes, once its last record has expired.
+            // Even the active segment is deleted, once its last record has expired.
             let by_time = if expired >= everything { everything } else { whole_segments(expired) };
-            written - by_time.max(whole_segments(everything - limit))
+            written - by_time.max(whole_segments(everything - size_limit))
         });
 
         let mut bytes_per_second = self.rate;
-        if self.by_time && self.age >= self.policy.retention {
+        if self.expires && self.age >= self.policy.retention_seconds {
             let window = horizon.window(traffic.lifetime).max(horizon.present_window()).min(traffic.lifetime);
-            let edge = horizon.now - traffic.lifetime;
-            let leaving = (traffic.count_at(edge + window) - traffic.count_at(edge)) * own_per_topic_byte;
-            bytes_per_second -= leaving / window.max(0.001);
+            let from = horizon.now - traffic.lifetime;
+            let expiring = (traffic.written_until(from + window) - traffic.written_until(from)) * past_share;
+            bytes_per_second -= expiring / window.max(0.001);
         }
-        if self.size >= self.limit {
+        if self.size >= self.size_limit {
             bytes_per_second = bytes_per_second.min(0.0);
         }
-        let (level, settles) = self.final_level(traffic);
-        Projection { ahead: Some(Box::new(ahead)), bytes_per_second, finally: level - self.size, settles }
+        let (final_size, is_bounded) = self.final_size(traffic);
+        Projection {
+            growth: Some(Box::new(growth)),
+            bytes_per_second,
+            final_growth: final_size - self.size,
+            is_bounded,
+        }
     }
 
-    fn final_level(&self, traffic: &Traffic) -> (f64, bool) {
-        let kept_for = if self.by_time { traffic.lifetime } else { f64::INFINITY };
-        let until_limit = if self.rate > 0.0 { self.limit / self.rate } else { f64::INFINITY };
-        let rate = traffic.inflow.expected(kept_for.min(until_limit).min(FARTHEST)) * self.share;
-        let limit = self.limit + self.overshoot();
-        let ceiling = if self.by_time { limit.min(rate * kept_for) } else { limit };
-        let half_a_segment = if rate > 0.0 { self.segment(rate) / 2.0 } else { 0.0 };
-        let reachable = self.size + rate * FARTHEST;
-        match ceiling + half_a_segment {
-            level if self.by_time || level <= reachable => (level, true),
-            _ => (reachable, self.limit.is_finite()),
+    /// The mean size in the steady state, or that at the end of the horizon; and whether some limit bounds it.
+    fn final_size(&self, traffic: &Traffic) -> (f64, bool) {
+        let kept_for = if self.expires { traffic.lifetime } else { f64::INFINITY };
+        let until_limit = if self.rate > 0.0 { self.size_limit / self.rate } else { f64::INFINITY };
+        let rate = traffic.inflow.expected(kept_for.min(until_limit).min(HORIZON_SECONDS)) * self.share;
+        let limit = self.peak_size_limit();
+        let kept = if self.expires { limit.min(rate * kept_for) } else { limit };
+        let half_a_segment = if rate > 0.0 { self.segment_bytes(rate) / 2.0 } else { 0.0 };
+        let reachable = self.size + rate * HORIZON_SECONDS;
+        match kept + half_a_segment {
+            size if self.expires || size <= reachable => (size, true),
+            _ => (reachable, self.size_limit.is_finite()),
         }
     }
 
     /// A compacted log has two parts. The records younger than `min.compaction.lag.ms` all stay, so that part
-    /// grows to the inflow of that time. The older part grows only by what outlives compaction.
-    fn compacted(&self, traffic: &Traffic, only_grows: bool) -> Projection {
-        let lag = self.policy.min_compaction_lag;
-        let protected = traffic.inflow.expected(lag.min(FARTHEST)) * self.share * lag;
+    /// grows to the inflow of that time. The older part grows only by what survives compaction.
+    fn with_compaction(&self, traffic: &Traffic, is_stuck: bool) -> Projection {
+        let lag = self.policy.min_compaction_lag_seconds;
+        let protected = traffic.inflow.expected(lag.min(HORIZON_SECONDS)) * self.share * lag;
         let (young, young_growth) = (protected.min(self.size), (protected - self.size).max(0.0));
-        let (survival, most) = if only_grows { (1.0, f64::INFINITY) } else { self.survival(young) };
+        let (survival, max_growth) = if is_stuck { (1.0, f64::INFINITY) } else { self.survival(young) };
         let until_cleaned = self.growth_until_cleaned(young);
 
         let lasting = |written: f64| {
-            written.min(young_growth) + ((written - young_growth).max(0.0) * survival).min(most)
+            written.min(young_growth) + ((written - young_growth).max(0.0) * survival).min(max_growth)
         };
         let written = traffic.written.map(|written| written * self.share);
-        let ahead = written.map(|written| if written <= until_cleaned { written } else { lasting(written) });
+        let growth = written.map(|written| if written <= until_cleaned { written } else { lasting(written) });
         let keeps_all = young_growth > self.size * UNPROVEN_GROWTH;
         Projection {
-            ahead: Some(Box::new(ahead)),
+            growth: Some(Box::new(growth)),
             bytes_per_second: if keeps_all { self.rate } else { self.rate * survival },
-            finally: lasting(written[written.len() - 1]),
-            settles: most.is_finite() && (young_growth == 0.0 || lag <= FARTHEST),
+            final_growth: lasting(written[written.len() - 1]),
+            is_bounded: max_growth.is_finite() && (young_growth == 0.0 || lag <= HORIZON_SECONDS),
         }
     }
 
-    /// The share of new bytes that will outlive compaction, and the most that they are forecast to add.
+    /// The share of new bytes that will survive compaction, and the most that they are forecast to add.
     /// The log's newest `young` bytes are no evidence, as the cleaner may not touch them yet.
     fn survival(&self, young: f64) -> (f64, f64) {
-        let measured = self.footprint.trough.as_deref().and_then(|trough| trough.survival).map(f64::from);
-        let (old, segment) = (self.size - young, self.segment(self.rate));
-        let record = self.footprint.bytes_per_offset().zip(self.footprint.recent_record_bytes());
-        let ever =
+        let measured = self.log.last_compaction().and_then(|last| last.survival).map(f64::from);
+        let (old, segment) = (self.size - young, self.segment_bytes(self.rate));
+        // Offsets count every record ever written, so they tell what share of all old bytes is still there.
+        let record = self.log.bytes_per_offset().zip(self.log.recent_record_bytes());
+        let overall =
             record.map(|(per_offset, record)| old / (self.size * (record / per_offset).max(1.0) - young));
-        match (measured, ever) {
+        match (measured, overall) {
             // Too small to have been compacted twice: on average it holds half an active segment.
             _ if self.size < 2.0 * segment => (1.0, (segment / 2.0 - self.size).max(0.0)),
+            // Too little of it is old enough to tell.
             _ if old < (2.0 * segment).max(young * UNPROVEN_GROWTH) => (0.0, 0.0),
-            (None, Some(ever)) if ever >= NOTHING_COMPACTED => (ever, f64::INFINITY),
-            (Some(measured), _) if measured >= NEW_KEYS => (measured, f64::INFINITY),
+            (None, Some(overall)) if overall >= UNIQUE_KEYS_SURVIVAL => (overall, f64::INFINITY),
+            (Some(measured), _) if measured >= NEW_KEYS_SURVIVAL => (measured, f64::INFINITY),
             (Some(measured), _) => (measured.max(0.0), self.size * UNPROVEN_GROWTH),
-            (None, ever) => (ever.unwrap_or(1.0), self.size * UNPROVEN_GROWTH),
+            (None, overall) => (overall.unwrap_or(1.0), self.size * UNPROVEN_GROWTH),
         }
     }
 
@@ -269,9 +290,9 @@ impl<'a> Log<'a> {
     /// at 0.9, to ten times what the cleaner left. The doubling that the default allows is not forecast.
     fn growth_until_cleaned(&self, young: f64) -> f64 {
         let ratio = self.policy.min_dirty_ratio;
-        let trough = self.footprint.trough.as_deref();
-        trough.filter(|trough| trough.after_compaction && ratio > DEFAULT_DIRTY_RATIO).map_or(0.0, |trough| {
-            let cleaned = trough.bytes as f64 - young - self.policy.segment;
+        let last = self.log.last_compaction().filter(|last| last.was_seen && ratio > DEFAULT_DIRTY_RATIO);
+        last.map_or(0.0, |last| {
+            let cleaned = last.bytes as f64 - young - self.policy.segment_bytes;
             (cleaned / (1.0 - ratio) + young - self.size).max(0.0)
         })
     }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::dirs::BrokerDirs;
-use super::forecasts::Forecasts;
-use super::sites::ReportedDir;
+use super::forecast::Forecasts;
+use super::volumes::ReportedDir;
 use crate::model::{BrokerId, Context, DiskUnknown, Disks, LogDir, Reason};
 
 pub(super) fn disks(
@@ -17,16 +17,16 @@ pub(super) fn disks(
 ) -> Disks {
     let mut log_dirs: Vec<_> = volumes
         .iter()
-        .flat_map(|volume| volume.iter().map(move |site| log_dir(site, volume, forecasts, context)))
+        .flat_map(|volume| volume.iter().map(move |dir| log_dir(dir, volume, forecasts, context)))
         .collect();
     log_dirs.sort_by(|a, b| (a.broker, &a.path).cmp(&(b.broker, &b.path)));
 
-    let mut brokers = context.settings.sidecar_of.map_or_else(|| brokers.to_vec(), |own| vec![own]);
+    let mut brokers = context.settings.sidecar_of.map_or_else(|| brokers.to_vec(), |broker| vec![broker]);
     brokers.sort_unstable();
     let unknown = |&broker: &BrokerId| {
-        let own = &log_dirs[log_dirs.partition_point(|dir| dir.broker < broker)..];
-        let own = &own[..own.partition_point(|dir| dir.broker == broker)];
-        Some((broker, why_unknown(own, known.get(&broker), context)?))
+        let dirs = &log_dirs[log_dirs.partition_point(|dir| dir.broker < broker)..];
+        let dirs = &dirs[..dirs.partition_point(|dir| dir.broker == broker)];
+        Some((broker, why_unknown(dirs, known.get(&broker), context)?))
     };
     let unknown: Vec<_> = brokers.iter().filter_map(unknown).collect();
     let failover_used_ratio =
@@ -34,26 +34,31 @@ pub(super) fn disks(
     Disks { log_dirs, unknown, failover_used_ratio }
 }
 
-fn log_dir(site: &ReportedDir, volume: &[ReportedDir], forecasts: &Forecasts, context: &Context) -> LogDir {
+fn log_dir(
+    reported: &ReportedDir,
+    volume: &[ReportedDir],
+    forecasts: &Forecasts,
+    context: &Context,
+) -> LogDir {
     let mut dir = LogDir {
-        broker: site.broker,
-        path: site.path.to_owned(),
-        online: site.online(),
-        fullness: site.fullness(context),
-        kafka_bytes: site.kafka_bytes(context),
+        broker: reported.broker,
+        path: reported.path.to_owned(),
+        online: reported.online(),
+        fullness: reported.fullness(context),
+        kafka_bytes: reported.kafka_bytes(context),
         ..LogDir::default()
     };
-    let Some(forecast) = forecasts.get(site) else { return dir };
-    let outlook = &forecast.outlook;
-    dir.growth_bytes_per_second = outlook.bytes_per_second;
+    let Some(forecast) = forecasts.get(reported) else { return dir };
+    dir.growth_bytes_per_second = forecast.volume.bytes_per_second;
     if let Some(fullness) = dir.fullness {
-        let left = outlook.full_at.map(|full_at| full_at.since(context.now));
+        let left = forecast.volume.full_at.map(|full_at| full_at.since(context.now));
         dir.full_in = if fullness.available_bytes == 0 { Some(Duration::ZERO) } else { left };
     }
     if dir.kafka_bytes.is_some() {
-        let measured = site.volume.is_some() && volume.iter().all(|site| site.kafka_bytes(context).is_some());
+        let measured =
+            reported.volume.is_some() && volume.iter().all(|dir| dir.kafka_bytes(context).is_some());
         dir.other_bytes = forecast.other_bytes.filter(|_| measured);
-        dir.steady_state_ratio = outlook.steady_state_ratio;
+        dir.steady_state_ratio = forecast.volume.steady_state_ratio;
         dir.incoming_bytes = forecast.incoming_bytes;
         dir.retention_limit_bytes = forecast.retention_limit_bytes;
         dir.topics.clone_from(&forecast.topics);
@@ -63,14 +68,14 @@ fn log_dir(site: &ReportedDir, volume: &[ReportedDir], forecasts: &Forecasts, co
 
 /// An offline directory has its own series, so it makes a broker unknown only if there is no other.
 fn why_unknown(dirs: &[LogDir], known: Option<&BrokerDirs>, context: &Context) -> Option<DiskUnknown> {
-    let failure = known.and_then(|known| known.failure);
-    let answers = known.is_some_and(|known| known.is_fresh(context.poll));
     if dirs.iter().any(|dir| dir.online == Some(true) && dir.fullness.is_none()) {
-        let missing = known.and_then(|known| known.missing.as_ref());
+        let incomplete = known.and_then(|known| known.incomplete.as_ref());
         return Some(
-            missing.map_or(DiskUnknown::NoCapacity, |problem| DiskUnknown::Unreadable(problem.reason)),
+            incomplete.map_or(DiskUnknown::NoCapacity, |problem| DiskUnknown::Unreadable(problem.reason)),
         );
     }
+    let failure = known.and_then(|known| known.failure);
+    let answers = known.is_some_and(|known| known.is_fresh(context.poll));
     let reason = failure.unwrap_or(if answers { Reason::Unavailable } else { Reason::Unreachable });
     dirs.iter().all(|dir| dir.fullness.is_none()).then_some(DiskUnknown::Unreadable(reason))
 }
@@ -82,26 +87,26 @@ fn failover_used_ratio(
     context: &Context,
 ) -> Option<f64> {
     #[derive(Default)]
-    struct Load {
+    struct BrokerBytes {
         capacity: f64,
         used: f64,
         kafka: f64,
     }
-    let mut loads: BTreeMap<BrokerId, Load> = BTreeMap::new();
+    let mut brokers: BTreeMap<BrokerId, BrokerBytes> = BTreeMap::new();
     for volume in volumes {
         let Some(fullness) = volume[0].fullness(context) else { continue };
-        let load = loads.entry(volume[0].broker).or_default();
-        load.capacity += fullness.capacity_bytes as f64;
-        load.used += (fullness.capacity_bytes - fullness.available_bytes) as f64;
-        for site in volume {
-            if forecasts.get(site).is_some_and(|forecast| forecast.sizes_exceed_volume) {
+        let bytes = brokers.entry(volume[0].broker).or_default();
+        bytes.capacity += fullness.capacity_bytes as f64;
+        bytes.used += (fullness.capacity_bytes - fullness.available_bytes) as f64;
+        for dir in volume {
+            if forecasts.get(dir).is_some_and(|forecast| forecast.sizes_exceed_volume) {
                 return None;
             }
-            load.kafka += site.kafka_bytes(context)? as f64;
+            bytes.kafka += dir.kafka_bytes(context)? as f64;
         }
     }
-    let fullest = *loads.iter().max_by(|a, b| a.1.kafka.total_cmp(&b.1.kafka))?.0;
-    let moved = loads.remove(&fullest)?.kafka;
-    let capacity: f64 = loads.values().map(|load| load.capacity).sum();
-    (capacity > 0.0).then(|| (loads.values().map(|load| load.used).sum::<f64>() + moved) / capacity)
+    let fullest = *brokers.iter().max_by(|a, b| a.1.kafka.total_cmp(&b.1.kafka))?.0;
+    let moved = brokers.remove(&fullest)?.kafka;
+    let capacity: f64 = brokers.values().map(|bytes| bytes.capacity).sum();
+    (capacity > 0.0).then(|| (brokers.values().map(|bytes| bytes.used).sum::<f64>() + moved) / capacity)
 }

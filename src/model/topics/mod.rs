@@ -1,11 +1,13 @@
 //! The topics that are watched, and their history.
 
+mod bytes;
 mod state;
 
 use std::ops::{Index, IndexMut};
 
 use foldhash::HashMap;
 
+pub(super) use self::bytes::{InflowShares, bytes_per_new_offset};
 pub(super) use self::state::TopicState;
 use super::{
     BrokerId, Context, FORGET_AFTER, Name, OffsetKind, PartitionRef, Period, Poll, Reading, Reassignment,
@@ -18,10 +20,10 @@ pub(super) struct TopicKey(u32);
 
 #[derive(Default)]
 pub(super) struct Topics {
-    /// Sorted by name. It includes those that have gone but are not yet forgotten.
+    /// Sorted by name. A deleted topic stays for `FORGET_AFTER`, so that its counters go on if it is recreated.
     states: Vec<TopicState>,
     keys: HashMap<Name, TopicKey>,
-    /// When the previous metadata was asked for. What it lacked has been created since.
+    /// When the previous metadata was asked for. A topic that it did not list has been created since.
     last_metadata_at: Option<Timestamp>,
     replica_counts: HashMap<BrokerId, ReplicaCounts>,
     /// Replica sizes are next read one period after this poll; at once if it is `None`.
@@ -123,7 +125,7 @@ impl Topics {
         self.keys = self.iter().map(|(key, topic)| (topic.name.clone(), key)).collect();
     }
 
-    /// From here on, asks only about the topics that the shard owns, and those in `read`.
+    /// Limits all further requests to the topics that the shard owns, and those that its groups `read`.
     pub fn restrict_to_shard<'a>(&mut self, shard: Shard, read: impl Iterator<Item = &'a Name>) {
         for topic in &mut self.states {
             topic.skipped_by_shard = !shard.owns(&topic.name);
@@ -160,7 +162,8 @@ impl Topics {
             let Some(topic) = self.get_mut(&name) else { continue };
             topic.config_asked = Some(poll);
             if let Some(value) = config {
-                // An age that the old retention allowed is no sign of a wrong clock under the new one.
+                // The audit takes a newest record that is older than the retention for a producer's wrong clock.
+                // An age that was measured before the retention changed must not count as one.
                 if topic.config.as_ref().is_some_and(|old| {
                     (old.value.retention, old.value.deletes) != (value.retention, value.deletes)
                 }) {
@@ -183,7 +186,8 @@ impl Topics {
         }
     }
 
-    /// Only a log start that is read together with a size shows whether anything was deleted from it.
+    /// Makes the polls that read sizes read log starts too. Only both together show whether a change of size
+    /// includes a deletion.
     pub fn read_starts_with_sizes(&mut self, sizes_read: Option<Poll>) {
         self.sizes_read = sizes_read;
     }
@@ -211,7 +215,8 @@ impl Topics {
         wanted
     }
 
-    /// Once the groups have claimed their cursors: drops the others, and thins the history behind them.
+    /// Call it once the groups have claimed their cursors. It drops the unclaimed ones, and the arrival times
+    /// that no cursor needs.
     pub fn prune_cursors(&mut self, most_arrival_steps: usize, context: &Context) {
         for topic in &mut self.states {
             for number in 0..topic.partitions.len() {

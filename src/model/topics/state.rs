@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
+use super::bytes::TopicBytes;
 use crate::model::age::{Agreement, ClockSigns, Disorder, Log};
 use crate::model::batches::Batches;
+use crate::model::bytes::RetentionPolicy;
 use crate::model::partition::PartitionState;
-use crate::model::storage::TopicBytes;
 use crate::model::{
     ClockOffset, Context, Labels, Name, OffsetKind, Partition, PartitionRef, Period, Poll, Reading,
-    Timestamp, Topic, TopicConfig, TopicId, TopicMetadata, TopicStorage,
+    Timestamp, Topic, TopicConfig, TopicId, TopicMetadata,
 };
 
-/// Below this many records a second, a topic's skew is chance.
+/// With fewer records a second than this, differences between partitions are mostly chance, so no skew is reported.
 const MIN_INFLOW_FOR_SKEW: f64 = 0.1;
 
 #[derive(Default)]
@@ -29,18 +30,19 @@ pub(in crate::model) struct TopicState {
     pub disorder: Disorder,
     /// For comparing its records' stamps with the model's time.
     pub clock_offset: ClockOffset,
-    /// When a fetch was last refused for want of the Read right.
+    /// When a fetch was last refused because the Read ACL is missing.
     pub read_denied: Option<Poll>,
     /// Whether some group has no commit on a partition here, so that log starts matter in this poll.
     pub has_uncommitted: bool,
-    /// Set where this shard needs nothing of the topic but its metadata.
+    /// Set if another shard owns the topic and none of this shard's groups reads it.
     pub(super) skipped_by_shard: bool,
     pub(super) labels: Labels,
     pub(super) config: Option<Reading<TopicConfig>>,
     pub(super) config_asked: Option<Poll>,
     records_total: u64,
     pub(super) gone_since: Option<Timestamp>,
-    /// While its partitions are unknown: when it was last known not to exist, if ever.
+    /// Set while the metadata lists the topic without partitions. It holds the last time at which the topic was
+    /// known not to exist, if there was one.
     absent_at: Option<Option<Timestamp>>,
     /// Its partitions in the last snapshot.
     last_snapshot: Arc<[Partition]>,
@@ -53,6 +55,10 @@ impl TopicState {
 
     pub fn config(&self, poll: Poll) -> Option<&TopicConfig> {
         self.config.as_ref()?.fresh(Period::CONFIGS, poll)
+    }
+
+    pub fn retention_policy(&self, poll: Poll) -> Option<RetentionPolicy> {
+        self.config(poll).map(|config| RetentionPolicy::new(config, self.bytes.history.check_seconds()))
     }
 
     pub fn partition(&self, number: i32) -> Option<&PartitionState> {
@@ -99,7 +105,8 @@ impl TopicState {
         self.gone_since = None;
         self.internal = metadata.internal;
         let listed = metadata.partitions.len();
-        // Listed without partitions, it may be new or merely unreadable: it is as old as it was then.
+        // A topic that is listed without partitions may be new, or its metadata may have an error. Keep the time
+        // from before it was first listed, so that its records can be dated once its partitions appear.
         let absent_at = self.absent_at.take().unwrap_or(absent_at);
         if listed == 0 && self.partitions.is_empty() {
             self.absent_at = Some(absent_at);
@@ -114,7 +121,8 @@ impl TopicState {
         }
         self.id = metadata.id.or(self.id);
         if listed > self.partitions.len() {
-            // A counter starts at zero; one that is already running also counts what a new log begins with.
+            // A topic's counter starts at zero, whatever its logs already hold. Once it runs, it also counts the
+            // records that a new partition has when it is first seen.
             let counted = recreated || !self.partitions.is_empty();
             self.partitions.reserve_exact(listed - self.partitions.len());
             self.partitions.resize_with(listed, || PartitionState::new(absent_at, counted));
@@ -131,6 +139,13 @@ impl TopicState {
         self.partitions.iter_mut().for_each(|partition| partition.record_size(config, poll));
     }
 
+    /// Turns this poll's offsets and sizes into bytes written and deleted.
+    pub fn update_bytes(&mut self, context: &Context) {
+        self.bytes.forget_history_unless_of(self.incarnation);
+        let policy = self.retention_policy(context.poll);
+        self.bytes.update(&mut self.partitions, policy, context);
+    }
+
     pub fn record_clock_signs(&mut self, signs: &ClockSigns, poll: Poll) {
         if let Some(agrees) = signs.agrees {
             self.agreement.record(agrees, poll);
@@ -138,7 +153,7 @@ impl TopicState {
         self.disorder.record(signs, poll);
     }
 
-    /// Drops what was concluded by holding records' stamps against a wall clock that has since been set.
+    /// Call it when the wall clock has been set: comparisons of records' timestamps with the old time are void.
     pub fn forget_clock_comparisons(&mut self) {
         self.agreement = Agreement::default();
         self.disorder = Disorder::default();
@@ -173,6 +188,7 @@ impl TopicState {
             OffsetKind::LocalStart => partition.observe_local_start(offset, context.poll),
             OffsetKind::Stable => partition.observe_stable(offset, context),
             OffsetKind::End => {
+                // Without topic ids, an end offset that falls is the only sign of a recreation.
                 let recreated = !has_id && partition.would_fall_to(offset);
                 if recreated {
                     partition.forget_log();
@@ -186,7 +202,9 @@ impl TopicState {
         }
     }
 
-    pub fn snapshot(&mut self, storage: TopicStorage, poll: Poll) -> Topic {
+    pub fn snapshot(&mut self, context: &Context) -> Topic {
+        let poll = context.poll;
+        let storage = self.bytes.summary(&self.partitions, self.retention_policy(poll), context);
         let partitions = || self.partitions.iter().map(|partition| partition.snapshot(poll));
         if !partitions().eq(self.last_snapshot.iter().cloned()) {
             self.last_snapshot = partitions().collect();

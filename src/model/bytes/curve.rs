@@ -1,14 +1,15 @@
 //! Bytes over time, in a bounded number of points.
 //!
-//! Points are dropped where the curve is straight, so a change of pace keeps its exact time however long
+//! Points are dropped where the curve is straight, so a change of rate keeps its exact time however long
 //! ago it was, and an idle topic costs two points.
 
+/// A kilobyte for each topic and each log directory.
 const MAX_POINTS: usize = 64;
-/// How far a stretch may stray from its chord, as a share of its rise, and still count as one pace.
+/// How far a stretch may stray from a straight line, as a share of its rise, and still count as one rate.
 const STRAIGHTNESS: f64 = 0.1;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Point {
+pub(in crate::model) struct Point {
     /// Seconds since the epoch.
     pub time: f64,
     pub bytes: f64,
@@ -21,16 +22,16 @@ impl Point {
     }
 }
 
-/// A pace that has held up to the curve's last point.
+/// A rate that has held up to the curve's last point.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct SteadyRate {
+pub(in crate::model) struct SteadyRate {
     pub bytes_per_second: f64,
-    /// The length of the longest rising stretch that had one pace.
+    /// The length of the longest rising stretch that had one rate.
     pub seconds: f64,
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Curve {
+pub(in crate::model) struct Curve {
     /// Strictly ascending in time.
     points: Vec<Point>,
 }
@@ -86,8 +87,9 @@ impl Curve {
         Self { points: self.points.iter().map(scaled).collect() }
     }
 
-    /// Makes room for one point, by dropping the one that bends the curve least for its age. Age counts to
-    /// the power of ¾: in full, recent noise would crowd out the old corners that retention has yet to reach.
+    /// Makes room for one point, by dropping the one whose loss changes the curve least. That change is divided
+    /// by the point's age to the power of ¾, so that recent points are kept more densely. With the plain age,
+    /// recent noise would push out old changes of rate, which matter again when their records expire.
     fn thin(&mut self) {
         let Some(last) = self.last().filter(|_| self.points.len() >= MAX_POINTS) else { return };
         let loss = |three: &[Point]| {
@@ -130,22 +132,24 @@ impl Curve {
         (last.bytes - peak).max(0.0) / window
     }
 
-    /// The fastest pace that has been kept up to now for at least `shortest` seconds. A bulk load that has
-    /// ended has none; a job that writes every hour has its mean, once it has run ten times.
+    /// The fastest rate that has held steady up to now for at least `shortest` seconds. A bulk load that has
+    /// ended has none. A job that writes every hour has its mean once it has run ten times, because each of its
+    /// steps is then within `STRAIGHTNESS` of the line.
     pub fn sustained(&self, shortest: f64) -> SteadyRate {
-        let mut pace = SteadyRate::default();
-        let Some((&last, earlier)) = self.points.split_last() else { return pace };
+        let mut steady = SteadyRate::default();
+        let Some((&last, earlier)) = self.points.split_last() else { return steady };
         for (index, &first) in earlier.iter().enumerate() {
             let (rise, seconds) = (last.bytes - first.bytes, last.time - first.time);
             let on_course = |point: &Point| {
                 (point.bytes - first.interpolate(last, point.time)).abs() <= STRAIGHTNESS * rise
             };
-            let faster = rise / seconds > pace.bytes_per_second;
+            let faster = rise / seconds > steady.bytes_per_second;
             if faster && seconds >= shortest && earlier[index..].iter().all(on_course) {
-                pace = SteadyRate { bytes_per_second: rise / seconds, seconds: seconds.max(pace.seconds) };
+                steady =
+                    SteadyRate { bytes_per_second: rise / seconds, seconds: seconds.max(steady.seconds) };
             }
         }
-        pace
+        steady
     }
 }
 
@@ -160,7 +164,7 @@ mod tests {
     }
 
     #[test]
-    fn an_old_change_of_pace_keeps_its_time_in_bounded_room() {
+    fn an_old_change_of_rate_keeps_its_time_in_bounded_room() {
         let curve = sampled(10_000, |time| time + 4.0 * (time - 1234.0).max(0.0));
         assert!(curve.points.capacity() <= MAX_POINTS);
         assert!((curve.at(1234.0) - 1234.0).abs() < 1e-6);
@@ -173,13 +177,13 @@ mod tests {
     }
 
     #[test]
-    fn a_load_that_has_ended_has_no_pace() {
+    fn a_load_that_has_ended_has_no_rate() {
         let curve = sampled(100, |time| 1000.0 * time.min(50.0));
         assert_eq!(curve.sustained(0.0), SteadyRate::default());
     }
 
     #[test]
-    fn a_job_that_repeats_has_its_mean_pace_between_runs() {
+    fn a_job_that_repeats_has_its_mean_rate_between_runs() {
         let curve = sampled(1490, |time| 600.0 * (time / 60.0).floor());
         assert!((curve.sustained(0.0).bytes_per_second - 10.0).abs() < 1.0);
     }

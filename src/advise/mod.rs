@@ -6,7 +6,7 @@
 pub mod audit;
 pub mod compression;
 pub mod finding;
-pub mod order;
+pub mod lookup;
 pub mod paging;
 pub mod plan;
 pub mod profile;

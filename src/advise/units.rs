@@ -18,6 +18,11 @@ pub fn duration(duration: Duration) -> String {
     }
 }
 
+/// As JSON shows a duration: seconds, to the millisecond.
+pub(super) fn seconds(duration: Option<Duration>) -> Option<f64> {
+    duration.map(|duration| duration.as_millis() as f64 / 1000.0)
+}
+
 /// `512 B`, `1.5 GiB`, `120 GiB`.
 pub fn bytes(bytes: u64) -> String {
     scaled(bytes as f64, 1024.0, &[" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"])

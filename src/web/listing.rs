@@ -7,8 +7,9 @@ use std::time::Duration;
 use regex::Regex;
 
 use super::query::{Query, RequestError};
-use crate::advise::view::group_named;
-use crate::advise::{order, units};
+use crate::advise::finding::order;
+use crate::advise::lookup::group_named;
+use crate::advise::units;
 use crate::model::{
     Fullness, Group, GroupPartition, GroupTopic, IfStopped, Labels, LogDir, Snapshot, Status, Topic,
 };

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use plimsoll::advise::finding::Severity::{Critical, Info, Warning};
+use plimsoll::advise::finding::order;
 use plimsoll::advise::finding::{Findings, blind_spots, disk_finding, group_finding, group_severity};
-use plimsoll::advise::order;
 use plimsoll::model::*;
 
 use crate::fixture::{eventful, reader};

@@ -7,32 +7,21 @@ mod readers;
 mod rule;
 mod settings;
 mod topic;
+mod verdict;
 mod violation;
 mod volumes;
 
 pub use rule::{Rule, RuleInfo};
 pub use settings::{readable_setting, settings_that_matter};
-pub use violation::{AuditSubject, Remedy, Violation};
+pub use topic::is_internal_name;
+pub use verdict::AuditSubject;
+pub use violation::{Remedy, Violation};
 
-use self::violation::Evidence;
-use crate::model::{Snapshot, Topic};
+use self::verdict::Verdict;
+use crate::model::Snapshot;
 
 /// From this size, over all its replicas, a topic is worth compressing.
 pub const LARGE_TOPIC_BYTES: u64 = 1 << 30;
-
-/// What a rule makes of one subject. A check gives `None` where it lacks the facts.
-enum Verdict<'a> {
-    Broken(Evidence<'a>),
-    Kept,
-    /// The rule is not about such a subject, so it shows nothing of whether the rule can be judged.
-    Exempt,
-}
-
-impl<'a> Verdict<'a> {
-    fn broken_if(is_broken: bool, evidence: Evidence<'a>) -> Self {
-        if is_broken { Self::Broken(evidence) } else { Self::Kept }
-    }
-}
 
 /// One rule's verdicts over a snapshot.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -99,7 +88,9 @@ impl<'a> Audit<'a> {
             return;
         }
         for topic in &snapshot.topics {
-            topic::judge(topic, self, |rule, verdict| visit(rule, AuditSubject::Topic(&topic.name), verdict));
+            topic::judge(topic, snapshot, self.large_topic_bytes, |rule, verdict| {
+                visit(rule, AuditSubject::Topic(&topic.name), verdict)
+            });
         }
         let knows_settings = readers::known_topics(snapshot).any(|topic| topic.config.is_some());
         readers::judge(snapshot, knows_settings, |subject, verdict| {
@@ -109,13 +100,4 @@ impl<'a> Audit<'a> {
             visit(Rule::RetentionExceedsVolume, subject, verdict)
         });
     }
-}
-
-/// Metadata marks only the coordinators' topics, and not `__remote_log_metadata` or a service's canary.
-pub fn is_internal_name(name: &str) -> bool {
-    name.starts_with("__")
-}
-
-fn is_internal(topic: &Topic) -> bool {
-    topic.internal || is_internal_name(&topic.name)
 }

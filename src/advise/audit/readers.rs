@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use super::{AuditSubject, Evidence, Verdict, is_internal_name};
-use crate::advise::view::topic_named;
+use super::topic::is_internal_name;
+use super::verdict::{AuditSubject, Evidence, Verdict};
+use crate::advise::lookup::topic_named;
 use crate::model::{GroupTopic, Snapshot, Status, Topic};
 
 /// A record that is older than this, and has outlived retention too, is taken to be stamped wrongly.

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use super::{Audit, Evidence, Rule, Verdict, is_internal};
-use crate::model::{Codec, Timestamp, Topic, TopicCompression, TopicConfig};
+use super::rule::Rule;
+use super::verdict::{Evidence, Verdict};
+use crate::model::{Codec, Snapshot, Timestamp, Topic, TopicCompression, TopicConfig};
 
 /// A batch's offset and length, by which Kafka's default limit exceeds a round MiB.
 const LOG_OVERHEAD: u64 = 12;
@@ -18,14 +19,19 @@ const SHORT_SEGMENT: Duration = Duration::from_secs(600);
 
 type MaybeVerdict = Option<Verdict<'static>>;
 
-pub(super) fn judge(topic: &Topic, audit: Audit, mut visit: impl FnMut(Rule, MaybeVerdict)) {
+pub(super) fn judge(
+    topic: &Topic,
+    snapshot: &Snapshot,
+    large_topic_bytes: u64,
+    mut visit: impl FnMut(Rule, MaybeVerdict),
+) {
     // A reassignment lengthens the lists of the partitions that it moves.
     let replicas = topic.partitions.iter().map(|partition| partition.replicas.len()).min();
     let replicas = replicas.and_then(|count| u32::try_from(count).ok()).filter(|&count| count > 0);
-    let is_internal = is_internal(topic);
+    let is_internal = topic.internal || is_internal_name(&topic.name);
     // Kafka chooses its own topics' settings. But a cluster that has outgrown its first broker still has
     // one copy of every group's offsets.
-    if !is_internal || audit.snapshot.brokers.len() > 1 {
+    if !is_internal || snapshot.brokers.len() > 1 {
         visit(
             Rule::SingleReplica,
             replicas.map(|count| Verdict::broken_if(count == 1, Evidence::OneReplica)),
@@ -34,7 +40,7 @@ pub(super) fn judge(topic: &Topic, audit: Audit, mut visit: impl FnMut(Rule, May
     if is_internal {
         return;
     }
-    visit(Rule::LargeUncompressed, large_uncompressed(topic, audit.large_topic_bytes));
+    visit(Rule::LargeUncompressed, large_uncompressed(topic, large_topic_bytes));
 
     let config = topic.config.as_ref();
     let replication = replicas.zip(config.and_then(|config| config.min_in_sync));
@@ -54,10 +60,7 @@ pub(super) fn judge(topic: &Topic, audit: Audit, mut visit: impl FnMut(Rule, May
     visit(Rule::UncleanElection, config.and_then(unclean_election));
     visit(Rule::UnlimitedRetention, config.map(|config| unlimited_retention(topic, config)));
     visit(Rule::SegmentOvershoot, config.and_then(|config| segment_overshoot(topic, config)));
-    visit(
-        Rule::ProducerClocks,
-        config.and_then(|config| producer_clocks(topic, config, audit.snapshot.taken_at)),
-    );
+    visit(Rule::ProducerClocks, config.and_then(|config| producer_clocks(topic, config, snapshot.taken_at)));
     visit(Rule::BrokerRecompression, config.and_then(broker_recompression));
     visit(Rule::SizeLimitsDisagree, config.and_then(size_limits_disagree));
     visit(Rule::MessageLimitRaised, config.and_then(message_limit_raised));
@@ -175,4 +178,9 @@ fn unsampled(topic: &Topic) -> MaybeVerdict {
         .iter()
         .all(|partition| partition.end.is_some() && partition.start.or(Some(0)) == partition.end);
     (is_empty && !topic.partitions.is_empty()).then_some(Verdict::Exempt)
+}
+
+/// Metadata marks only the coordinators' topics, and not `__remote_log_metadata` or a service's canary.
+pub fn is_internal_name(name: &str) -> bool {
+    name.starts_with("__")
 }

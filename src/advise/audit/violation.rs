@@ -1,11 +1,9 @@
 //! One finding: the figures behind it, those figures in words, and the command that deals with it.
 
-use std::time::Duration;
-
-use super::Rule;
-use super::volumes::largest_limits;
+use super::rule::Rule;
+use super::verdict::{AuditSubject, Evidence};
 use crate::advise::plan::message_size::{self, Load};
-use crate::advise::units::{self, bytes, duration, plural};
+use crate::advise::units::{bytes, duration, plural};
 use crate::model::{BrokerId, Codec, Topic};
 
 const HOUR_MILLIS: u128 = 3_600_000;
@@ -17,37 +15,6 @@ pub struct Violation<'a> {
     pub(super) evidence: Evidence<'a>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum AuditSubject<'a> {
-    Topic(&'a str),
-    Reader { group: &'a str, topic: &'a str },
-    Disk { broker: BrokerId, dir: &'a str },
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Evidence<'a> {
-    OneReplica,
-    MinInSync { replicas: u32, required: u32 },
-    MinInSyncWhileLagging { replicas: u32 },
-    UncleanElection,
-    Unlimited { bytes: Option<u64> },
-    LongSegments { span: Duration, retention: Duration, better: Duration },
-    LargeSegments { segment: u64, limit: u64, better: u64 },
-    LimitsExceedVolume { limits: u64, capacity: u64, broker: BrokerId, topics: &'a [Topic] },
-    Uncompressed { bytes: u64 },
-    ForcedCodec(Codec),
-    LimitPastSegment { limit: u64, segment: u64 },
-    RaisedLimit { limit: u64 },
-    LargeRecords { record: u64, limit: u64 },
-    StampedAhead { ahead: Duration },
-    StampedBehind { age: Duration, retention: Duration },
-    StampedBackwards { by: Duration, retention: Duration },
-    NextStampedBehind { age: Duration, retention: Duration },
-    Delay { delay: Duration, retention: Duration },
-    Backlog { unread: u64, limit: u64 },
-    Lost { records: u64 },
-}
-
 /// What to run. Whoever shows it quotes the words for a shell.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Remedy<'a> {
@@ -55,23 +22,6 @@ pub enum Remedy<'a> {
     Set { topic: &'a str, key: &'static str, value: String },
     /// The arguments of one of our own commands, which changes nothing.
     Explore(Vec<String>),
-}
-
-impl<'a> AuditSubject<'a> {
-    pub fn topic(self) -> Option<&'a str> {
-        match self {
-            Self::Topic(topic) | Self::Reader { topic, .. } => Some(topic),
-            Self::Disk { .. } => None,
-        }
-    }
-
-    pub fn label(self) -> String {
-        match self {
-            Self::Topic(topic) => units::name(topic).into_owned(),
-            Self::Reader { group, topic } => format!("{} on {}", units::name(group), units::name(topic)),
-            Self::Disk { broker, dir } => format!("Broker {broker} {}", units::name(dir)),
-        }
-    }
 }
 
 impl<'a> Violation<'a> {
@@ -219,4 +169,15 @@ impl<'a> Violation<'a> {
             }
         }
     }
+}
+
+/// The topic whose limits allow the most on a broker: its replicas there, and the limit of each.
+fn largest_limits(topics: &[Topic], broker: BrokerId) -> Option<(&Topic, u64, u64)> {
+    let shares = topics.iter().filter_map(|topic| {
+        let limit = topic.config.as_ref()?.disk_retention().retention_bytes?;
+        let replicas =
+            topic.partitions.iter().filter(|partition| partition.replicas.contains(&broker)).count();
+        (replicas > 0).then_some((topic, replicas as u64, limit))
+    });
+    shares.max_by_key(|(_, replicas, limit)| limit.saturating_mul(*replicas))
 }

@@ -1,7 +1,7 @@
 //! Whether the size limits of the replicas on a volume fit on it.
 
-use super::{AuditSubject, Evidence, Verdict};
-use crate::model::{BrokerId, LogDir, Snapshot, Topic};
+use super::verdict::{AuditSubject, Evidence, Verdict};
+use crate::model::{LogDir, Snapshot};
 
 /// Each volume is judged once, under the first of its directories.
 pub(super) fn judge<'a>(
@@ -37,15 +37,4 @@ fn share_a_volume(a: &LogDir, b: &LogDir) -> bool {
         let tolerance = a.available_bytes.max(b.available_bytes) / 1000;
         a.capacity_bytes == b.capacity_bytes && a.available_bytes.abs_diff(b.available_bytes) <= tolerance
     })
-}
-
-/// The topic whose limits allow the most on a broker: its replicas there, and the limit of each.
-pub(super) fn largest_limits(topics: &[Topic], broker: BrokerId) -> Option<(&Topic, u64, u64)> {
-    let shares = topics.iter().filter_map(|topic| {
-        let limit = topic.config.as_ref()?.disk_retention().retention_bytes?;
-        let replicas =
-            topic.partitions.iter().filter(|partition| partition.replicas.contains(&broker)).count();
-        (replicas > 0).then_some((topic, replicas as u64, limit))
-    });
-    shares.max_by_key(|(_, replicas, limit)| limit.saturating_mul(*replicas))
 }

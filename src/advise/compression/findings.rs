@@ -1,6 +1,10 @@
 //! What the table of trials does not say by itself.
 
-use super::{Assessment, Basis, CODECS, Experiment, RecordSample, TopicFacts, Trial, gains};
+use super::assessment::{Assessment, Experiment, gains};
+use super::codec::CODECS;
+use super::disk::{Basis, TopicFacts};
+use super::sample::RecordSample;
+use super::trial::Trial;
 use crate::advise::finding::{Finding, Severity, Subject};
 use crate::advise::units::{bytes, duration, percent};
 use crate::model::{Codec, LocalRetention};

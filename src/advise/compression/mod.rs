@@ -3,6 +3,7 @@
 //!
 //! Keys, values and headers stay inside [`RecordSample`]. Only sizes come out.
 
+mod assessment;
 mod codec;
 mod disk;
 mod findings;
@@ -12,64 +13,17 @@ mod value_compression;
 
 use std::time::Duration;
 
-use serde::Serialize;
-
+pub use assessment::{Assessment, Experiment, Recommendation};
+pub use codec::CODECS;
 pub use disk::{Basis, DiskUsage, Inflow, TopicFacts, inflow_window, records_per_second};
-pub use sample::{Header, RecordSample, Run, StoredBatch};
-pub use trial::{Batching, Clock, Trial};
+pub use sample::{Batching, Header, RecordSample, Run, SampleSummary, StoredBatch};
+pub use trial::{Clock, Trial};
 
-use super::finding::Finding;
+use self::assessment::gains;
 use crate::model::Codec;
-
-pub const CODECS: [Codec; 5] = [Codec::None, Codec::Gzip, Codec::Snappy, Codec::Lz4, Codec::Zstd];
 
 /// The cheapest in CPU first. Snappy and gzip are left out: lz4 and zstd do about as well for less.
 const RECOMMENDABLE: [Codec; 3] = [Codec::None, Codec::Lz4, Codec::Zstd];
-/// Predictions are good to about a tenth, so a smaller gain is no reason to change anything.
-const MIN_GAIN: f64 = 0.1;
-
-/// What to try.
-pub struct Experiment {
-    /// In bytes before compression, ascending.
-    pub batch_sizes: Vec<u64>,
-    /// The longest that a recommendation may have records wait for their batch.
-    pub linger: Duration,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Assessment {
-    pub sample: SampleSummary,
-    pub disk: Option<DiskUsage>,
-    /// Each codec on today's batches, and then on full batches of each size.
-    pub trials: Vec<Trial>,
-    /// `None` if no change is worth making.
-    pub recommendation: Option<Recommendation>,
-    pub findings: Vec<Finding>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct SampleSummary {
-    pub partitions: usize,
-    pub records: u64,
-    pub batches: u64,
-    /// Those of each partition's newest batch.
-    pub codecs: Vec<&'static str>,
-    /// In today's batches, without compression. Every ratio is this over a size.
-    pub plain_bytes: u64,
-    pub stored_bytes: u64,
-    pub ratio: f64,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Recommendation {
-    #[serde(flatten)]
-    pub trial: Trial,
-    /// As `key=value`, in names that the Java client and librdkafka share.
-    pub producer_settings: Vec<String>,
-    /// Over all producers, at the topic's mean rate.
-    pub cpu_cores: Option<f64>,
-}
-
 /// `None` for a sample without records.
 pub fn assess(
     sample: &RecordSample,
@@ -77,7 +31,7 @@ pub fn assess(
     plan: &Experiment,
     clock: Clock,
 ) -> Option<Assessment> {
-    let summary = summarise(sample)?;
+    let summary = sample.summary()?;
     let disk = DiskUsage::new(topic, summary.stored_bytes as f64 / sample.offsets() as f64);
     let run = |(batching, codec)| Trial::run(sample, batching, codec, clock).scaled(&summary, disk.as_ref());
     let grid = |linger: Option<Duration>, codecs: &[Codec]| {
@@ -98,31 +52,10 @@ pub fn assess(
     Some(assessment)
 }
 
-fn summarise(sample: &RecordSample) -> Option<SampleSummary> {
-    let (plain_bytes, stored_bytes) = (sample.plain_bytes(), sample.stored_bytes());
-    (sample.records() > 0).then(|| SampleSummary {
-        partitions: sample.runs.len(),
-        records: sample.records(),
-        batches: sample.batches(Batching::Today).count() as u64,
-        codecs: CODECS
-            .into_iter()
-            .filter(|codec| sample.runs.iter().any(|run| run.codec == *codec))
-            .map(Codec::as_str)
-            .collect(),
-        plain_bytes,
-        stored_bytes,
-        ratio: plain_bytes as f64 / stored_bytes as f64,
-    })
-}
-
 /// The mildest change that comes close to the best. Measured CPU has no say, so that two runs agree.
 fn choose(cheapest_first: Vec<Trial>, stored_bytes: u64) -> Option<Trial> {
     let best = cheapest_first.iter().map(|trial| trial.bytes).min()?;
     cheapest_first.into_iter().find(|trial| gains(stored_bytes, trial.bytes) && !gains(trial.bytes, best))
-}
-
-fn gains(before: u64, after: u64) -> bool {
-    (after as f64) < before as f64 * (1.0 - MIN_GAIN)
 }
 
 fn recommend(trial: Trial, topic: &TopicFacts, sample: &SampleSummary) -> Recommendation {

@@ -3,8 +3,11 @@
 //! Nothing that holds a record's bytes has `Debug` or `Serialize`.
 
 use std::ops::{Range, RangeInclusive};
+use std::time::Duration;
 
-use super::trial::Batching;
+use serde::Serialize;
+
+use super::codec::CODECS;
 use super::value_compression::{self, ValueCompression};
 use crate::model::Codec;
 
@@ -54,6 +57,27 @@ pub(super) struct Batch<'a> {
 
 pub struct RecordSample {
     pub(super) runs: Vec<Run>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct SampleSummary {
+    pub partitions: usize,
+    pub records: u64,
+    pub batches: u64,
+    /// Those of each partition's newest batch.
+    pub codecs: Vec<&'static str>,
+    /// In today's batches, without compression. Every ratio is this over a size.
+    pub plain_bytes: u64,
+    pub stored_bytes: u64,
+    pub ratio: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Batching {
+    /// As the records are stored.
+    Today,
+    /// A batch is sent when the next record would not fit, or is stamped more than `linger` after its first.
+    Limited { bytes: u64, linger: Option<Duration> },
 }
 
 impl Run {
@@ -194,6 +218,24 @@ impl Batch<'_> {
 impl RecordSample {
     pub fn new(runs: impl IntoIterator<Item = Run>) -> Self {
         Self { runs: runs.into_iter().filter(|run| !run.records.is_empty()).collect() }
+    }
+
+    /// `None` for a sample without records.
+    pub(super) fn summary(&self) -> Option<SampleSummary> {
+        let (plain_bytes, stored_bytes) = (self.plain_bytes(), self.stored_bytes());
+        (self.records() > 0).then(|| SampleSummary {
+            partitions: self.runs.len(),
+            records: self.records(),
+            batches: self.batches(Batching::Today).count() as u64,
+            codecs: CODECS
+                .into_iter()
+                .filter(|codec| self.runs.iter().any(|run| run.codec == *codec))
+                .map(Codec::as_str)
+                .collect(),
+            plain_bytes,
+            stored_bytes,
+            ratio: plain_bytes as f64 / stored_bytes as f64,
+        })
     }
 
     pub(super) fn batches(&self, batching: Batching) -> impl Iterator<Item = Batch<'_>> {

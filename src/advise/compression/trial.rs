@@ -5,22 +5,14 @@ use std::time::Duration;
 use serde::{Serialize, Serializer};
 
 use super::codec::Compressor;
-use super::sample::{BATCH_HEADER_BYTES, RecordSample};
-use super::{DiskUsage, SampleSummary};
+use super::disk::DiskUsage;
+use super::sample::{BATCH_HEADER_BYTES, Batching, RecordSample, SampleSummary};
 use crate::model::Codec;
 
 pub(super) const GIB: f64 = (1u64 << 30) as f64;
 
 /// The time since any fixed moment.
 pub type Clock<'a> = &'a dyn Fn() -> Duration;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Batching {
-    /// As the records are stored.
-    Today,
-    /// A batch is sent when the next record would not fit, or is stamped more than `linger` after its first.
-    Limited { bytes: u64, linger: Option<Duration> },
-}
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Trial {

@@ -1,6 +1,6 @@
 //! What the exporter cannot see, and why. Silence about these would pass for good news.
 
-use super::{Finding, Severity, Subject};
+use super::types::{Finding, Severity, Subject};
 use crate::advise::units::plural;
 use crate::model::{Collector, CollectorHealth, DiskUnknown, Reason, Snapshot, Timestamp};
 

@@ -1,6 +1,6 @@
 //! What is wrong with a cluster as a whole: its brokers, its replication and its housekeeping.
 
-use super::{Finding, Severity, Subject};
+use super::types::{Finding, Severity, Subject};
 use crate::advise::units::{self, duration, percent, plural};
 use crate::model::{Partition, RetentionStuck, Snapshot, Status, Timestamp, Topic};
 

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::{Finding, Severity, Subject};
+use super::types::{Finding, Severity, Subject};
+use crate::advise::lookup::topic_named;
 use crate::advise::units::{self, bytes, duration, percent};
-use crate::advise::view::topic_named;
 use crate::model::{Codec, LogDir, LogDirTopic, Snapshot, is_topic_character};
 
 /// The fullness above which somebody is paged.

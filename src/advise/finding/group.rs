@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use foldhash::HashSet;
 
-use super::{Finding, Severity, Subject, paging};
+use super::paging;
+use super::types::{Finding, Severity, Subject};
 use crate::advise::units::{self, duration, plural};
 use crate::model::{Group, GroupKind, GroupTopic, Status, Unmeasured};
 

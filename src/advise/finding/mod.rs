@@ -7,67 +7,16 @@ mod blind_spots;
 mod cluster;
 mod disk;
 mod group;
+pub mod order;
 mod paging;
-
-use serde::Serialize;
+mod types;
 
 pub use blind_spots::blind_spots;
 pub use disk::{DISK_HIGH, disk_finding, disk_severity};
 pub use group::{group_finding, group_severity};
+pub use types::{Finding, Severity, Subject};
 
-use super::order;
-use crate::model::{BrokerId, Name, Snapshot};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Severity {
-    Info,
-    Warning,
-    Critical,
-}
-
-impl Severity {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Info => "info",
-            Self::Warning => "warning",
-            Self::Critical => "critical",
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub enum Subject {
-    Cluster,
-    Broker { broker: BrokerId },
-    Disk { broker: BrokerId, dir: String },
-    Group { group: Name },
-    Topic { topic: Name },
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Finding {
-    pub severity: Severity,
-    /// A fixed word for programs. The sentences may be reworded.
-    pub kind: &'static str,
-    pub subject: Subject,
-    pub summary: String,
-    /// Commands stand in backticks.
-    pub action: String,
-}
-
-impl Finding {
-    pub fn new(
-        severity: Severity,
-        kind: &'static str,
-        subject: Subject,
-        summary: impl Into<String>,
-        action: impl Into<String>,
-    ) -> Self {
-        Self { severity, kind, subject, summary: summary.into(), action: action.into() }
-    }
-}
+use crate::model::Snapshot;
 
 /// The worst of a cluster's findings, and how many there are in all.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -1,6 +1,6 @@
 //! Makes a group's finding agree with the verdict on whether it pages.
 
-use super::Severity;
+use super::types::Severity;
 use crate::advise::units::{self, duration};
 use crate::model::{Group, OffByOne, ProblemState, Role, Status};
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{InvalidPlan, Step};
+use super::step::{InvalidPlan, Step};
 use crate::advise::finding::DISK_HIGH;
 use crate::advise::units::{bytes, count, decimal_bytes, figure, percent, plural};
 

@@ -3,7 +3,7 @@
 
 use serde::Serialize;
 
-use super::{InvalidPlan, Step};
+use super::step::{InvalidPlan, Step};
 use crate::advise::units::{bytes, count, plural};
 
 const KIB: u64 = 1 << 10;

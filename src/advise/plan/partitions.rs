@@ -3,7 +3,7 @@
 
 use serde::Serialize;
 
-use super::{InvalidPlan, Step, round_up};
+use super::step::{InvalidPlan, Step};
 use crate::advise::units::{count, figure, plural};
 
 pub const MOST_PARTITIONS: u32 = 100_000;
@@ -86,4 +86,9 @@ pub fn plan(load: Load) -> Result<Plan, InvalidPlan> {
         summary,
         notes: notes.map(String::from).into(),
     })
+}
+
+/// Rounds up, but not for the error that makes 10 x 1.3 a little more than 13.
+fn round_up(figure: f64) -> u64 {
+    (figure * (1.0 - 4.0 * f64::EPSILON)).ceil() as u64
 }

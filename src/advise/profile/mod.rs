@@ -4,15 +4,13 @@ mod producers;
 mod risk;
 pub mod value;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 pub use self::risk::DataLossRisk;
+pub use self::value::Values;
 use super::plan::cut::Change;
 use super::units::plural;
-
-/// Settings by name, as Kafka writes them.
-pub type Values = BTreeMap<String, String>;
 
 const PARTITIONS: &str = "partitions";
 const REPLICAS: &str = "replication_factor";

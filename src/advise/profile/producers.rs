@@ -1,7 +1,6 @@
 //! Changes of settings that a broker accepts, and that break producers which work today.
 
-use super::Values;
-use super::value::{same, shown, words};
+use super::value::{Values, same, shown, words};
 
 const MAX_BATCH: &str = "max.message.bytes";
 const STAMPS: &str = "message.timestamp.type";

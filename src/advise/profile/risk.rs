@@ -2,8 +2,7 @@
 //!
 //! A present value that is not known counts as the one that keeps the most.
 
-use super::Values;
-use super::value::{same, words};
+use super::value::{Values, same, words};
 use crate::advise::plan::cut::Change;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,8 +1,9 @@
 //! A setting's value: whether two spellings mean the same, and how it reads best.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::Values;
+/// Settings by name, as Kafka writes them.
+pub type Values = BTreeMap<String, String>;
 
 const TIMES: [(i64, &str); 4] = [(86_400_000, "d"), (3_600_000, "h"), (60_000, "m"), (1000, "s")];
 const SIZES: [(i64, &str); 7] = [

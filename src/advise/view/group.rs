@@ -2,9 +2,10 @@
 
 use serde::Serialize;
 
-use super::{seconds, topic_named};
 use crate::advise::finding::{Finding, group_finding};
+use crate::advise::lookup::topic_named;
 use crate::advise::paging::PagingView;
+use crate::advise::units::seconds;
 use crate::model::{Group, GroupPartition, GroupTopic, Labels, Snapshot, Unmeasured};
 
 #[derive(Debug, Serialize)]

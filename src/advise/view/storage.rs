@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::seconds;
 use crate::advise::finding::{Finding, disk_finding};
+use crate::advise::units::seconds;
 use crate::model::{BrokerId, Fullness, Labels, LogDir, Snapshot, Topic};
 
 #[derive(Debug, Serialize)]

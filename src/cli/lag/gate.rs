@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use crate::advise::lookup::topic_named;
 use crate::advise::units::{self, duration, plural};
-use crate::advise::view::topic_named;
 use crate::model::{Filter, Group, GroupTopic, Snapshot, UnreadStamps};
 
 pub(super) fn check(

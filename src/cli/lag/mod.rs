@@ -13,8 +13,8 @@ use self::text::Layout;
 use super::Failure;
 use super::session::{Session, first_problem, reached};
 use super::terminal::{self, Output, Progress, Reader};
-use crate::advise::order;
-use crate::advise::view::topic_named;
+use crate::advise::finding::order;
+use crate::advise::lookup::topic_named;
 use crate::config::Sources;
 use crate::model::{Collector, Disks, Group, Snapshot, parse_duration};
 

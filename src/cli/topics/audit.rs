@@ -11,9 +11,9 @@ use crate::advise::audit::{
     Audit, AuditSubject, LARGE_TOPIC_BYTES, Remedy, Rule, RuleCounts, Violation, is_internal_name,
 };
 use crate::advise::finding::{Finding, Severity, blind_spots};
+use crate::advise::lookup::topic_named;
 use crate::advise::plan::quantity;
 use crate::advise::units::{count, plural};
-use crate::advise::view::topic_named;
 use crate::cli::Failure;
 use crate::cli::session::{Session, first_problem, reached};
 use crate::cli::terminal::{self, Output, Screen, Tone, quote};

@@ -17,7 +17,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Remedy, Tightening};
+use super::change::Tightening;
+use super::remedy::Remedy;
 
 /// No more offsets than this before the end are expected to be transaction markers alone.
 const SHORT_TAIL: u64 = 32;

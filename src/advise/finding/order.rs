@@ -2,7 +2,8 @@
 
 use std::cmp::Reverse;
 
-use super::finding::{disk_severity, group_severity};
+use super::disk::disk_severity;
+use super::group::group_severity;
 use crate::model::{Group, LogDir, Status};
 
 /// The gravest first, then the longest wait. Abandoned groups come last, however old their backlog is.

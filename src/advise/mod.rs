@@ -1,4 +1,4 @@
-//! What a snapshot means to a person: figures in human units, the worst first, and what to do next.
+//! What a snapshot means to a person: values in readable units, the worst problems first, and what to do next.
 //!
 //! Like the model, this is pure. Names from Kafka pass through as they are, so whoever shows the text
 //! escapes it for their medium.

@@ -1,4 +1,4 @@
-//! Figures as people read them: short, rounded, and with their unit.
+//! Numbers as people read them: short, rounded, and with their unit.
 
 use std::borrow::Cow;
 use std::time::Duration;
@@ -34,7 +34,7 @@ pub fn decimal_bytes(bytes: f64) -> String {
     format!("{} {unit}", figure(value))
 }
 
-/// `604,800`, `13.3`, `0.0167`: a term of some arithmetic, with at least three digits.
+/// `604,800`, `13.3`, `0.0167`: a number in a line of arithmetic, with at least three significant digits.
 pub fn figure(value: f64) -> String {
     if value >= 99.95 || value <= 0.0 {
         return count(value.round() as u64);
@@ -82,7 +82,7 @@ pub fn percent(ratio: f64) -> String {
     format!("{:.0}%", if ratio < 1.0 { ratio.min(0.99) } else { ratio } * 100.0)
 }
 
-/// A name, cut short if no screen could hold it.
+/// A name, shortened if it is longer than any topic name can be.
 pub fn name(name: &str) -> Cow<'_, str> {
     match name.char_indices().nth(LONGEST_NAME) {
         Some((end, _)) => Cow::Owned(format!("{}…", &name[..end])),
@@ -105,7 +105,7 @@ fn in_unit<'a>(mut value: f64, step: f64, units: &[&'a str]) -> (f64, &'a str) {
     (value, units[unit])
 }
 
-/// With one decimal where that is the second digit and not zero.
+/// One decimal below 10, and none from there on.
 fn rounded(value: f64) -> f64 {
     if value < 9.95 { (value * 10.0).round() / 10.0 } else { value.round() }
 }

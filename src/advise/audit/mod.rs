@@ -1,7 +1,7 @@
-//! Judges topics' settings by what the cluster shows of them.
+//! Checks topics' settings against rules, using what the snapshot shows of each topic.
 //!
-//! The daemon counts the findings at every poll, so judging allocates nothing. Only a `Violation` that somebody
-//! looks at is put into words.
+//! The daemon counts the findings at every poll, so checking allocates nothing. A `Violation` is put into
+//! words only when it is shown.
 
 mod readers;
 mod rule;
@@ -34,15 +34,15 @@ pub struct RuleCounts {
 }
 
 impl RuleCounts {
-    /// Among the subjects that could be judged. `None` if none could.
+    /// The violations among the subjects that could be checked. `None` if none could.
     pub fn findings(self) -> Option<u64> {
         let is_judged = self.broken + self.kept > 0 || (self.exempt > 0 && self.unchecked == 0);
         is_judged.then_some(self.broken)
     }
 }
 
-/// A shard judges its own topics and its own groups' reading, and the first also the disks. So every finding
-/// belongs to one shard. A sidecar judges nothing.
+/// A shard checks its own topics and groups, and the first shard also the disks, so no finding is counted twice.
+/// A sidecar checks nothing.
 #[derive(Clone, Copy)]
 pub struct Audit<'a> {
     pub snapshot: &'a Snapshot,
@@ -54,7 +54,7 @@ impl<'a> Audit<'a> {
         Self { snapshot, large_topic_bytes: LARGE_TOPIC_BYTES }
     }
 
-    /// Every rule, the gravest first.
+    /// Every rule, the most severe first.
     pub fn counts_by_rule(self) -> [(Rule, RuleCounts); Rule::ALL.len()] {
         let mut counts_by_rule = Rule::ALL.map(|rule| (rule, RuleCounts::default()));
         self.walk(|rule, _, verdict| {

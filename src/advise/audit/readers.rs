@@ -29,7 +29,7 @@ pub(super) fn judge<'a>(
         for read in group.topics.iter().filter(|read| !read.left && !is_internal_name(&read.name)) {
             let verdict = match read.lag_records {
                 _ if !knows_settings => None,
-                // Until then it may be a weekly job, which there is still time to save.
+                // An abandoned group that has lost nothing yet is still checked: it may be a weekly job.
                 _ if group.status == Status::Abandoned && read.lost_records > 0 => Some(Verdict::Exempt),
                 Some(0) if read.lost_records == 0 => Some(Verdict::Kept),
                 _ => known_topic(snapshot, &read.name).and_then(|topic| against_retention(read, topic)),
@@ -39,14 +39,14 @@ pub(super) fn judge<'a>(
     }
 }
 
-/// Broken once the same delay again would lose records.
+/// The rule is broken once a group has used more than half of the retention, by time or by size.
 fn against_retention(read: &GroupTopic, topic: &Topic) -> Option<Verdict<'static>> {
     let config = topic.config.as_ref()?;
     if !config.deletes {
         return Some(Verdict::Kept);
     }
     let delay = read.age.map(|age| age.estimate.saturating_sub(age.uncertainty));
-    // Retention goes by the newest record up to the commit, so one old stamp among fresh ones is no delay.
+    // Retention goes by the newest record up to the commit, so one old timestamp among new ones is no delay.
     let delay = delay.map(|delay| delay.min(read.stamps.retention_age.unwrap_or(delay)));
     if let Some((delay, retention)) = delay.zip(config.retention).filter(|(delay, limit)| *delay > *limit / 2)
     {

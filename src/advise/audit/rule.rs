@@ -22,7 +22,7 @@ pub enum Rule {
 
 #[derive(Clone, Copy, Debug)]
 pub struct RuleInfo {
-    /// A fixed word for programs, and the value of the metrics' `rule` label.
+    /// A stable identifier for programs, and the value of the metrics' `rule` label.
     pub id: &'static str,
     /// Never critical, which is kept for what must wake somebody.
     pub severity: Severity,
@@ -32,7 +32,7 @@ pub struct RuleInfo {
 }
 
 impl Rule {
-    /// In the order of their declaration, which is the gravest first.
+    /// In the order of their declaration, which is the most severe first.
     pub const ALL: [Self; 14] = [
         Self::RetentionTooShort,
         Self::SingleReplica,

@@ -1,4 +1,4 @@
-//! The rules that one topic's own settings and records decide.
+//! The rules that need only one topic's settings and records.
 
 use std::time::Duration;
 
@@ -29,8 +29,8 @@ pub(super) fn judge(
     let replicas = topic.partitions.iter().map(|partition| partition.replicas.len()).min();
     let replicas = replicas.and_then(|count| u32::try_from(count).ok()).filter(|&count| count > 0);
     let is_internal = topic.internal || is_internal_name(&topic.name);
-    // Kafka chooses its own topics' settings. But a cluster that has outgrown its first broker still has
-    // one copy of every group's offsets.
+    // Kafka chooses the settings of internal topics, so only their replication is checked: a cluster that began
+    // with one broker may still have one replica of `__consumer_offsets`.
     if !is_internal || snapshot.brokers.len() > 1 {
         visit(
             Rule::SingleReplica,
@@ -171,7 +171,7 @@ fn oversized_messages(topic: &Topic, config: &TopicConfig) -> MaybeVerdict {
     ))
 }
 
-/// No batch has been read, which is no gap if there is none to read.
+/// For a topic of which no batch has been read: exempt if it is empty, and otherwise unchecked.
 fn unsampled(topic: &Topic) -> MaybeVerdict {
     let is_empty = topic
         .partitions
@@ -180,7 +180,7 @@ fn unsampled(topic: &Topic) -> MaybeVerdict {
     (is_empty && !topic.partitions.is_empty()).then_some(Verdict::Exempt)
 }
 
-/// Metadata marks only the coordinators' topics, and not `__remote_log_metadata` or a service's canary.
+/// Kafka's metadata marks only the coordinators' topics as internal, and not `__remote_log_metadata` or a service's canary.
 pub fn is_internal_name(name: &str) -> bool {
     name.starts_with("__")
 }

@@ -5,11 +5,11 @@ use std::time::Duration;
 use crate::advise::units;
 use crate::model::{BrokerId, Codec, Topic};
 
-/// What a rule makes of one subject. A check gives `None` where it lacks the facts.
+/// A rule's result for one subject. A check gives `None` where it lacks the facts.
 pub(super) enum Verdict<'a> {
     Broken(Evidence<'a>),
     Kept,
-    /// The rule is not about such a subject, so it shows nothing of whether the rule can be judged.
+    /// The rule does not apply to this subject. Unlike `Kept`, this does not show that the rule can be checked.
     Exempt,
 }
 

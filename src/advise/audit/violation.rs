@@ -1,4 +1,4 @@
-//! One finding: the figures behind it, those figures in words, and the command that deals with it.
+//! One violation of a rule: its evidence in words, and the command that fixes it.
 
 use super::rule::Rule;
 use super::verdict::{AuditSubject, Evidence};
@@ -119,7 +119,8 @@ impl<'a> Violation<'a> {
         }
     }
 
-    /// `None` where the fix takes a decision, or more than one command. A limit is never lowered unseen.
+    /// `None` where the fix takes a decision, or more than one command. Lowering a retention limit deletes
+    /// records, so for that the command is `plan disk`, which shows the effect first.
     pub fn remedy(&self) -> Option<Remedy<'a>> {
         let topic = self.subject.topic()?;
         let set = |key, value: &dyn ToString| Some(Remedy::Set { topic, key, value: value.to_string() });
@@ -159,7 +160,7 @@ impl<'a> Violation<'a> {
                 let is_streams = topic.ends_with("-changelog") || topic.ends_with("-repartition");
                 set("message.timestamp.type", &"LogAppendTime").filter(|_| !is_streams)
             }
-            // Four times what was seen, so that the finding does not return with the next bad day.
+            // Four times what was seen, so that the finding does not return at the next similar delay.
             Evidence::Delay { delay, .. } => {
                 let millis = (delay.as_millis() * 4).next_multiple_of(HOUR_MILLIS);
                 set("retention.ms", &i64::try_from(millis).ok()?)

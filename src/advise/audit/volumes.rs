@@ -19,7 +19,7 @@ pub(super) fn judge<'a>(
             let limits = limits.or((knows_settings && dir.kafka_bytes.is_some()).then_some(0));
             let verdict = limits.zip(dir.fullness).map(|(limits, fullness)| {
                 let (capacity, topics) = (fullness.capacity_bytes, snapshot.topics.as_slice());
-                // A shard would blame the largest of its own topics.
+                // A shard knows only some topics, so it could name the wrong one as the cause.
                 let topics = if snapshot.shard.is_whole() { topics } else { &[] };
                 Verdict::broken_if(
                     limits > capacity,
@@ -31,7 +31,7 @@ pub(super) fn judge<'a>(
     }
 }
 
-/// Brokers send no volume id, so this goes by the figures, as the forecasts do.
+/// Brokers send no volume id, so this compares capacity and free bytes, as the forecasts do.
 fn share_a_volume(a: &LogDir, b: &LogDir) -> bool {
     a.fullness.zip(b.fullness).is_some_and(|(a, b)| {
         let tolerance = a.available_bytes.max(b.available_bytes) / 1000;

@@ -7,14 +7,14 @@ use serde::Serialize;
 use crate::advise::units::{bytes, duration, plural, rate};
 use crate::model::{Codec, LocalRetention, Name, TopicCompression, TopicConfig};
 
-/// A day takes in both the peak and the night.
+/// A day includes both the peak and the night.
 const LONGEST_WINDOW: Duration = Duration::from_secs(86_400);
-/// A rate over less is that of a burst, and would be absurd once multiplied by days.
+/// A shorter window may hold just one burst, whose rate would be far off once multiplied by days.
 const SHORTEST_WINDOW: Duration = Duration::from_secs(60);
 /// Kafka's default `max.message.bytes`.
 const USUAL_LARGEST_BATCH: u64 = 1_048_588;
 
-/// What the cluster says of a topic. Whatever it would not say is `None`.
+/// What the cluster says of a topic. Whatever could not be read is `None`.
 #[derive(Clone, Debug, Default)]
 pub struct TopicFacts {
     pub name: Name,
@@ -93,7 +93,7 @@ pub struct DiskUsage {
 }
 
 /// How far back to count records. `None` where the rate does not decide the size: compaction does, or
-/// nothing is deleted. A search of a tiered log could also wake its remote storage.
+/// nothing is deleted. A search of a tiered log could also read from its remote storage.
 pub fn inflow_window(config: &TopicConfig) -> Option<Duration> {
     let retention =
         config.retention.filter(|_| config.deletes && !config.compacts && config.tiered.is_none());

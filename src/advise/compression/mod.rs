@@ -52,7 +52,7 @@ pub fn assess(
     Some(assessment)
 }
 
-/// The mildest change that comes close to the best. Measured CPU has no say, so that two runs agree.
+/// The cheapest change that comes close to the best. Measured CPU time is ignored, so that two runs agree.
 fn choose(cheapest_first: Vec<Trial>, stored_bytes: u64) -> Option<Trial> {
     let best = cheapest_first.iter().map(|trial| trial.bytes).min()?;
     cheapest_first.into_iter().find(|trial| gains(stored_bytes, trial.bytes) && !gains(trial.bytes, best))

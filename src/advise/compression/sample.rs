@@ -49,7 +49,7 @@ struct Record {
     value_compression: Option<ValueCompression>,
 }
 
-/// Records that would travel together.
+/// Records that a producer would send in one batch.
 pub(super) struct Batch<'a> {
     run: &'a Run,
     records: &'a [Record],

@@ -33,7 +33,7 @@ pub struct Trial {
     pub saved_bytes: Option<i64>,
 }
 
-/// A trial that has yet to be set against the topic.
+/// A trial whose sizes have not been scaled to the whole topic yet.
 pub(super) struct UnscaledTrial(Trial);
 
 impl Trial {

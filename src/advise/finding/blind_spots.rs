@@ -1,10 +1,10 @@
-//! What the exporter cannot see, and why. Silence about these would pass for good news.
+//! What the exporter cannot see, and why. Without these findings, missing data would look like a healthy cluster.
 
 use super::types::{Finding, Severity, Subject};
 use crate::advise::units::plural;
 use crate::model::{Collector, CollectorHealth, DiskUnknown, Reason, Snapshot, Timestamp};
 
-/// One for each collector that fell short, and one for each reason that hides brokers' disks.
+/// One for each collector that has a problem, and one for each reason why brokers' disks are unknown.
 pub fn blind_spots(snapshot: &Snapshot) -> Vec<Finding> {
     if snapshot.taken_at == Timestamp::EPOCH {
         let summary = "Nothing is known yet: the first poll has not ended.";

@@ -1,4 +1,4 @@
-//! What is wrong with a cluster as a whole: its brokers, its replication and its housekeeping.
+//! What is wrong with a cluster as a whole: its brokers, its replication and its retention.
 
 use super::types::{Finding, Severity, Subject};
 use crate::advise::units::{self, duration, percent, plural};
@@ -92,7 +92,7 @@ fn replication(snapshot: &Snapshot) -> Vec<Finding> {
     findings
 }
 
-/// What can wait for the morning.
+/// Problems that are not urgent.
 pub(super) fn maintenance(snapshot: &Snapshot) -> impl Iterator<Item = Finding> {
     let failover = snapshot.disks.failover_used_ratio.filter(|&ratio| ratio > FAILOVER_LIMIT).map(|ratio| {
         let summary =

@@ -1,4 +1,4 @@
-//! What is wrong with a log directory, and which topic is to blame.
+//! What is wrong with a log directory, and which topic causes it.
 
 use std::time::Duration;
 

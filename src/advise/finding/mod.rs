@@ -1,4 +1,4 @@
-//! What is wrong, in a sentence, and what to do about it, in another.
+//! Findings: one sentence that says what is wrong, and one that says what to do.
 //!
 //! A finding describes one snapshot. The alerts also weigh how long a thing has lasted, so a finding can
 //! come before its alert, or pass without one. The thresholds are the alerts' defaults.
@@ -28,8 +28,8 @@ pub struct Findings {
 }
 
 impl Findings {
-    /// Everything that is wrong with a cluster, apart from its `blind_spots`. At most `limit` are kept, and
-    /// no more groups than that are put into words.
+    /// Everything that is wrong with a cluster, apart from its `blind_spots`. At most `limit` are kept.
+    /// Further groups are only counted, to save formatting findings that would be dropped.
     pub fn of(snapshot: &Snapshot, limit: usize) -> Self {
         let mut findings = Self { limit, ..Self::default() };
         findings.add(cluster::availability(snapshot));
@@ -49,7 +49,7 @@ impl Findings {
         findings
     }
 
-    /// Each goes after those that are as grave as it is.
+    /// Each is inserted after those of the same or a higher severity.
     pub fn add(&mut self, findings: impl IntoIterator<Item = Finding>) {
         for finding in findings {
             self.total += 1;

@@ -1,4 +1,4 @@
-//! Worst first. Sort by these keys with a stable sort, and equals stay in the snapshot's order of names.
+//! Sorts groups and disks, the worst first. With a stable sort, equal ones stay in the snapshot's order of names.
 
 use std::cmp::Reverse;
 
@@ -6,14 +6,14 @@ use super::disk::disk_severity;
 use super::group::group_severity;
 use crate::model::{Group, LogDir, Status};
 
-/// The gravest first, then the longest wait. Abandoned groups come last, however old their backlog is.
+/// The most severe first, then the longest wait. Abandoned groups come last, however old their backlog is.
 pub fn group_key(group: &Group) -> impl Ord + Copy + use<> {
     let in_use = group.status != Status::Abandoned;
     let losing = group.status == Status::LosingData;
     Reverse((in_use, group_severity(group), losing, group.wait, group.lag_records))
 }
 
-/// The gravest first, then what is offline, then the fullest.
+/// The most severe first, then what is offline, then the fullest.
 pub fn disk_key(dir: &LogDir) -> impl Ord + Copy + use<> {
     let millionths = dir.fullness.map(|fullness| (fullness.used_ratio() * 1e6) as u32);
     Reverse((disk_severity(dir), dir.online == Some(false), millionths))

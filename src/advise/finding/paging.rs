@@ -4,7 +4,7 @@ use super::types::Severity;
 use crate::advise::units::{self, duration};
 use crate::model::{Group, OffByOne, ProblemState, Role, Status};
 
-/// No finding about a group is graver than the alert that it could get.
+/// No finding about a group is more severe than the alert that it could get.
 pub(super) fn highest_severity(group: &Group) -> Severity {
     let has_members = group.membership.as_ref().is_some_and(|membership| !membership.members.is_empty());
     match group.paging.role {

@@ -35,11 +35,11 @@ pub enum Subject {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Finding {
     pub severity: Severity,
-    /// A fixed word for programs. The sentences may be reworded.
+    /// A stable identifier for programs. The sentences may be reworded.
     pub kind: &'static str,
     pub subject: Subject,
     pub summary: String,
-    /// Commands stand in backticks.
+    /// Commands are in backticks.
     pub action: String,
 }
 

@@ -102,7 +102,7 @@ impl Load {
     }
 }
 
-/// Whichever limit is reached first.
+/// The bytes that retention keeps, by whichever limit is reached first.
 fn retained(load: &Load, steps: &mut Vec<Step>) -> Result<f64, InvalidPlan> {
     let by_time = load.retention.map(|retention| {
         let seconds = retention.as_secs_f64();
@@ -175,7 +175,7 @@ fn step(name: &str, working: String, result: f64) -> Step {
     Step::new(name, working, decimal_bytes(result))
 }
 
-/// Disks are sold in one unit and reported in the other.
+/// In decimal and in binary units: disks are sold in the first, and `df -h` reports the second.
 fn both(size: f64) -> String {
     format!("{} ({})", decimal_bytes(size), bytes(size as u64))
 }

@@ -8,7 +8,7 @@ use crate::model::Timestamp;
 /// An offset for each of some partitions.
 pub type Offsets = BTreeMap<i32, i64>;
 
-/// Less history than this says no more than watching does.
+/// A shorter history is no better than watching the topic for a moment, which the command also does.
 const SHORTEST_WINDOW: Duration = Duration::from_secs(60);
 const MOST_WINDOWS: u32 = 96;
 
@@ -39,7 +39,7 @@ pub struct Oldest {
 }
 
 /// The times at which to search the logs: the starts of equal windows that end `now`. They cover only the
-/// time for which no partition has lost records, which would pass for a lull.
+/// time for which no partition has lost records, since deleted records would look like a quiet period.
 pub fn window_starts(oldest: &[Oldest], history: Duration, most: u32, now: Timestamp) -> Vec<Timestamp> {
     let Some(first) = oldest.iter().map(|log| log.stamped).min() else { return Vec::new() };
     let whole_since = oldest.iter().filter(|log| log.trimmed).map(|log| log.stamped).fold(first, Ord::max);
@@ -57,11 +57,11 @@ pub struct Worker {
     progress: Option<Arrivals>,
 }
 
-/// What one worker gets through.
+/// The records a second that one consumer processes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct WorkerRate {
     pub rate: f64,
-    /// How many it is the mean of.
+    /// How many consumers the rate is the mean of.
     pub workers: u32,
     /// They had a backlog, so this is all they can do. Otherwise they may be able to do more.
     pub flat_out: bool,

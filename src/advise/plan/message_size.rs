@@ -34,7 +34,7 @@ pub struct Setting {
     pub scope: &'static str,
     pub name: &'static str,
     pub default: u64,
-    /// Sizes multiplied out, as guides give them.
+    /// The value that guides give, which ignores the framing of records and batches.
     pub textbook: Option<u64>,
     /// Never below the default.
     pub recommended: u64,
@@ -64,7 +64,7 @@ const ALTERNATIVES: [&str; 3] = [
 /// The sizes from which the settings follow.
 struct Sizes {
     batch: u64,
-    /// A batch, should a codec make it larger.
+    /// A batch, with room for a codec that makes it larger.
     limit: u64,
     buffer: u64,
     fetch: u64,

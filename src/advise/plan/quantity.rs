@@ -1,4 +1,4 @@
-//! Figures as people type them. Whatever passes here is finite, and small enough to multiply.
+//! Parses rates, sizes and counts as people type them. Whatever passes here is finite, and small enough to multiply.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
@@ -81,7 +81,7 @@ pub fn compression_ratio(text: &str) -> Result<f64, String> {
     })
 }
 
-/// Commas may only part thousands, since to many people `1,5` is one and a half.
+/// Commas may only separate thousands, since to many people `1,5` is one and a half.
 fn number(text: &str) -> Option<f64> {
     let text = text.trim();
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));

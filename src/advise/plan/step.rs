@@ -10,7 +10,7 @@ pub struct Step {
     pub result: String,
 }
 
-/// Figures that are each possible, but not together.
+/// Inputs that are each valid, but give no sensible plan together.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{0}")]
 pub struct InvalidPlan(pub(super) String);

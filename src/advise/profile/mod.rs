@@ -1,4 +1,4 @@
-//! The changes that bring a topic to its profile, and what speaks against them.
+//! The changes that bring a topic to its profile, and the reasons not to make them.
 
 mod producers;
 mod risk;
@@ -109,7 +109,7 @@ impl Plan {
             plan.steps.push(Step::Configure(changed));
         }
 
-        // Last, since it alone cannot be taken back.
+        // Partitions are added last, since only that step cannot be undone.
         match (wanted.partitions, existing.partitions) {
             (Some(more), now) if more > now => {
                 plan.steps.push(Step::AddPartitions(more));
@@ -183,7 +183,7 @@ impl Plan {
         }
     }
 
-    /// Brokers accept both of these without a word.
+    /// Brokers accept both of these settings without a warning.
     fn check_durability(&mut self, settings: &Values, replicas: Option<u32>) {
         if let Some((needed, replicas)) = min_in_sync(settings).zip(replicas)
             && needed > replicas

@@ -5,7 +5,7 @@ use super::value::{Values, same, shown, words};
 const MAX_BATCH: &str = "max.message.bytes";
 const STAMPS: &str = "message.timestamp.type";
 
-/// A present value that is not known counts as the one that the change would hurt.
+/// If a present value is unknown, the warning is given.
 pub(super) fn warnings(present: &Values, changed: &Values) -> Vec<String> {
     let mut warnings = Vec::new();
     let compacts = |settings: &Values| {

@@ -21,7 +21,7 @@ pub enum DataLossRisk {
 }
 
 impl DataLossRisk {
-    /// The widest that applies.
+    /// Of the risks that apply, the one that can delete the most.
     pub fn of(present: &Values, changed: &Values) -> Option<Self> {
         let (present, changed) = &with_effective_policy(present, changed);
         let mut after = present.clone();
@@ -50,7 +50,7 @@ impl DataLossRisk {
         }
     }
 
-    /// What to hold the groups' positions against.
+    /// The change that the groups' commits must be checked against.
     pub fn change(self, present: &Values, changed: &Values) -> Change {
         let (present, changed) = &with_effective_policy(present, changed);
         let limit = |key: &str| changed.get(key)?.parse().ok();

@@ -1,7 +1,7 @@
 //! The snapshot as JSON shows it, in the API and in the commands alike.
 //!
-//! Field names are a promise to users, and `src/web/api/openapi.json` describes them. Units are base
-//! units and stand in the name. What is unknown is `null`, never zero.
+//! Users rely on the field names, and `src/web/api/openapi.json` describes them. Units are base
+//! units, and are a part of the name. What is unknown is `null`, never zero.
 
 mod cluster;
 mod group;

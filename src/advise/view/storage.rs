@@ -16,7 +16,7 @@ pub struct TopicView<'a> {
     pub replication_factor: Option<usize>,
     pub size_bytes: Option<u64>,
     pub record_size_bytes: Option<f64>,
-    /// Without it, a retention of `None` is unknown; with it, unlimited.
+    /// If this is `None`, the settings are unknown. Otherwise a retention of `None` means unlimited.
     pub cleanup_policy: Option<&'static str>,
     pub retention_seconds: Option<f64>,
     pub partition_retention_bytes: Option<u64>,

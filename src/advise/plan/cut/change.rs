@@ -24,8 +24,8 @@ pub struct Tightening {
     pub everything: bool,
     pub retention: Option<Duration>,
     pub retention_bytes: Option<u64>,
-    /// This and the next are no stricter than today. What they delete by themselves is not the change's
-    /// doing, but each lets the other limit delete more.
+    /// This and the next are no stricter than today. What they delete by themselves is not due to the
+    /// change, but each lets the other limit delete more.
     pub other_retention: Option<Duration>,
     pub other_retention_bytes: Option<u64>,
     /// No limit is lower than today. They count as stricter because they would be enforced sooner.
@@ -44,7 +44,7 @@ impl Change {
             Some(parts.map(str::trim).any(|part| part.eq_ignore_ascii_case(word)))
         };
         let deletes = policy("delete").unwrap_or(today.deletes);
-        // Without `delete` in its policy a topic ignores both limits, and adding it wakes them.
+        // Without `delete` in its policy a topic ignores both limits, and adding it puts them in force.
         let in_force = |new: Option<i64>, old: Option<u64>| {
             new.map_or(old, |new| u64::try_from(new).ok()).filter(|_| deletes)
         };

@@ -1,4 +1,4 @@
-//! How far into one partition's log the limits would reach.
+//! How many records of one partition the limits would delete.
 //!
 //! A broker deletes whole segments, oldest first, and does not tell where they end. So every answer
 //! supposes the worst: that a segment ends at the last record that may go.
@@ -42,13 +42,14 @@ pub struct Log {
     pub tail: Option<Tail>,
     /// Some records, by offset, with the time until each passes the new time limit.
     pub time_left: BTreeMap<i64, Duration>,
-    /// From here to the end there is nothing to deliver. A finished reader rests before the last marker.
+    /// From here to the end there is nothing to deliver. A consumer that has read everything commits
+    /// before the last transaction marker.
     pub markers_from: Option<i64>,
-    /// What it takes to look into the log, if that could not be done.
+    /// What is needed to read the log's batches, if they could not be read.
     pub barrier: Option<Remedy>,
 }
 
-/// The newest part of a log, weighed batch by batch.
+/// The newest part of a log, with the size of each batch.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tail {
     /// It holds every batch from this offset to the end.
@@ -61,7 +62,7 @@ pub struct Tail {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum RecordsAtRisk {
     AtMost(u64),
-    /// From the mean record size, or with a doubt on top.
+    /// Estimated from the mean record size, or known for one limit and unknown for another.
     About(u64),
     Unknown(&'static str),
 }
@@ -110,7 +111,7 @@ impl Log {
         self.size_bytes.filter(|_| records > 0).map(|size| size as f64 / records as f64)
     }
 
-    /// Whether the records from `position` on are sure to fit under a size limit, without weighing them.
+    /// Whether the records from `position` on are sure to fit under a size limit, without reading them.
     pub fn surely_fits(&self, position: i64, limit: u64) -> bool {
         self.records_from(position) == 0 || self.size_bytes.is_some_and(|size| size <= limit)
     }
@@ -251,7 +252,7 @@ impl Log {
 }
 
 impl RecordsAtRisk {
-    /// Under two limits at once. A known loss says more than a doubt, and a doubt more than no loss.
+    /// The result under two limits at once. A known loss overrides an unknown one, which overrides no loss.
     fn combine(self, other: Self) -> Self {
         use RecordsAtRisk::*;
         match (self, other) {

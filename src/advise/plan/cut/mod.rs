@@ -109,7 +109,7 @@ impl Cut {
         Self { records: Some(0), ..Self::default() }
     }
 
-    /// For when not even today's settings can be trusted.
+    /// For when even the present settings may be out of date.
     pub fn in_doubt(Doubt { why, remedy }: Doubt) -> Self {
         Self { tightens: true, blind_spots: vec![why], remedies: [remedy].into(), ..Self::default() }
     }
@@ -260,7 +260,7 @@ fn remedies_for(at_risk: RecordsAtRisk, at: Option<(&Log, i64)>, limits: &Tighte
         RecordsAtRisk::Unknown(_) if log.barrier.is_some() && !limits.starts_compacting => {
             [log.barrier.clone(), None]
         }
-        // What seems unread may be markers, which nobody could look at.
+        // The few offsets that look unread may be transaction markers, but they could not be read.
         _ => [Some(Remedy::CatchUp), log.barrier.clone().filter(|_| log.is_near_end(position))],
     }
 }

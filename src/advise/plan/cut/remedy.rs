@@ -1,4 +1,4 @@
-//! What would clear an objection. Waiting for the groups helps with only some.
+//! What a user can do so that a retention cut can be shown to be safe.
 
 use std::fmt;
 
@@ -11,13 +11,14 @@ pub enum Remedy {
     Grant(Right),
     AllowRemoteReads,
     AllowReads,
-    /// No broker described its directories, which is how the right to list every group is shown.
+    /// No broker answered DescribeLogDirs. Its success is the proof of Describe on the cluster, without which
+    /// ListGroups silently leaves out groups.
     RetryDescribeLogDirs,
     Retry,
     WaitForCoordinators,
     /// This broker may be cut off from the controller.
     AvoidBroker(BrokerId),
-    /// This group is rebalancing, and need have nothing to do with the topic.
+    /// This group is rebalancing, so it is unknown whether it reads the topic.
     WaitForRebalance(Name),
 }
 

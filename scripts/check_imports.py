@@ -20,7 +20,10 @@ MAY_USE: dict[str, set[str]] = {
     "web": {"model", "telemetry", "advise", "config", "metrics"},
 }
 MAY_USE["daemon"] = {"model", "telemetry", "config", "collect", "metrics", "web"}
-MAY_USE["cli"] = set(MAY_USE)
+# `doctor` runs a real poll, so inspect/ may use collect/.
+MAY_USE["inspect"] = {"model", "telemetry", "advise", "config", "kafka", "collect"}
+# A command sends no request itself: it calls inspect/ or collect/.
+MAY_USE["cli"] = set(MAY_USE) - {"kafka"}
 
 # Crates that only one module may name, so that replacing one touches nothing else.
 KEPT_IN = {"kacrab_protocol": "kafka", "rdkafka": "kafka"}
@@ -30,6 +33,13 @@ IMPURE = re.compile(
     r"(tokio\w*|futures\w*|axum|hyper\w*|socket2|ureq|rustix|tracing)::"
     r"|std::(env|fs|net|os|process|thread|io::std(in|out|err))\b"
     r"|.*\b(Instant|SystemTime::now|UNIX_EPOCH::elapsed|SystemTime::elapsed)\b"
+)
+
+# What inspect/ leaves to cli/: arguments, the terminal, signals and the exit status.
+TERMINAL = re.compile(
+    r"(clap\w*|indicatif|terminal_size|unicode_width)::"
+    r"|std::(env|process::(exit|ExitCode)|io::(std(in|out|err)|IsTerminal))\b"
+    r"|tokio::signal\b"
 )
 
 TOKEN = re.compile(
@@ -83,6 +93,8 @@ def objection(layer: str, path: list[str]) -> str | None:
         return f"only {KEPT_IN[path[0]]}/ may use {path[0]}"
     elif layer in PURE and IMPURE.match("::".join(path)):
         return f"{layer}/ is pure: pass in what it needs from {'::'.join(path[:3])}"
+    elif layer == "inspect" and TERMINAL.match("::".join(path)):
+        return f"inspect/ has no terminal: leave {'::'.join(path[:3])} to cli/"
     return None
 
 

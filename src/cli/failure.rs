@@ -3,7 +3,7 @@
 use std::io;
 use std::process::ExitCode;
 
-use crate::{config, daemon, kafka};
+use crate::{config, daemon, inspect};
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Failure {
@@ -14,8 +14,6 @@ pub(super) enum Failure {
     Usage(String),
     #[error("{doing}: {cause}")]
     System { doing: String, cause: io::Error },
-    #[error(transparent)]
-    Kafka(#[from] kafka::Error),
     /// The command could not do its job, or did it and found something wrong.
     #[error("{0}")]
     Problem(String),
@@ -30,6 +28,15 @@ impl From<daemon::Error> for Failure {
     }
 }
 
+impl From<inspect::Error> for Failure {
+    fn from(error: inspect::Error) -> Self {
+        match error {
+            inspect::Error::BadQuestion(why) => Self::Usage(why),
+            inspect::Error::Kafka(_) | inspect::Error::Failed(_) => Self::Problem(error.to_string()),
+        }
+    }
+}
+
 impl Failure {
     pub(super) fn while_doing(doing: impl Into<String>) -> impl FnOnce(io::Error) -> Self {
         |cause| Self::System { doing: doing.into(), cause }
@@ -38,7 +45,7 @@ impl Failure {
     pub(super) fn exit_code(&self) -> ExitCode {
         match self {
             Self::Config(_) | Self::Usage(_) => ExitCode::from(2),
-            Self::System { .. } | Self::Kafka(_) | Self::Problem(_) => ExitCode::FAILURE,
+            Self::System { .. } | Self::Problem(_) => ExitCode::FAILURE,
         }
     }
 }

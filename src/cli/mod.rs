@@ -12,7 +12,6 @@ mod lag;
 mod options;
 mod plan;
 mod session;
-mod survey;
 mod terminal;
 mod topics;
 

@@ -5,7 +5,7 @@
 //! framing. [`application`], [`probe`] and [`sample`] use librdkafka instead, to act as an application would.
 
 mod admin;
-pub mod api;
+mod api;
 pub mod application;
 mod batch;
 mod binding;
@@ -26,6 +26,6 @@ pub use batch::{AbortedTransaction, BatchReader};
 pub use binding::Binding;
 pub use connection::{Connection, Connector, Request};
 pub use error::{Cause, Error};
+pub use link::Timeouts;
 pub(crate) use link::unwind;
-pub use link::{Link, Timeouts};
 pub use partial::{FailedRequest, Partial, Refusal};

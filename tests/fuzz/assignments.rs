@@ -1,7 +1,7 @@
 //! The assignments and subscriptions of classic groups, which any client may fill with any bytes.
 
 use bytes::Bytes;
-use plimsoll::kafka::api::assignment;
+use plimsoll::kafka::assignment;
 
 use crate::mutate::mutate;
 use crate::runner::{Target, pick, samples};

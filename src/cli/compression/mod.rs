@@ -1,27 +1,20 @@
 //! `plimsoll compression`: what each codec would do to a topic, tried on its own records.
 
-mod facts;
-mod tails;
 mod text;
 
-use std::collections::BTreeMap;
-use std::ops::{ControlFlow, RangeInclusive};
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use rustix::time::{ClockId, clock_gettime};
 use serde::Serialize;
 
-use self::facts::{Gathered, gather};
-use self::tails::Tail;
 use super::Failure;
 use super::session::Session;
-use super::survey::Survey;
-use super::terminal::{self, Output, Progress};
-use crate::advise::compression::{Assessment, Experiment, RecordSample, Run, assess};
+use super::terminal::{self, Output};
+use crate::advise::compression::{Assessment, Experiment};
 use crate::advise::units::bytes;
 use crate::config::Sources;
-use crate::kafka::sample::{self, Record};
+use crate::inspect::compression::{Trials, try_codecs};
 use crate::model::{LONGEST_TOPIC_NAME, is_topic_character, parse_duration};
 
 const SAMPLE_BYTES: RangeInclusive<u64> = 1 << 10..=64 << 20;
@@ -78,21 +71,13 @@ struct Report<'a> {
 pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
     let experiment = experiment(args)?;
     let session = Session::open(sources)?;
-    let progress = Progress::spinner(&format!("Looking at {}", args.topic));
-    let mut survey = Survey::over(&session, session.cluster()?.with_only_topic(&args.topic))?;
-    let Gathered { facts, tails, warnings } =
-        session.block_on(gather(&mut survey, &args.topic, args.max_bytes))?;
-    progress.say("Sampling records");
-    let sample = read(&session, args, tails)?;
-    progress.say("Trying codecs");
-    let assessment = assess(&sample, &facts, &experiment, &cpu_time).ok_or_else(|| {
-        let (topic, limit) = (&args.topic, bytes(args.max_bytes));
-        Failure::Problem(format!("no record of {topic} was found that fits in {limit}; raise --max-bytes"))
-    })?;
-    drop(progress);
+    let Trials { facts, assessment, warnings } =
+        session.with_spinner(&format!("Looking at {}", args.topic), async |on_progress| {
+            try_codecs(&session.cluster, &args.topic, args.max_bytes, &experiment, on_progress).await
+        })?;
 
     let report = || Report {
-        cluster: &session.config.name,
+        cluster: &session.cluster.config.name,
         topic: &facts.name,
         partitions: facts.partitions,
         topic_compression_type: facts.compression_type(),
@@ -105,11 +90,6 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
     Ok(())
 }
 
-/// Unlike the wall clock, it gives the same figures on a busy machine.
-fn cpu_time() -> Duration {
-    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
-}
-
 fn experiment(args: &Args) -> Result<Experiment, Failure> {
     let mut batch_sizes = args.batch_size.clone();
     batch_sizes.sort_unstable();
@@ -118,39 +98,6 @@ fn experiment(args: &Args) -> Result<Experiment, Failure> {
         return Err(Failure::Usage(format!("--batch-size takes at most {MOST_BATCH_SIZES} sizes")));
     }
     Ok(Experiment { batch_sizes, linger: args.linger })
-}
-
-fn read(session: &Session, args: &Args, tails: Vec<Tail>) -> Result<RecordSample, Failure> {
-    let stretches = tails.iter().filter_map(|Tail { partition, batches, .. }| {
-        Some((*partition, *batches.first()?.offsets.start()..=*batches.last()?.offsets.end()))
-    });
-    let stretches = stretches.collect();
-    let mut runs = BTreeMap::from_iter(
-        tails.into_iter().map(|tail| (tail.partition, (Run::new(tail.codec, tail.batches), tail.share))),
-    );
-
-    let mut left = args.max_bytes;
-    let take = |record: &Record| {
-        let Some((run, share)) = runs.get_mut(&record.partition) else { return ControlFlow::Break(()) };
-        let before = run.plain_bytes();
-        // A first record may overrun its partition's share, or a topic of large ones would give no sample.
-        let limit = if before == 0 { left } else { (before + left).min(*share) };
-        let place = (record.offset, record.timestamp_millis.unwrap_or_default());
-        let has_room = run.offer(limit, place, (record.key, record.value), &record.headers);
-        left -= run.plain_bytes() - before;
-        if has_room { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    };
-    let config = &session.config;
-    let connector = session.connector()?;
-    sample::read(
-        &connector,
-        &config.bootstrap_servers,
-        &args.topic,
-        stretches,
-        config.request_timeout,
-        take,
-    )?;
-    Ok(RecordSample::new(runs.into_values().map(|(run, _)| run)))
 }
 
 fn parse_topic(text: &str) -> Result<String, &'static str> {

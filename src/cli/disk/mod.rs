@@ -72,10 +72,10 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
 /// Two polls show which topics are being written to, and how large their records are. The model then
 /// searches their logs for the past.
 fn measure(mut session: Session, sample: Duration) -> Result<Snapshot, Failure> {
-    let settings = &mut session.config.model;
+    let settings = &mut session.cluster.config.model;
     settings.groups = Filter { include: Vec::new(), exclude: Pattern::new(".*").into_iter().collect() };
     settings.poll_interval = sample.max(SHORTEST_INTERVAL);
-    let mut poller = session.poller()?;
+    let mut poller = session.cluster.poller()?;
     let first = session.poll(&mut poller);
     // A mounted volume can be measured while its broker is down.
     if first.disks.log_dirs.is_empty() {

@@ -16,6 +16,7 @@ use super::terminal::{self, Output, Progress, Reader};
 use crate::advise::finding::order;
 use crate::advise::lookup::topic_named;
 use crate::config::Sources;
+use crate::inspect::shell::quote;
 use crate::model::{Collector, Disks, Group, Snapshot, parse_duration};
 
 const SECOND_LOOK_AFTER: Duration = Duration::from_secs(2);
@@ -67,8 +68,8 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
     let snapshot = without_disks(look(args, &mut session)?);
     let groups = shown(args, &snapshot);
     if let Some(name) = args.group.as_deref().filter(|_| groups.is_empty()) {
-        let hint = near_miss.map(|near| format!("; did you mean {}?", terminal::quote(&near)));
-        let name = terminal::quote(name);
+        let hint = near_miss.map(|near| format!("; did you mean {}?", quote(&near)));
+        let name = quote(name);
         return Err(Failure::Problem(
             match first_problem(&snapshot, &[Collector::Groups, Collector::Commits]) {
                 Some(why) => format!("cannot read the group {name}: {why}"),
@@ -82,7 +83,7 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
         return Err(Failure::Problem(format!("some lag is unknown: {why}")));
     }
     let Some(limit) = args.max_age else { return Ok(()) };
-    gate::check(&groups, &snapshot, &session.config.model.topics, limit).map_err(Failure::Problem)
+    gate::check(&groups, &snapshot, &session.cluster.config.model.topics, limit).map_err(Failure::Problem)
 }
 
 /// What failed, if it cost any of the lag that was asked for.
@@ -104,8 +105,8 @@ fn look(args: &Args, session: &mut Session) -> Result<Snapshot, Failure> {
     if args.group.is_none() || args.max_age.is_some() {
         return session.poll_once();
     }
-    session.config.model.poll_interval = SECOND_LOOK_AFTER;
-    let mut poller = session.poller()?;
+    session.cluster.config.model.poll_interval = SECOND_LOOK_AFTER;
+    let mut poller = session.cluster.poller()?;
     let first = reached(session.poll(&mut poller))?;
     if !first.groups.iter().any(|group| margin_needs_a_rate(group, &first)) {
         return Ok(first);
@@ -126,11 +127,11 @@ fn margin_needs_a_rate(group: &Group, snapshot: &Snapshot) -> bool {
 
 /// Outlasts a cluster that goes away, once it has been seen. Ends when nobody reads any more.
 fn watch(args: &Args, session: &Session) -> Result<(), Failure> {
-    let mut poller = session.watching_poller()?;
+    let mut poller = session.cluster.watching_poller()?;
     let mut started = Instant::now();
     let mut snapshot = without_disks(reached(session.poll(&mut poller))?);
     while print(args, &snapshot, &shown(args, &snapshot))? == Reader::Present {
-        let interval = session.config.model.poll_interval;
+        let interval = session.cluster.config.model.poll_interval;
         snapshot = session.block_on(async {
             tokio::time::sleep(interval.saturating_sub(started.elapsed()).max(interval / 10)).await;
             started = Instant::now();

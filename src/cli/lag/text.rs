@@ -8,7 +8,8 @@ use super::margin_needs_a_rate;
 use crate::advise::finding::{Severity, group_finding, group_severity};
 use crate::advise::paging;
 use crate::advise::units::{self, count, duration, plural, rate};
-use crate::cli::terminal::{Cell, Screen, Table, Tone, quote};
+use crate::cli::terminal::{Cell, Screen, Table, Tone};
+use crate::inspect::shell::quote;
 use crate::model::{Age, Group, Snapshot, Status};
 
 /// How many groups' troubles are put into words below the table of all groups.

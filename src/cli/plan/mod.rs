@@ -1,13 +1,11 @@
 //! `plimsoll plan`: capacity arithmetic. Only `--topic` and `--group` make it read settings or ask Kafka.
 
-mod cut;
 mod disk;
 mod live;
 mod message_size;
 mod partitions;
 mod sheet;
 
-pub(super) use self::cut::{Inquiry, find_stale_broker};
 use crate::advise::plan::partitions::MOST_PARTITIONS;
 use crate::advise::plan::{InvalidPlan, quantity};
 use crate::cli::Failure;

@@ -53,15 +53,15 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
     let mut live = args.target.open(sources)?;
     let mut pace = None;
     if let Some(live) = live.as_mut().filter(|_| peak.is_none() || worker.is_none()) {
-        let crew = worker.is_none().then(|| live.crew()).transpose()?;
-        let watched = live.watch(crew.as_ref())?;
+        let assignment = worker.is_none().then(|| live.assignment()).transpose()?;
+        let watched = live.watch(assignment.as_ref())?;
         if peak.is_none() {
             peak = busiest(live, watched.arrivals);
         }
         pace = watched.pace;
-        worker = worker.or(pace.zip(crew).map(|(WorkerRate { rate, workers, .. }, crew)| {
+        worker = worker.or(pace.zip(assignment).map(|(WorkerRate { rate, workers, .. }, assignment)| {
             let (members, during) = (plural(workers.into(), "member"), duration(watched.arrivals.during));
-            (rate, format!("the commits of {members} of {}, watched for {during}", crew.group))
+            (rate, format!("the commits of {members} of {}, watched for {during}", assignment.group.name))
         }));
     }
 

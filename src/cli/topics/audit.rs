@@ -16,8 +16,9 @@ use crate::advise::plan::quantity;
 use crate::advise::units::{count, plural};
 use crate::cli::Failure;
 use crate::cli::session::{Session, first_problem, reached};
-use crate::cli::terminal::{self, Output, Screen, Tone, quote};
+use crate::cli::terminal::{self, Output, Screen, Tone};
 use crate::config::{ClusterConfig, Sources};
+use crate::inspect::shell::quote;
 use crate::model::{BrokerId, Collector, Filter, Pattern, Snapshot, Topic};
 
 /// So that 3,000 topics with one fault do not hide the other rules.
@@ -118,7 +119,7 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
     let audit =
         Audit { snapshot: &snapshot, large_topic_bytes: args.large_topic.unwrap_or(LARGE_TOPIC_BYTES) };
     let tallies = Vec::from_iter(audit.counts_by_rule().into_iter().filter(|(rule, _)| is_chosen(rule)));
-    let result = Audited { audit, tallies, config: &session.config };
+    let result = Audited { audit, tallies, config: &session.cluster.config };
 
     let listed = if args.all || !args.rules.is_empty() { usize::MAX } else { LISTED_PER_RULE };
     args.output.print(|| result.report(), |screen| result.draw(screen, listed))?;
@@ -134,9 +135,9 @@ fn survey(session: &mut Session, named: &[String]) -> Result<Snapshot, Failure> 
             .map_err(|_| {
                 Failure::Usage("too many topics are named; choose them with --topic.include".into())
             })?;
-        session.config.model.topics = Filter { include: vec![pattern], exclude: Vec::new() };
+        session.cluster.config.model.topics = Filter { include: vec![pattern], exclude: Vec::new() };
     }
-    let mut poller = session.poller()?;
+    let mut poller = session.cluster.poller()?;
     let mut snapshot = reached(session.poll(&mut poller))?;
     if let Some(name) = named.iter().find(|name| topic_named(&snapshot, name).is_none()) {
         return Err(unknown_topic(name));

@@ -6,13 +6,13 @@ use std::io;
 use serde::Serialize;
 
 use crate::advise::audit::{is_internal_name, readable_setting, settings_that_matter};
-use crate::advise::units::{self, plural};
+use crate::advise::units;
 use crate::cli::Failure;
-use crate::cli::session::{Session, unreachable};
+use crate::cli::session::Session;
 use crate::cli::terminal::{Cell, Output, Progress, Screen, Table, Tone};
 use crate::config::Sources;
-use crate::kafka::Refusal;
-use crate::model::{Filter, Name, SettingSource, TopicMetadata, TopicSetting, TopicSettings};
+use crate::inspect::Survey;
+use crate::model::{Filter, SettingSource, TopicMetadata, TopicSetting, TopicSettings};
 
 /// More topics go into further tables, so that a row stays about as wide as a terminal.
 const TOPICS_PER_TABLE: usize = 4;
@@ -67,22 +67,22 @@ struct SettingReport<'a> {
 
 pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
     let session = Session::open(sources)?;
-    let mut cluster = session.cluster()?;
-    let progress = Progress::spinner(&format!("Asking {}", session.config.name));
-    let metadata = session.block_on(cluster.metadata()).map_err(unreachable)?;
-    let chosen = choose(&args.topics, &metadata.topics, &session.config.model.topics)?;
+    let progress = Progress::spinner(&session.asking());
+    let survey = session.block_on(Survey::begin(&session.cluster))?;
+    let chosen = choose(&args.topics, &survey.metadata.topics, &session.cluster.config.model.topics)?;
     let names = Vec::from_iter(chosen.iter().map(|topic| topic.name.clone()));
-    let answer = session.block_on(cluster.topic_settings(&names))?;
+    let (settings, refused) = session.block_on(survey.settings(&names))?;
     drop(progress);
 
-    let settings: BTreeMap<Name, TopicSettings> = answer.items.into_iter().collect();
     let topics = Vec::from_iter(
         chosen.into_iter().map(|metadata| Described { metadata, settings: settings.get(&metadata.name) }),
     );
-    let report =
-        || Report { cluster: &session.config.name, topics: topics.iter().map(Described::report).collect() };
+    let report = || Report {
+        cluster: &session.cluster.config.name,
+        topics: topics.iter().map(Described::report).collect(),
+    };
     args.output.print(report, |screen| draw(screen, &topics, args.all))?;
-    refused(&answer.refusals).map_or(Ok(()), Err)
+    refused.map_or(Ok(()), |error| Err(error.into()))
 }
 
 /// Named topics keep their order, and need not be watched.
@@ -107,19 +107,6 @@ fn choose<'a>(
 
 pub(super) fn unknown_topic(name: &str) -> Failure {
     Failure::Problem(format!("there is no topic {:?}, or this login lacks Describe on it", units::name(name)))
-}
-
-fn refused(refusals: &[Refusal]) -> Option<Failure> {
-    let (first, others) = refusals.split_first()?;
-    let others = match others.len() {
-        0 => String::new(),
-        more => format!(" and {}", plural(more as u64, "other")),
-    };
-    let why = match first.error.missing_acl() {
-        Some(right) => format!("the {} right is missing. plimsoll doctor prints the ACL", right.operation),
-        None => first.error.to_string(),
-    };
-    Some(Failure::Problem(format!("cannot read the settings of {}{others}: {why}", first.name)))
 }
 
 impl Described<'_> {

@@ -14,7 +14,7 @@ use crate::kafka::{Cause, Connector, Error, Timeouts};
 use crate::model::{BrokerId, Name};
 
 /// Where Kafka keeps commits. The leader of each of its partitions coordinates the groups that hash to it.
-pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
+pub(super) const OFFSETS_TOPIC: &str = "__consumer_offsets";
 
 /// A client for one cluster. Every connection is checked against the cluster id in the connector's
 /// [`Binding`](crate::kafka::Binding).
@@ -51,7 +51,7 @@ pub(super) struct Broker {
 /// Which of a broker's two connections to use. A broker serves the requests on a connection one at a time, and
 /// stops reading from it while a quota is exceeded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Lane {
+pub(super) enum Lane {
     /// Groups and offsets, which brokers answer from memory.
     Lag,
     /// Records, which may come from a cold disk and count against a byte quota.
@@ -154,7 +154,7 @@ impl Admin {
     }
 
     /// A link that is not shared with the poll's requests: `reuse`, unless that leads to another address.
-    pub fn side_link(&self, id: BrokerId, reuse: Option<Link>) -> Result<Link, Error> {
+    pub(super) fn side_link(&self, id: BrokerId, reuse: Option<Link>) -> Result<Link, Error> {
         let address = self.brokers.get(&id).ok_or_else(|| not_live(id))?.lag.address();
         Ok(reuse.filter(|link| link.address() == address).unwrap_or_else(|| self.link(address)))
     }
@@ -165,7 +165,7 @@ impl Admin {
 
     /// One step of a poll. The brokers are asked concurrently, each for its jobs in order and within its own
     /// deadline. Every job is passed to `on_result` exactly once, as soon as it ends.
-    pub async fn scatter<J, T>(
+    pub(super) async fn scatter<J, T>(
         &mut self,
         lane: Lane,
         jobs: impl IntoIterator<Item = (BrokerId, J)>,

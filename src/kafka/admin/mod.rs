@@ -16,7 +16,7 @@ mod topics;
 
 pub use broker_client::BrokerClient;
 pub use capabilities::Capability;
-pub use client::{Admin, Lane, OFFSETS_TOPIC};
+pub use client::Admin;
 pub use logs::ReadReply;
 pub use metadata::BrokerDisagreement;
 pub use readiness::{CoordinatorMap, NotReady};

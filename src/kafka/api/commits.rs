@@ -8,7 +8,8 @@ use kacrab_protocol::generated::{
 };
 
 use super::{Partial, known, name, text};
-use crate::kafka::{Error, Link};
+use crate::kafka::Error;
+use crate::kafka::link::Link;
 use crate::model::{Commit, GroupCommits, Name, TopicCommits};
 
 /// What Kafka gives for a partition without a commit. It stores any other number that a client sends.

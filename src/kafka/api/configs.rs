@@ -7,7 +7,8 @@ use kacrab_protocol::generated::describe_configs_request::DescribeConfigsResourc
 use kacrab_protocol::generated::{ApiKey, DescribeConfigsRequestData, DescribeConfigsResponseData};
 
 use super::{Partial, TOPICS_PER_REQUEST, name, text};
-use crate::kafka::{Error, Link};
+use crate::kafka::Error;
+use crate::kafka::link::Link;
 use crate::model::{
     Codec, LocalRetention, Name, SettingSource, TopicCompression, TopicConfig, TopicSetting, TopicSettings,
 };

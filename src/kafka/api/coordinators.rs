@@ -3,7 +3,8 @@
 use kacrab_protocol::generated::{ApiKey, FindCoordinatorRequestData};
 
 use super::{Partial, name, text};
-use crate::kafka::{Error, Link};
+use crate::kafka::Error;
+use crate::kafka::link::Link;
 use crate::model::{BrokerId, Name};
 
 const API: ApiKey = ApiKey::FindCoordinator;

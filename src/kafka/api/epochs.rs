@@ -7,7 +7,8 @@ use kacrab_protocol::generated::offset_for_leader_epoch_request::{
 };
 
 use super::{fencing_epoch, name, text};
-use crate::kafka::{Error, Link};
+use crate::kafka::Error;
+use crate::kafka::link::Link;
 use crate::model::{PartitionRef, TopicOffsets};
 
 const CONSUMER: i32 = -1;

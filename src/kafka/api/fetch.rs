@@ -5,7 +5,8 @@ use kacrab_protocol::generated::{ApiKey, ErrorCode, FetchRequestData};
 
 use super::{Partial, check, fencing_epoch, positions, text};
 use crate::kafka::batch::{AbortedTransaction, BatchReader};
-use crate::kafka::{Cause, Error, Link};
+use crate::kafka::link::Link;
+use crate::kafka::{Cause, Error};
 use crate::model::{Fetch, FetchRequest, Fetched, Isolation, PartitionRef};
 
 const API: ApiKey = ApiKey::Fetch;

@@ -11,7 +11,8 @@ use kacrab_protocol::generated::{
 };
 
 use super::{Partial, assignment, check, known, name, text};
-use crate::kafka::{Error, Link};
+use crate::kafka::Error;
+use crate::kafka::link::Link;
 use crate::model::{GroupDescription, GroupKind, GroupState, ListedGroup, Member, Name, TopicPartitions};
 
 /// All the groups that this broker coordinates. A list that comes with an error may be short, and is dropped.

@@ -5,7 +5,8 @@ use kacrab_protocol::generated::describe_log_dirs_response::{DescribeLogDirsResu
 use kacrab_protocol::generated::{ApiKey, DescribeLogDirsRequestData, ErrorCode};
 
 use super::{check, known, name, text};
-use crate::kafka::{Cause, Error, Link};
+use crate::kafka::link::Link;
+use crate::kafka::{Cause, Error};
 use crate::model::{LogDirReading, ReplicaSize, TopicPartitions, TopicReplicas, Volume};
 
 const API: ApiKey = ApiKey::DescribeLogDirs;

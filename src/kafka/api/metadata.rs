@@ -8,7 +8,8 @@ use kacrab_protocol::generated::{ApiKey, MetadataRequestData, MetadataResponseDa
 
 use super::{check, known, name, text};
 use crate::config::Address;
-use crate::kafka::{Cause, Error, Link};
+use crate::kafka::link::Link;
+use crate::kafka::{Cause, Error};
 use crate::model::{
     BrokerId, BrokerIds, BrokerMetadata, Metadata, PartitionMetadata, TopicId, TopicMetadata,
 };

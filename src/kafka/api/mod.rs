@@ -37,7 +37,8 @@ pub use self::probe_topic::extend_probe_topic;
 pub use self::readiness::coordinated_groups;
 pub use self::reassignments::reassignments;
 pub use self::topic_layouts::{TopicLayout, topic_layouts};
-use super::{Cause, Error, Link, Partial, Refusal};
+use super::link::Link;
+use super::{Cause, Error, Partial, Refusal};
 use crate::model::{Name, PartitionRef};
 
 /// For DescribeConfigs and Metadata.

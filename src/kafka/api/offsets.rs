@@ -4,7 +4,8 @@ use kacrab_protocol::generated::list_offsets_request::{ListOffsetsPartition, Lis
 use kacrab_protocol::generated::{ApiKey, ListOffsetsRequestData};
 
 use super::{Partial, fencing_epoch, name, positions, text};
-use crate::kafka::{Error, Link};
+use crate::kafka::Error;
+use crate::kafka::link::Link;
 use crate::model::{Found, OffsetKind, PartitionRef, Search, Timestamp, TopicOffsets};
 
 const API: ApiKey = ApiKey::ListOffsets;

@@ -9,7 +9,8 @@ use kacrab_protocol::generated::create_topics_request::{
 use kacrab_protocol::generated::{ApiKey, CreatePartitionsRequestData, CreateTopicsRequestData, ErrorCode};
 
 use super::{check, text};
-use crate::kafka::{Error, Link};
+use crate::kafka::Error;
+use crate::kafka::link::Link;
 use crate::model::BrokerId;
 
 /// How long the controller may work on the request. It goes on after we have stopped waiting.

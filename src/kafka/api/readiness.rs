@@ -4,7 +4,8 @@ use kacrab_protocol::generated::offset_fetch_request::OffsetFetchRequestGroup;
 use kacrab_protocol::generated::{ApiKey, ErrorCode, OffsetFetchRequestData};
 
 use super::{Partial, name, text};
-use crate::kafka::{Error, Link};
+use crate::kafka::Error;
+use crate::kafka::link::Link;
 use crate::model::Name;
 
 const API: ApiKey = ApiKey::OffsetFetch;

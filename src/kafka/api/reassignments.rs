@@ -3,7 +3,8 @@
 use kacrab_protocol::generated::{ApiKey, ListPartitionReassignmentsRequestData};
 
 use super::{check, name};
-use crate::kafka::{Error, Link};
+use crate::kafka::Error;
+use crate::kafka::link::Link;
 use crate::model::{BrokerIds, Reassignment};
 
 const API: ApiKey = ApiKey::ListPartitionReassignments;

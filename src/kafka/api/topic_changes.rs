@@ -16,8 +16,9 @@ use kacrab_protocol::generated::{
 use kacrab_protocol::{KafkaString, KafkaUuid};
 
 use super::text;
+use crate::kafka::link::Link;
 use crate::kafka::link::Throttled;
-use crate::kafka::{Cause, Error, Link, Request};
+use crate::kafka::{Cause, Error, Request};
 use crate::model::TopicId;
 
 /// How long the controller may work on a request.

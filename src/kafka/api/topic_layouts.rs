@@ -7,7 +7,8 @@ use kacrab_protocol::generated::metadata_response::MetadataResponseTopic;
 use kacrab_protocol::generated::{ApiKey, ErrorCode, MetadataRequestData};
 
 use super::{Partial, check, known, name, text};
-use crate::kafka::{Error, Link};
+use crate::kafka::Error;
+use crate::kafka::link::Link;
 use crate::model::{Name, TopicId};
 
 const API: ApiKey = ApiKey::Metadata;

@@ -40,11 +40,14 @@ impl Facts {
             retention: config.retention,
             retention_bytes: config.retention_bytes,
             local: config.tiered.map(|local| LocalRetention {
-                retention: local.retention.filter(|own| Some(*own) != config.retention),
-                retention_bytes: local.retention_bytes.filter(|own| Some(*own) != config.retention_bytes),
+                retention: local.retention.filter(|limit| Some(*limit) != config.retention),
+                retention_bytes: local.retention_bytes.filter(|limit| Some(*limit) != config.retention_bytes),
             }),
             // A partition that is being moved has more for a while.
-            replication_factor: partitions.iter().map(|own| own.replicas.len().max(1) as u32).min(),
+            replication_factor: partitions
+                .iter()
+                .map(|partition| partition.replicas.len().max(1) as u32)
+                .min(),
             partitions: Some(partitions.len() as u32),
             segment_bytes: config.segment_bytes,
             segment_time: config.segment_time,
@@ -61,7 +64,9 @@ impl Facts {
             facts.notes.push("The topic is also compacted, so it may need much less.".into());
         }
         if args.record_size.is_none() {
-            facts.record_bytes = stored_record_bytes(live, config.tiered.is_some());
+            if config.tiered.is_none() {
+                facts.record_bytes = live.session.block_on(live.survey.stored_record_bytes(&live.topic));
+            }
             if args.compression_ratio.is_some() {
                 facts
                     .notes
@@ -95,19 +100,4 @@ impl Facts {
                 .push(format!("It is being written faster now. If that lasts, plan with --rate {now}."));
         }
     }
-}
-
-/// Over the partitions whose size is known. A tiered topic's offsets span more than its disk holds.
-fn stored_record_bytes(Live { session, survey, topic, .. }: &mut Live, tiered: bool) -> Option<f64> {
-    if tiered {
-        return None;
-    }
-    let logs = session.block_on(async {
-        let disks = survey.disks(topic).await;
-        survey.logs(topic, &disks).await
-    });
-    let sized =
-        logs.values().flatten().filter_map(|log| Some((log.size_bytes?, log.records_from(log.start))));
-    let (bytes, records) = sized.fold((0.0, 0.0), |sum, own| (sum.0 + own.0 as f64, sum.1 + own.1 as f64));
-    (bytes > 0.0 && records > 0.0).then(|| bytes / records)
 }

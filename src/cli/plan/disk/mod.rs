@@ -9,8 +9,8 @@ use serde::Serialize;
 
 use self::facts::Facts;
 use super::live::Target;
+use super::parse_partitions;
 use super::sheet::{self, Inputs, from, given};
-use super::{Inquiry, parse_partitions};
 use crate::advise::plan::cut::Change;
 use crate::advise::plan::disk::{
     ASSUMED_PARTITIONS, DEFAULT_SEGMENT_BYTES, DEFAULT_SEGMENT_TIME, Load, Plan, plan,
@@ -114,9 +114,7 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
         ..Change::default()
     };
     let changed = live.as_ref().filter(|_| change != Change::default());
-    let cut = changed
-        .map(|live| Inquiry::new(&live.session, [live.topic.name.clone()]).cut(&live.topic.name, &change))
-        .transpose()?;
+    let cut = changed.map(|live| live.judge(&change)).transpose()?;
     if let (Err(why), None) = (&sized, &cut) {
         return Err(Failure::Problem(format!("cannot size the topic: {why}")));
     }
@@ -152,7 +150,7 @@ fn load(args: &Args, facts: &Facts, inputs: &mut Inputs) -> Result<Load, String>
     }
     let number = |number: u32| number.to_string();
     let (local_time, local_bytes) =
-        facts.local.map_or((None, None), |own| (own.retention, own.retention_bytes));
+        facts.local.map_or((None, None), |local| (local.retention, local.retention_bytes));
 
     let rate = given(args.rate).or(facts.rate.clone());
     let rate = inputs.take("rate", rate, |rate| format!("{}/s", figure(rate)));
@@ -187,7 +185,7 @@ fn load(args: &Args, facts: &Facts, inputs: &mut Inputs) -> Result<Load, String>
         segment_bytes: inputs.take_or("segment size", segment_size, DEFAULT_SEGMENT_BYTES, bytes),
         segment_time: inputs.take_or("segment time", segment_time, DEFAULT_SEGMENT_TIME, duration),
         headroom: inputs
-            .take_or("headroom", given(args.headroom), 0.2, |own| format!("{}%", figure(own * 100.0))),
+            .take_or("headroom", given(args.headroom), 0.2, |ratio| format!("{}%", figure(ratio * 100.0))),
         brokers: inputs.take("brokers", given(args.brokers).or(brokers), number),
     })
 }

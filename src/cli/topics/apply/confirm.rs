@@ -2,11 +2,11 @@
 
 use std::io::{self, BufRead, IsTerminal, Read, Write};
 
-use super::prepare::Job;
 use super::report::change;
 use crate::cli::Failure;
 use crate::cli::session::Session;
 use crate::cli::terminal;
+use crate::inspect::apply::Job;
 
 const LONGEST_ANSWER: u64 = 1024;
 
@@ -27,9 +27,13 @@ pub(super) fn deletions(jobs: &[Job], confirmed: &[String], session: &Session) -
     for job in open {
         terminal::warn(&format!(
             "{} on {} will be deleted with all its records, and created anew",
-            job.name, session.config.name
+            job.name, session.cluster.config.name
         ));
-        let changes = job.plan.differences.iter().map(|own| format!("{}: {}", own.setting, change(own)));
+        let changes = job
+            .plan
+            .differences
+            .iter()
+            .map(|difference| format!("{}: {}", difference.setting, change(difference)));
         changes.chain(job.losses.iter().cloned()).for_each(|line| terminal::warn(&line));
         if ask().map_err(Failure::while_doing("cannot ask for the topic's name"))?.trim() != &*job.name {
             return Err(Failure::Problem(format!("{} was not confirmed, so nothing was changed", job.name)));

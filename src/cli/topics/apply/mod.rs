@@ -1,25 +1,23 @@
 //! `plimsoll topics apply`: brings topics to the profiles in a file. Every topic is checked before any
 //! is changed.
 
-mod admin;
 mod confirm;
-mod execute;
-mod losses;
-mod prepare;
 mod report;
 
+use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use self::admin::TopicClient;
-use self::prepare::{Job, prepare};
-use self::report::Outcome;
+use tokio::signal::unix::{SignalKind, signal};
+
 use crate::advise::units::plural;
 use crate::cli::Failure;
 use crate::cli::session::Session;
-use crate::cli::terminal::{Output, quote};
+use crate::cli::terminal::Output;
 use crate::config::Sources;
 use crate::config::profiles::{self, ProfiledTopic};
+use crate::inspect::apply::{Applier, Options, Outcome};
+use crate::inspect::shell::quote;
 use crate::model::parse_duration;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
@@ -78,24 +76,30 @@ fn parse_wait(text: &str) -> Result<Duration, String> {
 pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
     let topics = chosen_topics(args, sources)?;
     let session = Session::open(sources)?;
-    let mut admin = TopicClient::new(&session, &topics[0].name, args.wait)?;
-    let (mut jobs, mut check) = prepare(args, &session, &mut admin, &topics)?;
+    let options =
+        Options { recreate: args.recreate, allow_unread_loss: args.allow_unread_loss, wait: args.wait };
+    let mut applier = Applier::new(&session.cluster, &topics, options)?;
+    let mut prepare =
+        || session.with_spinner(&session.asking(), async |on_progress| applier.prepare(on_progress).await);
+    let mut prepared = prepare()?;
 
-    let mut outcome = judge(&jobs);
-    if args.yes && outcome == Outcome::Planned && confirm::deletions(&jobs, &args.confirm, &session)? {
-        // A person may have taken any time over the answer.
-        let confirmed = jobs;
-        (jobs, check) = prepare(args, &session, &mut admin, &topics)?;
-        for (job, _) in jobs.iter_mut().zip(&confirmed).filter(|(job, earlier)| !job.is_like(earlier)) {
-            job.plan.refusals.push("it changed while the names were being confirmed; run this again".into());
-        }
-        outcome = judge(&jobs);
+    let will_apply = |outcome| args.yes && outcome == Outcome::Planned;
+    if will_apply(prepared.outcome()) && confirm::deletions(&prepared.jobs, &args.confirm, &session)? {
+        // A person may have taken any time over the answer, so everything is checked again.
+        let confirmed = prepared;
+        prepared = prepare()?;
+        prepared.refuse_changes_since(&confirmed);
     }
-    if args.yes && outcome == Outcome::Planned {
-        outcome = execute::all(&session, &mut admin, &mut check, &mut jobs)?;
+    let mut outcome = prepared.outcome();
+    if will_apply(outcome) {
+        outcome = session.with_spinner(&session.asking(), async |on_progress| {
+            let interrupted = catch_signals().map_err(Failure::while_doing("cannot handle signals"))?;
+            Ok::<_, Failure>(applier.execute(&mut prepared, interrupted, on_progress).await)
+        })?;
     }
 
-    let cluster = &session.config.name;
+    let jobs = prepared.jobs;
+    let cluster = &session.cluster.config.name;
     args.output.print(
         || report::json(cluster, outcome, &jobs),
         |screen| report::draw(screen, cluster, outcome, &jobs),
@@ -132,20 +136,25 @@ fn chosen_topics(args: &Args, sources: &Sources) -> Result<Vec<ProfiledTopic>, F
 fn check_names(flag: &str, names: &[String], topics: &[ProfiledTopic]) -> Result<(), Failure> {
     match names.iter().find(|name| topics.iter().all(|topic| topic.name != **name)) {
         None => Ok(()),
-        Some(stranger) => Err(Failure::Usage(format!(
+        Some(unknown) => Err(Failure::Usage(format!(
             "{flag} {}: not among the topics to apply; write a full name, such as {}",
-            quote(stranger),
+            quote(unknown),
             topics[0].name
         ))),
     }
 }
 
-fn judge(jobs: &[Job]) -> Outcome {
-    if jobs.iter().any(Job::is_refused) {
-        Outcome::Refused
-    } else if jobs.iter().all(|job| job.plan.steps.is_empty()) {
-        Outcome::Unchanged
-    } else {
-        Outcome::Planned
-    }
+/// From this call on, SIGINT, SIGTERM and SIGHUP do not end the process, which could otherwise stop between a deletion
+/// and its creation, or before the report. They make the future ready instead.
+fn catch_signals() -> io::Result<impl Future<Output = ()>> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut hangup = signal(SignalKind::hangup())?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hangup.recv() => {}
+        }
+    })
 }

@@ -2,29 +2,15 @@
 
 use std::io;
 
-use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::execute::Fate;
-use super::prepare::Job;
 use crate::advise::profile::{Difference, Step, value};
 use crate::advise::units::plural;
 use crate::cli::terminal::{Screen, Tone};
+use crate::inspect::apply::{Job, Outcome, StepResult};
 
 /// A topic can have thousands of groups. The JSON lists them all.
 const MOST_LOSSES: usize = 10;
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Outcome {
-    Unchanged,
-    /// There are changes to make, and nothing speaks against them.
-    Planned,
-    Refused,
-    Applied,
-    /// Changes were begun, and not all were made and seen on every broker.
-    Incomplete,
-}
 
 fn action(job: &Job) -> &'static str {
     match job.plan.steps.first() {
@@ -45,10 +31,10 @@ fn steps(job: &Job) -> impl Iterator<Item = (&'static str, &'static str, Option<
             Step::Configure(_) => "change_settings",
             Step::AddPartitions(_) => "add_partitions",
         };
-        match job.fates.get(index) {
-            Some(Fate::Done) => (name, "done", None),
-            Some(Fate::Failed(why)) => (name, "failed", Some(why.as_str())),
-            Some(Fate::Unknown(why)) => (name, "unknown", Some(why.as_str())),
+        match job.results.get(index) {
+            Some(StepResult::Done) => (name, "done", None),
+            Some(StepResult::Failed(why)) => (name, "failed", Some(why.as_str())),
+            Some(StepResult::Unknown(why)) => (name, "unknown", Some(why.as_str())),
             None => (name, "not_tried", None),
         }
     })
@@ -58,7 +44,7 @@ pub(super) fn json(cluster: &str, outcome: Outcome, jobs: &[Job]) -> Value {
     let topic = |job: &Job| {
         let differences = job.plan.differences.iter();
         let changes =
-            differences.map(|own| json!({ "setting": own.setting, "from": own.from, "to": own.to }));
+            differences.map(|difference| json!({ "setting": difference.setting, "from": difference.from, "to": difference.to }));
         let steps =
             steps(job).map(|(step, result, why)| json!({ "step": step, "result": result, "error": why }));
         json!({
@@ -110,7 +96,7 @@ pub(super) fn draw(screen: &mut Screen, cluster: &str, outcome: Outcome, jobs: &
 
 fn draw_topic(screen: &mut Screen, job: &Job, begun: bool) -> io::Result<()> {
     screen.toned(Tone::Heading, format!("{} (profile {}): {}", job.name, job.profile, action(job)))?;
-    let width = job.plan.differences.iter().map(|own| own.setting.len()).max().unwrap_or(0);
+    let width = job.plan.differences.iter().map(|difference| difference.setting.len()).max().unwrap_or(0);
     for difference in &job.plan.differences {
         screen.line(format!("  {:width$}  {}", difference.setting, change(difference)))?;
     }
@@ -144,19 +130,19 @@ pub(super) fn what_is_left(jobs: &[Job]) -> String {
     };
     let stopped = changing[done];
     let name = &stopped.name;
-    let state = match stopped.fates.as_slice() {
+    let state = match stopped.results.as_slice() {
         [] => format!("interrupted before {name}"),
-        [Fate::Done, Fate::Failed(_)] if stopped.deletes() => {
+        [StepResult::Done, StepResult::Failed(_)] if stopped.deletes() => {
             format!("{name} was deleted and NOT created again")
         }
-        [Fate::Done, _] if stopped.deletes() => {
+        [StepResult::Done, _] if stopped.deletes() => {
             format!("{name} was deleted and may not have been created again")
         }
-        [.., Fate::Unknown(_)] => format!("it is unknown whether the last step on {name} took effect"),
-        [Fate::Done, _] => format!("{name} was changed only in part"),
+        [.., StepResult::Unknown(_)] => format!("it is unknown whether the last step on {name} took effect"),
+        [StepResult::Done, _] => format!("{name} was changed only in part"),
         _ => format!("{name} was not changed"),
     };
-    let untouched = changing.iter().filter(|job| job.fates.is_empty()).count();
+    let untouched = changing.iter().filter(|job| job.results.is_empty()).count();
     // The same command again would delete once more what was recreated, and has been written to since.
     let flags = if changing.iter().any(|job| job.deletes()) { "--recreate and --yes" } else { "--yes" };
     format!(
@@ -168,7 +154,7 @@ pub(super) fn what_is_left(jobs: &[Job]) -> String {
 
 /// Once the topic is gone, nothing else remembers the counts that its profile leaves out.
 fn lost_counts(job: &Job) -> Option<String> {
-    let may_be_gone = matches!(job.fates.first()?, Fate::Done | Fate::Unknown(_));
+    let may_be_gone = matches!(job.results.first()?, StepResult::Done | StepResult::Unknown(_));
     let counts = Vec::from_iter(job.plan.kept.iter().map(|(key, count)| format!("`{key}: {count}`")));
     (may_be_gone && !counts.is_empty()).then(|| {
         format!(

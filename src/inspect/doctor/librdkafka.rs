@@ -5,50 +5,50 @@ use std::collections::HashMap;
 use super::report::{Report, Verdict};
 use crate::advise::units::plural;
 use crate::config::ClusterConfig;
-use crate::kafka::{Admin, Cause, Connector, Error, Lane, api};
+use crate::kafka::{Admin, Cause, Connector, Error, Partial, sample};
 use crate::model::{Name, OffsetKind, PartitionRef, Snapshot, TopicOffsets};
 
 const SAMPLE_SIZE: usize = 8;
 
 pub(super) async fn check(
-    cluster: &mut Admin,
+    admin: &mut Admin,
     config: &ClusterConfig,
     connector: Connector,
     snapshot: &Snapshot,
     report: &mut Report,
 ) {
-    let (verdict, detail) = compare(cluster, config, connector, snapshot).await;
+    let (verdict, detail) = compare(admin, config, connector, snapshot).await;
     report.add(verdict, "offsets", "librdkafka", detail);
 }
 
 /// Offsets only grow, so librdkafka's must lie between the poll's, from before, and ours from after.
 async fn compare(
-    cluster: &mut Admin,
+    admin: &mut Admin,
     config: &ClusterConfig,
     connector: Connector,
     snapshot: &Snapshot,
 ) -> (Verdict, String) {
-    let (partitions, before): (Vec<_>, Vec<_>) = sample(snapshot).into_iter().unzip();
+    let (partitions, before): (Vec<_>, Vec<_>) = choose_partitions(snapshot).into_iter().unzip();
     if partitions.is_empty() {
         return (Verdict::Skipped, "no partition can be read".into());
     }
     let (bootstrap, asked, timeout) =
         (config.bootstrap_servers.clone(), partitions.clone(), config.request_timeout);
     let theirs = match tokio::task::spawn_blocking(move || {
-        crate::kafka::sample::watermarks(&connector, &bootstrap, &asked, timeout)
+        sample::watermarks(&connector, &bootstrap, &asked, timeout)
     })
     .await
     {
         Ok(Ok(theirs)) => theirs,
-        // Our own client has got in, so the limit is librdkafka's, and polling does without it.
+        // Our own client has connected, so this is a limit of librdkafka, which polling does not use.
         Ok(Err(error @ Error { cause: Cause::Unsupported(_) | Cause::Tls(_), .. })) => {
             return (Verdict::Warning, format!("{error}. Only the probe and `compression` need librdkafka"));
         }
         Ok(Err(error)) => return (Verdict::Failed, error.to_string()),
         Err(error) => return (Verdict::Failed, error.to_string()),
     };
-    let starts = read(cluster, OffsetKind::Start, &partitions).await;
-    let ends = read(cluster, OffsetKind::End, &partitions).await;
+    let starts = read(admin, OffsetKind::Start, &partitions).await;
+    let ends = read(admin, OffsetKind::End, &partitions).await;
 
     for ((at, before), theirs) in partitions.iter().zip(before).zip(theirs) {
         let (key, place) =
@@ -73,7 +73,7 @@ async fn compare(
 }
 
 /// Partitions from all over the cluster, with their start and end. Empty ones prove little, so they are a last resort.
-fn sample(snapshot: &Snapshot) -> Vec<(PartitionRef, (i64, i64))> {
+fn choose_partitions(snapshot: &Snapshot) -> Vec<(PartitionRef, (i64, i64))> {
     let mut all = Vec::new();
     for topic in snapshot.topics.iter().filter(|topic| !topic.internal) {
         all.extend(topic.partitions.iter().zip(0..).filter_map(|(log, partition)| {
@@ -94,25 +94,15 @@ fn sample(snapshot: &Snapshot) -> Vec<(PartitionRef, (i64, i64))> {
     all.into_iter().step_by(step).collect()
 }
 
-async fn read(
-    cluster: &mut Admin,
-    kind: OffsetKind,
-    partitions: &[PartitionRef],
-) -> HashMap<(Name, i32), i64> {
+async fn read(admin: &mut Admin, kind: OffsetKind, partitions: &[PartitionRef]) -> HashMap<(Name, i32), i64> {
     let mut offsets = HashMap::new();
-    let jobs = partitions.iter().map(|at| (at.leader, [at.clone()]));
-    let ask =
-        async |link: &mut _, one: &[PartitionRef; 1]| Ok(api::list_offsets(link, kind, one).await?.items);
-    let take = |_, _, outcome: Result<Vec<TopicOffsets>, Error>| {
-        for topic in outcome.into_iter().flatten() {
+    let on_reply = |reply: Partial<TopicOffsets>, _| {
+        for TopicOffsets { topic, partitions } in reply.items {
             offsets.extend(
-                topic
-                    .partitions
-                    .iter()
-                    .map(|&(partition, offset)| ((topic.topic.clone(), partition), offset)),
+                partitions.into_iter().map(|(partition, offset)| ((topic.clone(), partition), offset)),
             );
         }
     };
-    cluster.scatter(Lane::Lag, jobs, ask, take).await;
+    admin.list_offsets(kind, partitions.to_vec(), on_reply).await;
     offsets
 }

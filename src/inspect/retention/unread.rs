@@ -1,14 +1,11 @@
-//! Weighs and dates unread batches. No other request tells how many bytes follow an offset, or how old it is.
+//! Fetches unread batches for their sizes and timestamps. No other request tells how many bytes follow an offset, or
+//! how old the record at an offset is.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::advise::plan::cut::{Log, Reader, Remedy, Tail, Tightening};
-use crate::cli::survey::{Survey, led};
-use crate::kafka::api;
-use crate::model::{
-    Batch, BatchContent, Fetch, FetchRequest, Fetched, Isolation, PartitionRef, Right, Timestamp,
-    TopicMetadata,
-};
+use crate::inspect::survey::{Survey, led_partitions};
+use crate::model::{Batch, BatchContent, Fetched, PartitionRef, Right, Timestamp, TopicMetadata};
 
 const FETCH_BYTES: u32 = 1 << 20;
 /// Holds a short tail of markers, which take 78 bytes each.
@@ -24,7 +21,7 @@ pub(super) async fn find_markers(
     readers: &[Reader],
     mut budget: u64,
 ) {
-    for at in led(topic) {
+    for at in led_partitions(topic) {
         let Some(Some(log)) = logs.get_mut(&at.partition) else { continue };
         let end = log.end;
         for position in positions(log, at.partition, readers).into_iter().rev() {
@@ -43,8 +40,9 @@ pub(super) async fn find_markers(
     }
 }
 
-/// Reads only where a group's fate under `limit` is in doubt, and about `budget` bytes in all.
-pub(super) async fn weigh(
+/// Adds up the sizes of the unread batches, where it is not yet clear that they fit in `limit`. Fetches about `budget`
+/// bytes in all.
+pub(super) async fn measure_sizes(
     survey: &mut Survey,
     topic: &TopicMetadata,
     logs: &mut BTreeMap<i32, Option<Log>>,
@@ -55,7 +53,7 @@ pub(super) async fn weigh(
     // `max.message.bytes` may have been higher once, so what is left of the budget goes to the groups
     // whose records seem to fit by that setting alone.
     for trusts_max_batch in [true, false] {
-        for at in led(topic) {
+        for at in led_partitions(topic) {
             let Some(Some(log)) = logs.get_mut(&at.partition) else { continue };
             let mean = log.mean_record_bytes().unwrap_or(ASSUMED_RECORD_BYTES);
             let cost = |position| ((log.records_from(position) as f64 * mean) as u64).min(limit);
@@ -64,27 +62,27 @@ pub(super) async fn weigh(
                     || (trusts_max_batch && log.fits_at_max_batch_size(position, limit))
             };
             let mut positions = positions(log, at.partition, readers).into_iter();
-            let Some(lowest) = positions.find(|own| !fits(*own) && cost(*own) <= budget) else { continue };
+            let Some(lowest) = positions.find(|at| !fits(*at) && cost(*at) <= budget) else { continue };
 
-            // Backwards, since nothing before the newest `limit` bytes needs weighing.
+            // Backwards, since nothing before the newest `limit` bytes needs measuring.
             let stride = ((f64::from(FETCH_BYTES) / mean) as i64).max(1);
             let mut tail = log.tail.take().unwrap_or(Tail { from: log.end, batches: Vec::new() });
             while tail.from > lowest && tail.bytes() <= limit {
                 let from = tail.from.saturating_sub(stride).max(lowest);
-                let Some(batches) = between(survey, &at, log, from, tail.from, &mut budget).await else {
+                let Some(batches) = fetch_range(survey, &at, log, from, tail.from, &mut budget).await else {
                     break;
                 };
                 tail.from = batches.first().map_or(from, |first| first.base_offset.min(from));
                 tail.batches
-                    .extend(batches.iter().rev().map(|own| (own.last_offset, own.stored_bytes.into())));
+                    .extend(batches.iter().rev().map(|batch| (batch.last_offset, batch.stored_bytes.into())));
             }
             log.tail = Some(tail);
         }
     }
 }
 
-/// Reads the next batch of each group, where the first young record may not be enough to keep it.
-pub(super) async fn date(
+/// Reads the timestamp of each group's next batch, where the search by time does not show that the batch is kept.
+pub(super) async fn read_timestamps(
     survey: &mut Survey,
     topic: &TopicMetadata,
     logs: &mut BTreeMap<i32, Option<Log>>,
@@ -93,7 +91,7 @@ pub(super) async fn date(
     young_since: Timestamp,
     mut budget: u64,
 ) {
-    for at in led(topic) {
+    for at in led_partitions(topic) {
         let Some(Some(log)) = logs.get_mut(&at.partition) else { continue };
         let positions = positions(log, at.partition, readers).into_iter();
         for offset in
@@ -107,15 +105,15 @@ pub(super) async fn date(
     }
 }
 
-/// Where the groups that have something left to read would go on.
+/// The next offset of each group that has something left to read.
 pub(super) fn positions(log: &Log, partition: i32, readers: &[Reader]) -> BTreeSet<i64> {
     let commits = readers.iter().filter_map(|reader| reader.commits.as_ref().ok());
     let all = commits.map(|commits| log.position(commits.get(&partition).copied()));
     all.filter(|position| *position < log.end).collect()
 }
 
-/// Every batch that holds an offset of `from..to`, or `None` if they cannot all be had.
-async fn between(
+/// Every batch that holds an offset of `from..to`, or `None` if they cannot all be fetched.
+async fn fetch_range(
     survey: &mut Survey,
     at: &PartitionRef,
     log: &mut Log,
@@ -132,7 +130,7 @@ async fn between(
     Some(all)
 }
 
-/// The first batch comes whole, however small `max_bytes` is. A missing right is noted in `log`.
+/// The first batch comes whole, however small `max_bytes` is. A missing ACL is noted in `log`.
 async fn fetch(
     survey: &mut Survey,
     at: &PartitionRef,
@@ -144,15 +142,11 @@ async fn fetch(
     if *budget == 0 {
         return None;
     }
-    let partitions = vec![Fetch { partition: at.clone(), offset, max_bytes, wanted: Vec::new() }];
-    let request =
-        FetchRequest { broker: at.leader, isolation: Isolation::Uncommitted, max_bytes, partitions };
-    let mut answer = survey.ask(at.leader, async |link| api::fetch(link, &request).await).await.ok()?;
-    let fetched = answer.items.pop()?;
-    if fetched == Fetched::Denied {
+    let result = survey.admin.fetch_batches(at, offset, max_bytes).await;
+    if result.as_ref().is_err_and(|error| error.missing_acl() == Some(Right::READ_TOPIC)) {
         log.barrier.get_or_insert(Remedy::Grant(Right::READ_TOPIC));
     }
-    let Fetched::Batches { batches, bytes } = fetched else { return None };
+    let Ok(Fetched::Batches { batches, bytes }) = result else { return None };
     *budget = budget.saturating_sub(bytes as u64);
     Some(batches)
 }

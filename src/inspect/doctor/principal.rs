@@ -1,4 +1,4 @@
-//! The name under which brokers know a login, by Kafka's default rules. No request asks for it.
+//! The name under which brokers know our principal, by Kafka's default rules. No request asks for it.
 
 use openssl::x509::X509NameRef;
 

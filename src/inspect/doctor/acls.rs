@@ -1,20 +1,20 @@
-//! Tries each right that polling needs, and writes the `kafka-acls.sh` lines for those that are missing.
+//! Tries each ACL that polling needs, and writes the `kafka-acls.sh` lines for those that are missing.
 //!
-//! A poll alone cannot tell: brokers answer a login that may see nothing with empty lists and no error.
+//! A poll alone cannot tell: brokers answer a principal that may see nothing with empty lists and no error.
 
 use super::principal::principal;
 use super::report::{Report, Verdict};
-use crate::cli::terminal::quote;
 use crate::config::security::TokenSource;
 use crate::config::{ClusterConfig, Sasl};
+use crate::inspect::shell::quote;
 use crate::kafka::Admin;
 use crate::model::{Collector, Name, Right, Snapshot};
 
-/// No ACL but one for every name is likely to cover it.
+/// Only an ACL for every name is likely to cover it.
 const MADE_UP_NAME: &str = "0-plimsoll-doctor-asks-for-no-such-name";
-const MOST_NAMES: usize = 200;
+const MAX_NAMES: usize = 200;
 
-const RIGHTS: [Right; 5] = [
+const ACLS: [Right; 5] = [
     Right::DESCRIBE_CLUSTER,
     Right::DESCRIBE_GROUP,
     Right::DESCRIBE_TOPIC,
@@ -22,42 +22,42 @@ const RIGHTS: [Right; 5] = [
     Right::READ_TOPIC,
 ];
 
-pub(super) fn title(right: Right) -> String {
+pub(super) fn title(acl: Right) -> String {
     format!(
         "{} on {}",
-        right.operation,
-        if right.resource == "cluster" { "the cluster".into() } else { format!("{}s", right.resource) }
+        acl.operation,
+        if acl.resource == "cluster" { "the cluster".into() } else { format!("{}s", acl.resource) }
     )
 }
 
-/// Returns the rights that are missing.
+/// Returns the ACLs that are missing.
 pub(super) async fn check(
-    cluster: &mut Admin,
+    admin: &mut Admin,
     config: &ClusterConfig,
     snapshot: &Snapshot,
     report: &mut Report,
 ) -> Vec<Right> {
     let mut missing = Vec::new();
-    for right in RIGHTS {
-        let (verdict, detail) = if right == Right::READ_TOPIC && config.model.reads.bytes_per_second == 0 {
+    for acl in ACLS {
+        let (verdict, detail) = if acl == Right::READ_TOPIC && config.model.reads.bytes_per_second == 0 {
             (Verdict::Skipped, "not needed, as the read budget is 0".into())
-        } else if right == Right::DESCRIBE_CLUSTER {
+        } else if acl == Right::DESCRIBE_CLUSTER {
             judge_on_cluster(snapshot)
         } else {
-            judge_on_names(right, cluster, snapshot).await
+            judge_on_names(acl, admin, snapshot).await
         };
-        missing.extend((verdict == Verdict::Failed).then_some(right));
-        report.add(verdict, "right", title(right), detail);
+        missing.extend((verdict == Verdict::Failed).then_some(acl));
+        report.add(verdict, "right", title(acl), detail);
     }
     missing
 }
 
-fn poll_missed(right: Right, snapshot: &Snapshot) -> bool {
+fn was_denied_in_poll(acl: Right, snapshot: &Snapshot) -> bool {
     snapshot
         .collectors
         .iter()
         .flat_map(|health| &health.problems)
-        .any(|problem| problem.missing_right == Some(right))
+        .any(|problem| problem.missing_right == Some(acl))
 }
 
 fn judge_on_cluster(snapshot: &Snapshot) -> (Verdict, String) {
@@ -65,7 +65,7 @@ fn judge_on_cluster(snapshot: &Snapshot) -> (Verdict, String) {
         .collectors
         .iter()
         .filter(|health| matches!(health.collector, Collector::LogDirs | Collector::Reassignments));
-    if poll_missed(Right::DESCRIBE_CLUSTER, snapshot) {
+    if was_denied_in_poll(Right::DESCRIBE_CLUSTER, snapshot) {
         (Verdict::Failed, "is refused".into())
     } else if needing.any(|health| health.is_up()) {
         (Verdict::Ok, "is granted".into())
@@ -74,28 +74,28 @@ fn judge_on_cluster(snapshot: &Snapshot) -> (Verdict, String) {
     }
 }
 
-async fn judge_on_names(right: Right, cluster: &mut Admin, snapshot: &Snapshot) -> (Verdict, String) {
-    let mut names: Vec<Name> = match right {
+async fn judge_on_names(acl: Right, admin: &mut Admin, snapshot: &Snapshot) -> (Verdict, String) {
+    let mut names: Vec<Name> = match acl {
         Right::DESCRIBE_GROUP => {
-            snapshot.groups.iter().take(MOST_NAMES).map(|group| group.name.clone()).collect()
+            snapshot.groups.iter().take(MAX_NAMES).map(|group| group.name.clone()).collect()
         }
         _ => snapshot
             .topics
             .iter()
             .filter(|topic| !topic.internal)
-            .take(MOST_NAMES)
+            .take(MAX_NAMES)
             .map(|topic| topic.name.clone())
             .collect(),
     };
     let none_seen = names.is_empty();
     names.push(MADE_UP_NAME.into());
 
-    let outcome = cluster.denied_names(right, &names).await;
+    let outcome = admin.denied_names(acl, &names).await;
     let refused = outcome.as_deref().unwrap_or_default();
-    let kind = right.resource;
+    let kind = acl.resource;
     match (refused.iter().find(|name| ***name != *MADE_UP_NAME), &outcome) {
         (Some(name), _) => (Verdict::Failed, format!("is refused, as on {}", quote(name))),
-        _ if poll_missed(right, snapshot) => (Verdict::Failed, format!("is refused on some {kind}s")),
+        _ if was_denied_in_poll(acl, snapshot) => (Verdict::Failed, format!("is refused on some {kind}s")),
         (_, Err(error)) => (Verdict::Skipped, error.to_string()),
         _ if refused.is_empty() => (Verdict::Ok, "is granted".into()),
         _ if none_seen => (Verdict::Failed, format!("is refused, and no {kind} can be seen")),
@@ -103,7 +103,12 @@ async fn judge_on_names(right: Right, cluster: &mut Admin, snapshot: &Snapshot) 
     }
 }
 
-pub(super) fn prescribe(missing: &[Right], config: &ClusterConfig, given: Option<&str>, report: &mut Report) {
+pub(super) fn suggest_commands(
+    missing: &[Right],
+    config: &ClusterConfig,
+    given: Option<&str>,
+    report: &mut Report,
+) {
     if missing.is_empty() {
         return;
     }
@@ -130,10 +135,9 @@ pub(super) fn prescribe(missing: &[Right], config: &ClusterConfig, given: Option
         }),
     };
     report.acl_note = Some(note + ":");
-    for rights in missing.chunk_by(|a, b| a.resource == b.resource) {
-        let operations: String =
-            rights.iter().map(|right| format!(" --operation {}", right.operation)).collect();
-        let (resource, principal) = (rights[0].resource, quote(&principal));
+    for acls in missing.chunk_by(|a, b| a.resource == b.resource) {
+        let operations: String = acls.iter().map(|acl| format!(" --operation {}", acl.operation)).collect();
+        let (resource, principal) = (acls[0].resource, quote(&principal));
         let which = if resource == "cluster" { "" } else { " '*'" };
         report
             .acl_commands

@@ -23,16 +23,16 @@ pub(super) async fn check_bootstrap(
     report: &mut Report,
 ) -> bool {
     let addresses = &config.bootstrap_servers;
-    let walks = join_all(addresses.iter().map(|address| walk(address, config, connector))).await;
-    let any = walks.iter().any(|steps| steps.iter().all(|(verdict, ..)| *verdict != Verdict::Failed));
-    for (address, steps) in addresses.iter().zip(walks) {
+    let attempts = join_all(addresses.iter().map(|address| try_to_connect(address, config, connector))).await;
+    let any = attempts.iter().any(|steps| steps.iter().all(|(verdict, ..)| *verdict != Verdict::Failed));
+    for (address, steps) in addresses.iter().zip(attempts) {
         steps.into_iter().for_each(|(verdict, name, detail)| report.add(verdict, name, address, detail));
     }
     any
 }
 
 /// The steps of a connection, up to the first that fails.
-async fn walk(address: &Address, config: &ClusterConfig, connector: &Connector) -> Vec<Step> {
+async fn try_to_connect(address: &Address, config: &ClusterConfig, connector: &Connector) -> Vec<Step> {
     let resolved =
         match timeout(config.request_timeout, lookup_host((address.host.as_str(), address.port))).await {
             Ok(Ok(found)) => Vec::from_iter(found.map(|socket| socket.ip().to_string())).join(", "),
@@ -45,7 +45,7 @@ async fn walk(address: &Address, config: &ClusterConfig, connector: &Connector) 
         Some(Verify::Nothing) => (Verdict::Warning, "the certificate is not checked, as configured"),
         Some(_) => (Verdict::Ok, "the certificate is trusted; its name is not checked, as configured"),
     };
-    let login = match &config.security.sasl {
+    let sasl = match &config.security.sasl {
         None => (Verdict::Skipped, "not configured".into()),
         Some(sasl) => (Verdict::Ok, format!("{} is accepted", sasl.mechanism())),
     };
@@ -53,14 +53,14 @@ async fn walk(address: &Address, config: &ClusterConfig, connector: &Connector) 
         (Verdict::Ok, "name", format!("resolves to {resolved}")),
         (Verdict::Ok, "connection", "is accepted".into()),
         (tls.0, "tls", tls.1.into()),
-        (login.0, "login", login.1),
+        (sasl.0, "login", sasl.1),
     ];
 
     let connected = connector.connect(address, Instant::now() + config.request_timeout).await;
     let outcome = match connected {
         Ok(mut connection) => {
-            let greeted = timeout(config.request_timeout, connection.ping()).await;
-            greeted.unwrap_or_else(|_| Err(Cause::Timeout("the first request got no answer".into()).into()))
+            let pinged = timeout(config.request_timeout, connection.ping()).await;
+            pinged.unwrap_or_else(|_| Err(Cause::Timeout("the first request got no answer".into()).into()))
         }
         Err(error) => Err(error),
     };
@@ -78,8 +78,8 @@ async fn walk(address: &Address, config: &ClusterConfig, connector: &Connector) 
     steps
 }
 
-pub(super) async fn check_metadata(cluster: &mut Admin, report: &mut Report) -> Option<Metadata> {
-    let outcome = cluster.metadata().await;
+pub(super) async fn check_metadata(admin: &mut Admin, report: &mut Report) -> Option<Metadata> {
+    let outcome = admin.metadata().await;
     match &outcome {
         Ok(metadata) => {
             let id = metadata.cluster_id.as_ref().map(|id| format!(" in cluster {id}")).unwrap_or_default();
@@ -93,19 +93,19 @@ pub(super) async fn check_metadata(cluster: &mut Admin, report: &mut Report) -> 
 
 /// Returns what at least one broker cannot do.
 pub(super) async fn check_brokers(
-    cluster: &mut Admin,
+    admin: &mut Admin,
     metadata: &Metadata,
     report: &mut Report,
 ) -> Vec<(Capability, Error)> {
     let (mut missing_capabilities, mut answered) = (Vec::new(), false);
-    for (id, outcome) in cluster.missing_capabilities().await {
+    for (id, outcome) in admin.missing_capabilities().await {
         let address =
             metadata.brokers.iter().find(|broker| broker.id == id).map_or("", |broker| &broker.address);
         let subject = format!("broker {id}");
         match outcome {
-            Ok(lacking) => {
+            Ok(missing) => {
                 report.add(Verdict::Ok, "broker", subject, format!("answers at {address}"));
-                missing_capabilities.extend(lacking);
+                missing_capabilities.extend(missing);
                 answered = true;
             }
             Err(error) => {

@@ -5,9 +5,9 @@ use std::time::{Duration, SystemTime};
 use super::tails::{Log, Tail, Tails, tails};
 use crate::advise::compression::{Inflow, TopicFacts, inflow_window, records_per_second};
 use crate::advise::units::bytes;
-use crate::cli::Failure;
-use crate::cli::survey::{Survey, led};
-use crate::kafka::{BatchReader, Error};
+use crate::inspect::Error;
+use crate::inspect::survey::{Survey, led_partitions};
+use crate::kafka::{self, BatchReader};
 use crate::model::{Found, OffsetKind, Timestamp, TopicMetadata};
 
 pub(super) struct Gathered {
@@ -17,20 +17,20 @@ pub(super) struct Gathered {
     pub warnings: Vec<String>,
 }
 
-pub(super) async fn gather(survey: &mut Survey, name: &str, max_bytes: u64) -> Result<Gathered, Failure> {
+pub(super) async fn gather(survey: &mut Survey, name: &str, max_bytes: u64) -> Result<Gathered, Error> {
     let topic = &survey.topic(name)?;
     let mut warnings = Vec::new();
-    let (logs, mut failure) = logs(survey, topic).await;
-    let Tails { found: tails, has_oversized } =
-        tails(&mut survey.cluster, &logs, max_bytes, &mut failure).await;
+    let (logs, offsets_error) = logs(survey, topic).await;
+    let Tails { found: tails, has_oversized, error } = tails(&survey.admin, &logs, max_bytes).await;
 
-    let unread = failure
+    let unread = error
+        .or(offsets_error)
         .map(|error| explain(&error))
         .or_else(|| has_oversized.then(oversized))
         .or_else(|| (logs.len() < topic.partitions.len()).then(|| "a partition has no leader".to_owned()));
     match (tails.is_empty(), &unread) {
-        (true, None) => return Err(Failure::Problem(format!("{name} holds no records to try codecs on"))),
-        (true, Some(why)) => return Err(Failure::Problem(format!("cannot read {name}: {why}"))),
+        (true, None) => return Err(Error::Failed(format!("{name} holds no records to try codecs on"))),
+        (true, Some(why)) => return Err(Error::Failed(format!("cannot read {name}: {why}"))),
         (false, Some(why)) => warnings.push(format!("some partitions are left out of the sample: {why}")),
         (false, None) => {}
     }
@@ -41,7 +41,7 @@ pub(super) async fn gather(survey: &mut Survey, name: &str, max_bytes: u64) -> R
         replicas: topic.partitions.iter().map(|partition| partition.replicas.len()).sum(),
         ..TopicFacts::default()
     };
-    match survey.try_config(topic).await {
+    match survey.admin.topic_config(&topic.name).await {
         Ok(config) => facts.config = config,
         Err(error) => {
             warnings.push(format!("retention and compression.type are unknown: {}", explain(&error)))
@@ -69,18 +69,18 @@ fn oversized() -> String {
     )
 }
 
-fn explain(error: &Error) -> String {
+fn explain(error: &kafka::Error) -> String {
     match error.missing_acl() {
-        Some(right) => format!("this login lacks the right {} on the {}", right.operation, right.resource),
+        Some(acl) => format!("this login lacks the right {} on the {}", acl.operation, acl.resource),
         None => error.to_string(),
     }
 }
 
 /// The partitions whose ends could be read, in order, and why any other's could not.
-async fn logs(survey: &mut Survey, topic: &TopicMetadata) -> (Vec<Log>, Option<Error>) {
+async fn logs(survey: &mut Survey, topic: &TopicMetadata) -> (Vec<Log>, Option<kafka::Error>) {
     let (starts, no_start) = survey.offsets(topic, OffsetKind::LocalStart).await;
     let (ends, no_end) = survey.offsets(topic, OffsetKind::End).await;
-    let mut logs = Vec::from_iter(led(topic).filter_map(|at| {
+    let mut logs = Vec::from_iter(led_partitions(topic).filter_map(|at| {
         Some(Log { start: *starts.get(&at.partition)?, end: *ends.get(&at.partition)?, at })
     }));
     logs.sort_by_key(|log| log.at.partition);
@@ -109,8 +109,8 @@ async fn inflows(
 
 /// Over all replicas.
 async fn size(survey: &mut Survey, topic: &TopicMetadata) -> Result<u64, String> {
-    let mut disks = survey.disks(topic).await;
-    let replicas = disks.dirs.iter().flat_map(|dir| &dir.replicas).filter(|replica| !replica.future);
+    let mut dirs = survey.dirs(topic).await;
+    let replicas = dirs.dirs.iter().flat_map(|dir| &dir.replicas).filter(|replica| !replica.future);
     let bytes = replicas.map(|replica| replica.bytes).fold(0, u64::saturating_add);
-    disks.denied.as_ref().map(explain).or(disks.unread.pop()).map_or(Ok(bytes), Err)
+    dirs.denied.as_ref().map(explain).or(dirs.unread.pop()).map_or(Ok(bytes), Err)
 }

@@ -1,7 +1,7 @@
-//! Which features will work here, given what the brokers offer and what the login may do.
+//! Which features will work here, given what the brokers offer and what the ACLs allow.
 
+use super::acls::title;
 use super::report::Feature;
-use super::rights::title;
 use crate::config::ClusterConfig;
 use crate::kafka::Capability;
 use crate::kafka::Error;
@@ -36,15 +36,15 @@ pub(super) fn list(
     config: &ClusterConfig,
 ) -> Vec<Feature> {
     let no_broker = !snapshot.brokers.iter().any(|broker| broker.up);
-    let feature = |&(name, capabilities, rights): &(&'static str, &[Capability], &[Right])| {
+    let feature = |&(name, capabilities, acls): &(&'static str, &[Capability], &[Right])| {
         let why_not = if no_broker {
             Some("no broker answers at its advertised address".into())
         } else if let Some((_, error)) =
             missing_capabilities.iter().find(|(capability, _)| capabilities.contains(capability))
         {
             Some(error.to_string())
-        } else if let Some(right) = rights.iter().find(|right| missing.contains(right)) {
-            Some(format!("needs {}", title(*right)))
+        } else if let Some(acl) = acls.iter().find(|acl| missing.contains(acl)) {
+            Some(format!("needs {}", title(*acl)))
         } else {
             match name {
                 AGES if config.model.reads.bytes_per_second == 0 => Some("the read budget is 0, so ages are estimated".into()),

@@ -1,17 +1,20 @@
 //! Where the newest batches of a topic lie. librdkafka hands out records one by one, and hides how they were stored.
 
+use std::collections::BTreeMap;
+
+use futures_util::future::join_all;
+
 use crate::advise::compression::StoredBatch;
-use crate::cli::survey::granted;
-use crate::kafka::{Admin, Error, Lane, Link, api};
-use crate::model::{Batch, BatchContent, Codec, Fetch, FetchRequest, Fetched, Isolation, PartitionRef};
+use crate::kafka::{Admin, BrokerClient, Error};
+use crate::model::{Batch, BatchContent, Codec, Fetched, PartitionRef};
 
 /// A partition with an even share should fill the largest batch that is tried by default.
-const SMALLEST_SHARE: u64 = 256 << 10;
-const MOST_PARTITIONS: u64 = 32;
-const MOST_SEGMENTS: usize = 32;
+const MIN_SHARE: u64 = 256 << 10;
+const MAX_PARTITIONS: u64 = 32;
+const MAX_SEGMENTS: usize = 32;
 /// Enough to reach past a few markers. The first batch comes whole whatever its size.
-const GLANCE_BYTES: u32 = 16 << 10;
-/// Records differ in size, and a stretch that overruns its share loses its newest batch.
+const FIRST_FETCH_BYTES: u32 = 16 << 10;
+/// The part of its share that a partition aims at. Records differ in size, and overrunning loses the newest batch.
 const FILL: f64 = 0.97;
 
 /// The newest batches of a partition. There is at least one.
@@ -29,6 +32,8 @@ pub(super) struct Tails {
     pub found: Vec<Tail>,
     /// Whether a partition gave nothing because its batches could not be unpacked.
     pub has_oversized: bool,
+    /// Why one of them could not be fetched.
+    pub error: Option<Error>,
 }
 
 /// Why a partition that could be fetched gives no sample.
@@ -45,51 +50,61 @@ pub(super) struct Log {
     pub end: i64,
 }
 
-/// The partitions to sample, and the bytes to take of each. They count as their records do: a quiet partition
-/// has small batches, which say little of a topic that is mostly in a busy one.
+/// The partitions to sample, and the bytes to take of each. Each gets a share in proportion to its records,
+/// because a quiet partition has small batches, which say little about a topic that is mostly in a busy one.
 fn shares(logs: &[Log], max_bytes: u64) -> Vec<(&Log, u64)> {
     let filled = Vec::from_iter(logs.iter().filter(|log| log.start < log.end));
     let length = |log: &Log| u128::from(log.end.abs_diff(log.start));
     let all: u128 = filled.iter().copied().map(length).sum();
-    let most = (max_bytes / SMALLEST_SHARE).clamp(1, MOST_PARTITIONS);
-    // With more partitions than can be read, the sample is dealt out in whole lots.
-    let lots = if filled.len() as u64 > most { most } else { max_bytes };
-    let (mut seen, mut dealt) = (0, 0);
+    let most = (max_bytes / MIN_SHARE).clamp(1, MAX_PARTITIONS);
+    // With more partitions than can be read, the sample is split into `most` equal units, and many partitions get none.
+    let units = if filled.len() as u64 > most { most } else { max_bytes };
+    let (mut seen, mut assigned) = (0, 0);
     let shares = filled.into_iter().filter_map(|log| {
         seen += length(log);
-        let own = ((seen * u128::from(lots) + all / 2) / all) as u64 - dealt;
-        dealt += own;
-        (own > 0).then_some((log, own * (max_bytes / lots)))
+        let taken = ((seen * u128::from(units) + all / 2) / all) as u64 - assigned;
+        assigned += taken;
+        (taken > 0).then_some((log, taken * (max_bytes / units)))
     });
     shares.collect()
 }
 
-pub(super) async fn tails(
-    cluster: &mut Admin,
-    logs: &[Log],
-    max_bytes: u64,
-    failure: &mut Option<Error>,
-) -> Tails {
-    let chosen = shares(logs, max_bytes).into_iter().map(|(log, share)| (log.at.leader, (log, share)));
-    let mut tails = Tails::default();
-    let ask = async |link: &mut Link, (log, share): &(&Log, u64)| tail(link, log, *share).await;
-    let take = |_, _, outcome: Result<Result<Tail, Unusable>, Error>| match outcome {
-        Ok(Ok(tail)) => tails.found.push(tail),
-        Ok(Err(Unusable::OnlyMarkers)) => {}
-        Ok(Err(Unusable::Oversized)) => tails.has_oversized = true,
-        Err(error) => *failure = Some(error),
+/// Asks the leaders concurrently, each about one partition after another.
+pub(super) async fn tails(admin: &Admin, logs: &[Log], max_bytes: u64) -> Tails {
+    let mut by_leader = BTreeMap::<_, Vec<_>>::new();
+    for (log, share) in shares(logs, max_bytes) {
+        by_leader.entry(log.at.leader).or_default().push((log, share));
+    }
+    let ask_leader = async |(leader, chosen)| {
+        let mut client = match admin.broker_client(leader, None) {
+            Ok(client) => client,
+            Err(error) => return vec![Err(error)],
+        };
+        let mut results = Vec::new();
+        for (log, share) in chosen {
+            results.push(tail(&mut client, log, share).await);
+        }
+        results
     };
-    cluster.scatter(Lane::Reads, chosen, ask, take).await;
+    let mut tails = Tails::default();
+    for result in join_all(by_leader.into_iter().map(ask_leader)).await.into_iter().flatten() {
+        match result {
+            Ok(Ok(tail)) => tails.found.push(tail),
+            Ok(Err(Unusable::OnlyMarkers)) => {}
+            Ok(Err(Unusable::Oversized)) => tails.has_oversized = true,
+            Err(error) => tails.error = Some(error),
+        }
+    }
     tails
 }
 
 /// About `share` bytes of records, once unpacked.
-async fn tail(link: &mut Link, log: &Log, share: u64) -> Result<Result<Tail, Unusable>, Error> {
+async fn tail(client: &mut BrokerClient, log: &Log, share: u64) -> Result<Result<Tail, Unusable>, Error> {
     let mut back = 1i64;
     let mut why_none = Unusable::OnlyMarkers;
     let (newest, shape) = loop {
         let offset = log.end.saturating_sub(back).max(log.start);
-        let batches = fetch(link, log, offset, GLANCE_BYTES).await?;
+        let batches = fetch(client, log, offset, FIRST_FETCH_BYTES).await?;
         let reached = batches.first().map_or(offset, |first| first.base_offset.min(offset));
         if oversized(&batches).is_some() {
             why_none = Unusable::Oversized;
@@ -109,9 +124,9 @@ async fn tail(link: &mut Link, log: &Log, share: u64) -> Result<Result<Tail, Unu
     let records = share as f64 * FILL * f64::from(shape.records) / shape.plain_bytes as f64;
     let from = (newest.last_offset + 1).saturating_sub((records as i64).max(1)).max(log.start);
     let limit = u32::try_from(share).unwrap_or(u32::MAX).saturating_add(newest.stored_bytes);
-    let mut batches = stretch(link, log, from, limit).await?;
+    let mut batches = fetch_range(client, log, from, limit).await?;
     let has_records = |batch: &Batch| matches!(batch.content, BatchContent::Records { .. });
-    // The first batch starts before `from`, so with it the stretch would overrun.
+    // The first batch starts before `from`, so with it the range would overrun the share.
     if batches.first().is_some_and(|first| first.base_offset < from) && batches[1..].iter().any(has_records) {
         batches.remove(0);
     }
@@ -130,15 +145,15 @@ async fn tail(link: &mut Link, log: &Log, share: u64) -> Result<Result<Tail, Unu
 }
 
 /// The batches from `offset` on, as far as `max_bytes` reach. One reply ends where its segment does.
-async fn stretch(
-    link: &mut Link,
+async fn fetch_range(
+    client: &mut BrokerClient,
     log: &Log,
     mut offset: i64,
     mut max_bytes: u32,
 ) -> Result<Vec<Batch>, Error> {
     let mut batches = Vec::new();
-    for _ in 0..MOST_SEGMENTS {
-        let mut more = fetch(link, log, offset, max_bytes).await?;
+    for _ in 0..MAX_SEGMENTS {
+        let mut more = fetch(client, log, offset, max_bytes).await?;
         more.retain(|batch| batch.last_offset >= offset && batch.base_offset < log.end);
         // Its records would use up the partition's share, and leave no room for those after it.
         if let Some(oversized) = oversized(&more).filter(|_| batches.is_empty()) {
@@ -162,14 +177,14 @@ fn oversized(reply: &[Batch]) -> Option<&Batch> {
     first.filter(|batch| !matches!(batch.content, BatchContent::Records { shape: Some(_), .. }))
 }
 
-async fn fetch(link: &mut Link, log: &Log, offset: i64, max_bytes: u32) -> Result<Vec<Batch>, Error> {
-    let partitions = vec![Fetch { partition: log.at.clone(), offset, max_bytes, wanted: Vec::new() }];
-    let request =
-        FetchRequest { broker: log.at.leader, isolation: Isolation::Uncommitted, max_bytes, partitions };
-    // Each read has the whole timeout, as a broker may lead every sampled partition.
-    link.begin_step();
-    match granted(api::fetch(link, &request).await?)?.pop() {
-        Some(Fetched::Batches { batches, .. }) => Ok(batches),
+async fn fetch(
+    client: &mut BrokerClient,
+    log: &Log,
+    offset: i64,
+    max_bytes: u32,
+) -> Result<Vec<Batch>, Error> {
+    match client.fetch_batches(&log.at, offset, max_bytes).await? {
+        Fetched::Batches { batches, .. } => Ok(batches),
         _ => Ok(Vec::new()),
     }
 }

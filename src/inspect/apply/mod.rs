@@ -1,0 +1,12 @@
+//! Brings topics to their profiles. [`Applier::prepare`] checks every topic and changes nothing; only then may
+//! [`Applier::execute`] be called.
+
+mod applier;
+mod execute;
+mod job;
+mod losses;
+mod prepare;
+
+pub use applier::{Applier, Options};
+pub use job::{Job, Outcome, StepResult};
+pub use prepare::Prepared;

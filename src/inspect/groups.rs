@@ -1,0 +1,139 @@
+//! Questions about one group: which topics it reads, and which member has which partitions.
+
+use std::collections::BTreeSet;
+
+use super::readers::{GroupScan, unlisted};
+use super::shell::quote;
+use super::{Error, Survey};
+use crate::advise::plan::measure::Offsets;
+use crate::kafka::Partial;
+use crate::model::{GroupKind, GroupRef, Listing, Member, Name, TopicCommits};
+
+const NAMES_SHOWN: usize = 10;
+
+/// How a group has divided one topic among its members.
+pub struct GroupAssignment {
+    pub group: GroupRef,
+    /// The partitions of each member that has any.
+    members: Vec<Vec<i32>>,
+}
+
+impl GroupAssignment {
+    /// That of `group`, or else of the only group that reads `topic`.
+    pub async fn find(survey: &mut Survey, group: Option<&str>, topic: &str) -> Result<Self, Error> {
+        let name = match group {
+            Some(group) => group.into(),
+            None => only_reader(survey, topic).await?,
+        };
+        let group = find(survey, &name).await?;
+        let members = members(survey, &group).await?.into_iter().map(|member| {
+            let on_topic = member.assignment.into_iter().filter(|assigned| *assigned.topic == *topic);
+            Vec::from_iter(on_topic.flat_map(|assigned| assigned.partitions))
+        });
+        let members = Vec::from_iter(members.filter(|partitions| !partitions.is_empty()));
+        let why = match group.kind {
+            GroupKind::Share => "is a share group, whose members are not limited by the number of partitions",
+            _ if members.is_empty() => "has no member on the topic to measure; give --worker-rate",
+            _ => return Ok(Self { group, members }),
+        };
+        Err(Error::Failed(format!("{} {why}", quote(&name))))
+    }
+
+    pub(super) fn member_count(&self) -> usize {
+        self.members.len()
+    }
+
+    /// The commits on each member's partitions.
+    pub(super) async fn commits(&self, survey: &mut Survey, topic: &str) -> Result<Vec<Offsets>, Error> {
+        let topics = commits(survey, &self.group).await?.into_iter();
+        let on_topic =
+            topics.filter(|commits| *commits.topic == *topic).flat_map(|commits| commits.partitions);
+        // A negative commit is no place in the log, so progress cannot be measured from it.
+        let usable = on_topic.filter(|commit| commit.offset >= 0);
+        let all = Offsets::from_iter(usable.map(|commit| (commit.partition, commit.offset)));
+        let of_member =
+            |partitions: &Vec<i32>| partitions.iter().filter_map(|at| Some((*at, *all.get(at)?))).collect();
+        Ok(self.members.iter().map(of_member).collect())
+    }
+}
+
+/// Every group that a broker lists, with its coordinator, and why there may be others.
+pub async fn list(survey: &mut Survey) -> (Vec<GroupRef>, Option<String>) {
+    let Partial { items, failures, .. } = survey.admin.list_groups().await;
+    let groups = items.into_iter().flat_map(|Listing { broker, groups }| {
+        let coordinator = Some(broker);
+        groups.into_iter().map(move |group| GroupRef { name: group.name, kind: group.kind, coordinator })
+    });
+    (groups.collect(), failures.first().map(unlisted))
+}
+
+/// The topics on which the group has commits or assigned partitions.
+pub async fn topics_of(survey: &mut Survey, group: &GroupRef) -> Result<BTreeSet<Name>, Error> {
+    let committed = commits(survey, group).await?.into_iter().map(|commits| commits.topic);
+    let assigned = members(survey, group).await?.into_iter().flat_map(|member| member.assignment);
+    Ok(committed.chain(assigned.map(|assigned| assigned.topic)).collect())
+}
+
+/// The one topic that a group reads, or the one `wanted` among several.
+pub async fn choose_topic(survey: &mut Survey, group: &str, wanted: Option<&str>) -> Result<Name, Error> {
+    let found = find(survey, group).await?;
+    let topics = topics_of(survey, &found).await?;
+    let (group, all) = (quote(group), some_of(topics.iter()));
+    match (wanted, topics.first()) {
+        (_, None) => Err(Error::Failed(format!("{group} reads no topic; use --topic instead"))),
+        (Some(wanted), _) if topics.contains(wanted) => Ok(wanted.into()),
+        (Some(wanted), _) => {
+            Err(Error::BadQuestion(format!("{group} does not read {}, only {all}", quote(wanted))))
+        }
+        (None, Some(only)) if topics.len() == 1 => Ok(only.clone()),
+        (None, _) => {
+            Err(Error::BadQuestion(format!("{group} reads several topics ({all}); choose one with --topic")))
+        }
+    }
+}
+
+async fn only_reader(survey: &mut Survey, topic: &str) -> Result<Name, Error> {
+    let mut readers = GroupScan::run(&mut survey.admin, &[topic.into()].into()).await.readers(topic);
+    readers.retain(|reader| reader.commits.is_ok());
+    match readers.as_slice() {
+        [only] => Ok(only.group.clone()),
+        [] => Err(Error::BadQuestion(format!("no group is seen to read {topic}; give --worker-rate"))),
+        several => Err(Error::BadQuestion(format!(
+            "several groups read {topic} ({}); choose one with --group, or give --worker-rate",
+            some_of(several.iter().map(|reader| &reader.group))
+        ))),
+    }
+}
+
+async fn find(survey: &mut Survey, name: &str) -> Result<GroupRef, Error> {
+    let (groups, why_incomplete) = list(survey).await;
+    groups.into_iter().find(|group| *group.name == *name).ok_or_else(|| {
+        Error::Failed(match why_incomplete {
+            Some(why) => format!("cannot find the group {}: {why}", quote(name)),
+            None => format!("no group named {}, or no right to describe it", quote(name)),
+        })
+    })
+}
+
+async fn commits(survey: &mut Survey, group: &GroupRef) -> Result<Vec<TopicCommits>, Error> {
+    let mut replies = Partial::default();
+    survey.admin.read_commits(vec![group.clone()], |_, reply| replies.append(reply)).await;
+    Ok(only_item(replies, group)?.topics)
+}
+
+async fn members(survey: &mut Survey, group: &GroupRef) -> Result<Vec<Member>, Error> {
+    let mut replies = Partial::default();
+    survey.admin.describe_groups(vec![group.clone()], |_, reply| replies.append(reply)).await;
+    Ok(only_item(replies, group)?.members)
+}
+
+fn only_item<T>(replies: Partial<T>, group: &GroupRef) -> Result<T, Error> {
+    let left_out =
+        || Error::Failed(format!("the broker left the group {} out of its reply", quote(&group.name)));
+    replies.into_complete()?.pop().ok_or_else(left_out)
+}
+
+fn some_of<'a>(names: impl ExactSizeIterator<Item = &'a Name>) -> String {
+    let more = if names.len() > NAMES_SHOWN { ", ..." } else { "" };
+    Vec::from_iter(names.take(NAMES_SHOWN).map(|name| quote(name))).join(", ") + more
+}

@@ -83,8 +83,8 @@ fn explain(reason: Reason) -> (&'static str, &'static str) {
         ),
         Reason::Timeout => ("no answer came in time", "Check the broker's load, or raise request_timeout."),
         Reason::Tls => ("TLS failed", "Run `plimsoll doctor` to see which certificate or name is at fault."),
-        Reason::Authentication => ("the login was refused", "Check the credentials with `plimsoll doctor`."),
-        Reason::Unauthorized => ("a right is missing", "`plimsoll doctor` prints the kafka-acls.sh lines."),
+        Reason::Authentication => ("authentication failed", "Check the credentials with `plimsoll doctor`."),
+        Reason::Unauthorized => ("an ACL is missing", "`plimsoll doctor` prints the kafka-acls.sh lines."),
         Reason::Unsupported => {
             ("the broker does not offer the request", "`plimsoll doctor` lists what works on this cluster.")
         }

@@ -93,13 +93,13 @@ fn a_login_from_which_groups_are_hidden_may_not_cut() {
     grant("blind", ALTER_CONFIGS, topics_from("hid."));
     let cut = || apply_as("blind", "secret", &profile("hid.t", "config: { retention.ms: 1h }"), &[]);
 
-    cut().exits(1).shows("unread records; grant this login Describe on the cluster, or add");
+    cut().exits(1).shows("unread records; grant this principal Describe on the cluster, or add");
     grant("blind", DESCRIBE, CLUSTER);
-    cut().exits(1).shows("unread records; grant this login Describe on every group, or add");
+    cut().exits(1).shows("unread records; grant this principal Describe on every group, or add");
     grant("blind", DESCRIBE, ALL_GROUPS);
     cut().exits(1).shows("group hid.t-reader");
     TRIO.commit("hid.t-reader", "hid.t", 0, 99);
-    cut().exits(1).shows("grant this login Read on the topic");
+    cut().exits(1).shows("grant this principal Read on the topic");
     assert_eq!(overrides("hid.t"), "");
 
     TRIO.commit("hid.t-reader", "hid.t", 0, 100);

@@ -34,11 +34,11 @@ impl fmt::Display for Remedy {
         match self {
             Self::CatchUp => out.write_str("let the groups catch up"),
             Self::Grant(Right::READ_TOPIC) => {
-                out.write_str("grant this login Read on the topic, so that unread batches can be looked at")
+                out.write_str("grant this principal Read on the topic, so that unread batches can be looked at")
             }
-            Self::Grant(Right::DESCRIBE_GROUP) => out.write_str("grant this login Describe on every group"),
+            Self::Grant(Right::DESCRIBE_GROUP) => out.write_str("grant this principal Describe on every group"),
             Self::Grant(right) => {
-                write!(out, "grant this login {} on the {}", right.operation, right.resource)
+                write!(out, "grant this principal {} on the {}", right.operation, right.resource)
             }
             Self::AllowRemoteReads => {
                 out.write_str("set `reads.remote: true`, so that this tiered topic can be looked into")

@@ -148,6 +148,7 @@ pub(super) fn resolve(
     name: Option<String>,
     table: &Table,
     needs_servers: bool,
+    warnings: &mut Vec<String>,
 ) -> Result<ClusterConfig, Error> {
     let keys: ClusterKeys = tree::decode(table.clone())?;
     let invalid = |key: &str, message: &str| match table.get(key) {
@@ -168,6 +169,9 @@ pub(super) fn resolve(
         }
         let properties = Security::from_properties(&path)
             .map_err(|error| invalid("command_config", &error.to_string()))?;
+        if properties.is_empty {
+            warnings.push(format!("{} holds no settings, so neither TLS nor SASL is used", path.display()));
+        }
         security = properties.security;
         client_id = client_id.or(properties.client_id);
         if servers.is_empty() {
@@ -225,6 +229,7 @@ pub(super) fn resolve(
         compat,
         ..defaults
     };
+    warnings.extend(likely_mistakes(&cluster));
     Ok(ClusterConfig { probe: keys.probe.resolve(&cluster), ..cluster })
 }
 
@@ -253,7 +258,7 @@ impl ReadKeys {
 }
 
 /// Settings that are valid, but unlikely to do what was meant.
-pub(super) fn warnings(cluster: &ClusterConfig) -> Vec<String> {
+fn likely_mistakes(cluster: &ClusterConfig) -> Vec<String> {
     let (name, settings) = (&cluster.name, &cluster.model);
     let mut warnings = Vec::new();
     let mut windows =

@@ -87,7 +87,9 @@ fn add_keys_to_origins(table: &mut Table, parent: &str) {
         let shown: String = key.chars().take_while(|c| !":=".contains(*c)).take(64).collect();
         let path = match parent {
             "" => shown,
-            _ if holds_secrets && value.kind == ValueKind::Nil => parent.to_owned(),
+            _ if holds_secrets && value.kind == ValueKind::Nil && !schema::is_security_key(key) => {
+                parent.to_owned()
+            }
             _ => format!("{parent}.{shown}"),
         };
         add_key_to_origin(value, &path);

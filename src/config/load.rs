@@ -126,8 +126,8 @@ impl Sources {
         let process = merge(layers.iter().map(|layer| layer.process.clone()))?;
         let name_origin = process.get("cluster_name").cloned().unwrap_or_default();
         let ProcessKeys { web, log, detail, max_series, cluster_name } = tree::decode(process)?;
-        let clusters = clusters(&layers, cluster_name.map(|Parsed(name)| name.0), &name_origin)?;
-        warnings.extend(clusters.iter().flat_map(cluster::warnings));
+        let clusters =
+            clusters(&layers, cluster_name.map(|Parsed(name)| name.0), &name_origin, &mut warnings)?;
 
         let (default_web, default_log, default_metrics) = <(WebConfig, LogConfig, MetricsConfig)>::default();
         let config = Config {
@@ -204,6 +204,7 @@ fn clusters(
     layers: &[Layer],
     chosen: Option<String>,
     chosen_at: &Value,
+    warnings: &mut Vec<String>,
 ) -> Result<Vec<ClusterConfig>, Error> {
     let mut named: BTreeMap<&str, &Value> = layers
         .iter()
@@ -212,7 +213,7 @@ fn clusters(
         .map(|(name, value)| (name.as_str(), value))
         .collect();
     if named.is_empty() {
-        return Ok(vec![cluster::resolve(chosen, &cluster_settings(layers, None)?, false)?]);
+        return Ok(vec![cluster::resolve(chosen, &cluster_settings(layers, None)?, false, warnings)?]);
     }
     if let Some(chosen) = chosen.as_deref().filter(|_| named.len() > 1) {
         if !named.contains_key(chosen) {
@@ -229,9 +230,9 @@ fn clusters(
             "cannot apply to several clusters; set it on one of them, or choose one with --cluster-name";
         return Err(Error::new(message).at_value(value));
     }
-    let resolve = |key: &str| {
+    let mut resolve = |key: &str| {
         let Identifier(name) = chosen.as_deref().unwrap_or(key).parse().map_err(Error::new)?;
-        cluster::resolve(Some(name), &cluster_settings(layers, Some(key))?, true)
+        cluster::resolve(Some(name), &cluster_settings(layers, Some(key))?, true, warnings)
     };
     named.into_iter().map(|(key, value)| resolve(key).map_err(|error| error.at_value(value))).collect()
 }

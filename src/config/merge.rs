@@ -49,9 +49,9 @@ fn blanks_to_tables(value: &mut Value) {
 /// from two sources would be mixed. `given` holds each source's value at `path`.
 fn restore(merged: &mut Value, path: &[&str], given: &[&Value]) {
     let ValueKind::Table(table) = &mut merged.kind else { return };
-    let mut tables = given.iter().filter(|value| tree::as_table(value).is_some_and(|keys| !keys.is_empty()));
     if table.is_empty() || schema::is_secret(path) {
-        let strongest = if table.is_empty() { given.last() } else { tables.next_back() };
+        let has_keys = |value: &&&Value| tree::as_table(value).is_some_and(|keys| !keys.is_empty());
+        let strongest = if table.is_empty() { given.last() } else { given.iter().rfind(has_keys) };
         *merged = strongest.map(|&value| value.clone()).unwrap_or_default();
         return;
     }
@@ -59,6 +59,7 @@ fn restore(merged: &mut Value, path: &[&str], given: &[&Value]) {
         let given: Vec<_> = given.iter().filter_map(|value| tree::as_table(value)?.get(key)).collect();
         restore(value, &[path, &[key]].concat(), &given);
     }
-    let origin = tables.next().and_then(|value| value.origin()).map(str::to_owned);
+    let first_table = given.iter().find(|value| tree::as_table(value).is_some());
+    let origin = first_table.and_then(|value| value.origin()).map(str::to_owned);
     *merged = Value::new(origin.as_ref(), std::mem::take(&mut merged.kind));
 }

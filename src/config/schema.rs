@@ -5,6 +5,8 @@
 use serde::de::value::Error;
 use serde::de::{DeserializeOwned, Deserializer, Error as _, Visitor};
 
+use super::security::{Sasl, Tls};
+
 /// The sections that say how to authenticate to a cluster.
 pub(super) const SECURITY_SECTIONS: [&str; 2] = ["tls", "sasl"];
 
@@ -39,6 +41,11 @@ const FILES: &[&str] = &[
 pub(super) fn is_one_of(keys: &[&str], path: &[&str]) -> bool {
     let (["clusters", _, path @ ..] | path) = path;
     keys.iter().any(|key| key.split('.').eq(path.iter().copied()))
+}
+
+/// Whether `key` is valid under `tls` or `sasl`.
+pub(super) fn is_security_key(key: &str) -> bool {
+    keys_of::<Tls>().contains(&key) || keys_of::<Sasl>().contains(&key)
 }
 
 pub(super) fn is_secret(path: &[&str]) -> bool {
@@ -90,7 +97,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::config::security::{Sasl, Tls};
 
     fn check_section<T: DeserializeOwned>(section: &str) {
         assert!(!keys_of::<T>().is_empty());

@@ -320,6 +320,7 @@ fn each_mistake_is_placed_and_named() {
         ("log_dirs: [/data]", "log_dirs: also needs --broker-id"),
         ("shard: 4/4", "shard: shards are numbered from 0"),
         ("{ shard: 1/4, broker_id: 1 }", "shard: a sidecar watches no groups"),
+        ("sasl:\n  mechanism: PLAIN\n  username:", "p.yaml:3: sasl.username: expected quoted text"),
         ("broker_id: -1", "broker_id: a broker's id"),
         ("web: { telemetry_path: /-/ready }", "are taken"),
         ("web: { listen_address: 9000 }", "did you mean `:9000`?"),
@@ -357,6 +358,15 @@ fn a_properties_file_gives_what_nothing_else_does_and_replaces_a_weaker_login() 
     let path = setup.folder.path().join("c.properties");
     let cluster = setup.flag("command-config", path.to_str().unwrap()).cluster();
     assert_eq!((&*cluster.name, &*cluster.client_id, cluster.security.protocol()), ("x:1", "ours", "SSL"));
+}
+
+#[test]
+fn an_empty_properties_file_gets_a_warning() {
+    let warnings = |text| yaml("command_config: c").file("c", text).sources.load().unwrap().warnings;
+    assert!(
+        warnings("# nothing yet\n")[0].ends_with("/c holds no settings, so neither TLS nor SASL is used")
+    );
+    assert_eq!(warnings("security.protocol=PLAINTEXT"), [""; 0]);
 }
 
 #[test]

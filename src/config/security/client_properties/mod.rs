@@ -22,6 +22,8 @@ pub struct ClientProperties {
     /// Empty if the file names none.
     pub bootstrap_servers: Vec<Address>,
     pub client_id: Option<String>,
+    /// Whether the file has no properties at all, as when the step that should write it has failed.
+    pub is_empty: bool,
 }
 
 impl Security {
@@ -36,6 +38,7 @@ impl ClientProperties {
     /// Opens none of the files that `bytes` name.
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
         let mut properties = Options(properties::parse(bytes)?);
+        let is_empty = properties.0.is_empty();
         if properties.text(&["config.providers"]).is_some()
             && properties.0.values().any(|value| value.contains("${"))
         {
@@ -53,6 +56,7 @@ impl ClientProperties {
             },
             bootstrap_servers: bootstrap_servers(&mut properties)?,
             client_id: properties.text(&["client.id"]),
+            is_empty,
         })
     }
 }

@@ -151,7 +151,7 @@ impl SaslOptions<'_> {
         let password = self.module.literal(&["password"]).or(self.properties.literal(&["sasl.password"]));
         let (username, password) = username.zip(password).ok_or(
             "sasl.jaas.config must give username=\"...\" and password=\"...\", with a backslash ending each line \
-             but its last; a separate JAAS file is not read",
+             but its last; a separate JAAS file is not read. sasl.username and sasl.password work too",
         )?;
         // Kafka's own modules read nothing else, so Java ignores the rest too.
         if !["PlainLoginModule", "ScramLoginModule"].iter().any(|name| self.class.ends_with(name)) {

@@ -1,4 +1,4 @@
-//! What a command line comes to, and which ones are refused. No broker is needed.
+//! The settings that a command line gives, and which ones are refused. No broker is needed.
 
 use plimsoll::cli::kafka_exporter::translate;
 use plimsoll::config::security::{AwsIam, ClientProperties, TokenSource};
@@ -66,7 +66,7 @@ fn a_switch_is_set_in_every_form_and_the_last_one_counts() {
 }
 
 #[test]
-fn login_flags_count_only_once_their_switch_is_on() {
+fn tls_and_sasl_flags_count_only_once_their_switch_is_on() {
     let login = ["--sasl.mechanism=plain", "--sasl.username=a", "--sasl.password=b", "--tls.server-name=c"];
     for (switches, protocol) in [
         (["--tls.enabled=false", "--no-sasl.enabled"], "PLAINTEXT"),
@@ -101,7 +101,7 @@ fn verbosity_sets_the_log_level_unless_that_is_given() {
 }
 
 #[test]
-fn awsiam_is_msks_login_in_the_given_region() {
+fn awsiam_is_msk_iam_in_the_given_region() {
     let arguments =
         ["--tls.enabled", "--sasl.enabled", "--sasl.mechanism=awsiam", "--sasl.aws-region=eu-west-1"];
     let source = TokenSource::AwsIam(AwsIam { region: Some("eu-west-1".into()), ..AwsIam::default() });
@@ -112,7 +112,7 @@ fn awsiam_is_msks_login_in_the_given_region() {
 }
 
 #[test]
-fn each_flag_without_a_meaning_here_earns_one_warning() {
+fn each_flag_without_a_meaning_here_gets_one_warning() {
     for flag in [
         "--kafka.version=3.6.0",
         "--kafka.allow-auto-topic-creation",
@@ -208,7 +208,7 @@ fn a_password_that_was_typed_wrongly_is_not_repeated() {
 }
 
 #[test]
-fn the_migration_guides_properties_for_kafka_lag_exporter_give_its_login() {
+fn the_migration_guides_properties_for_kafka_lag_exporter_give_its_security_settings() {
     let guide = std::fs::read_to_string(harness::repository().join("docs/migration.md")).unwrap();
     let example = guide.split("```").find_map(|block| block.strip_prefix("properties\n")).unwrap();
     let login = serde_json::json!({"tls": true,

@@ -8,7 +8,7 @@ use harness::{Exporter, PATIENCE, wait_until};
 use openssl::ssl::{SslConnector, SslMethod};
 
 use crate::lab::{Authority, Leaf, file};
-use crate::run::{ignored, kafka_exporter, nowhere};
+use crate::run::{ignored, kafka_exporter, unused_address};
 
 /// Whether a client that trusts `authority` gets the metrics.
 fn is_served(exporter: &Exporter, authority: &Authority, identity: Option<&Leaf>) -> bool {
@@ -41,8 +41,10 @@ fn flags(authority: &Authority, is_mutual: bool) -> [String; 4] {
 #[test]
 fn mutual_tls_admits_only_the_authoritys_clients() {
     let authority = Authority::new("scrapers");
-    let exporter =
-        kafka_exporter(&nowhere()).args(flags(&authority, true)).args(["--server.tls.enabled"]).start();
+    let exporter = kafka_exporter(&unused_address())
+        .args(flags(&authority, true))
+        .args(["--server.tls.enabled"])
+        .start();
     assert!(is_served(&exporter, &authority, Some(&authority.issue_to_client())));
     assert!(!is_served(&exporter, &authority, None));
     assert!(!is_served(&exporter, &authority, Some(&Authority::new("others").issue_to_client())));
@@ -52,7 +54,7 @@ fn mutual_tls_admits_only_the_authoritys_clients() {
 fn without_it_anyone_is_served_and_a_renewed_certificate_is_taken_up() {
     let (old, new) = (Authority::new("old"), Authority::new("new"));
     let flags = flags(&old, false);
-    let exporter = kafka_exporter(&nowhere()).args(&flags).args(["--server.tls.enabled"]).start();
+    let exporter = kafka_exporter(&unused_address()).args(&flags).args(["--server.tls.enabled"]).start();
     assert!(is_served(&exporter, &old, None));
 
     let renewed = new.issue_to_broker();
@@ -64,7 +66,7 @@ fn without_it_anyone_is_served_and_a_renewed_certificate_is_taken_up() {
 
 #[test]
 fn without_the_switch_it_serves_plain_http_as_kafka_exporter_does_and_says_so() {
-    let exporter = kafka_exporter(&nowhere()).args(flags(&Authority::new("unused"), true)).start();
+    let exporter = kafka_exporter(&unused_address()).args(flags(&Authority::new("unused"), true)).start();
     assert_eq!(exporter.get("/metrics").status, 200);
     assert_eq!(ignored(&exporter).len(), 4);
     assert!(exporter.log().contains("served without TLS"), "{}", exporter.log());

@@ -7,13 +7,13 @@ use harness::{Exporter, ExporterBuilder, scratch_dir};
 use crate::lab::{CLIENT_SECRET, Issuer, LAB, PLAIN_PASSWORD, SCRAM_PASSWORD, file, listener, unsigned_jwt};
 use crate::run::{ignored, kafka_exporter, shows_lag};
 
-fn naming(flag: &str, path: &Path) -> String {
+fn path_flag(flag: &str, path: &Path) -> String {
     format!("--{flag}={}", path.display())
 }
 
-/// It logs all it can.
+/// Logs at the most verbose level, so that a leaked secret would show.
 fn over_tls(name: &str) -> ExporterBuilder {
-    let authority = naming("tls.ca-file", &LAB.authority.file());
+    let authority = path_flag("tls.ca-file", &LAB.authority.file());
     kafka_exporter(&listener(name)).args(["--verbosity=2", "--tls.enabled", &authority])
 }
 
@@ -36,8 +36,8 @@ fn assert_fails(exporter: &Exporter, reason: &str) {
 fn a_client_certificate_is_shown() {
     let client = LAB.authority.issue_to_client();
     let pair = [
-        naming("tls.cert-file", &file(client.certificate_pem())),
-        naming("tls.key-file", &file(client.key_pem())),
+        path_flag("tls.cert-file", &file(client.certificate_pem())),
+        path_flag("tls.key-file", &file(client.key_pem())),
     ];
     let others = ["--log.enable-sarama", "--no-offset.show-all", "--kafka.version=4.1.0"];
     let exporter = over_tls("MTLS").args(pair).args(others).start();
@@ -57,13 +57,13 @@ fn a_brokers_certificate_is_checked_unless_a_flag_says_not_to() {
 
 /// The prometheus-community chart names a client's pair whether or not the Secret has one.
 #[test]
-fn scram_logs_in_with_a_secret_that_holds_only_the_authority() {
+fn scram_authenticates_with_a_secret_that_holds_only_the_authority() {
     let mount = scratch_dir("mount");
     for mechanism in ["scram-sha256", "SCRAM-SHA512"] {
         let exporter = over_tls("SCRAM")
             .args([
-                naming("tls.cert-file", &mount.join("tls.crt")),
-                naming("tls.key-file", &mount.join("tls.key")),
+                path_flag("tls.cert-file", &mount.join("tls.crt")),
+                path_flag("tls.key-file", &mount.join("tls.key")),
             ])
             .args(["--sasl.enabled", "--sasl.username=mon"])
             .args([format!("--sasl.password={SCRAM_PASSWORD}"), format!("--sasl.mechanism={mechanism}")])
@@ -116,7 +116,7 @@ fn a_token_comes_from_the_issuer_or_from_a_file() {
     assert_never_shows(&exporter, &token);
 
     let token = file(unsigned_jwt("mon", 3600) + "\n");
-    shows_lag(&oauth().args([naming("sasl.oauthbearer-token-file", &token)]).start());
+    shows_lag(&oauth().args([path_flag("sasl.oauthbearer-token-file", &token)]).start());
 }
 
 #[cfg(feature = "kerberos")]
@@ -124,8 +124,8 @@ fn a_token_comes_from_the_issuer_or_from_a_file() {
 fn kerberos_finds_its_realm_through_the_flag_alone() {
     let exporter = kafka_exporter(&listener("KERBEROS").replace("127.0.0.1", "localhost"))
         .args(["--sasl.enabled", "--sasl.service-name=kafka", "--sasl.realm=LAB.TEST"])
-        .args([naming("sasl.kerberos-config-path", &LAB.kdc.config())])
-        .args([naming("sasl.keytab-path", &LAB.kdc.keytab("mon"))])
+        .args([path_flag("sasl.kerberos-config-path", &LAB.kdc.config())])
+        .args([path_flag("sasl.keytab-path", &LAB.kdc.keytab("mon"))])
         .args(["--sasl.kerberos-auth-type=keytabAuth", "--sasl.mechanism=gssapi", "--sasl.username=mon"])
         .env(
             "KRB5_CONFIG",

@@ -1,4 +1,4 @@
-//! Ways to start it, and the lag that it should then show.
+//! Starts the binary as kafka_exporter, and waits for the lag that it should then show.
 
 use std::ffi::OsString;
 use std::os::unix::fs::symlink;
@@ -22,17 +22,17 @@ static LINK: LazyLock<PathBuf> = LazyLock::new(|| {
 });
 
 /// A loopback address where nothing listens.
-pub fn nowhere() -> String {
+pub fn unused_address() -> String {
     format!("127.0.0.1:{}", free_port())
 }
 
-/// Quick to poll, and too patient to fail for being slow.
-pub fn hurried(builder: ExporterBuilder) -> ExporterBuilder {
+/// Polls often, with a timeout long enough that a slow machine does not fail the test.
+pub fn with_fast_polls(builder: ExporterBuilder) -> ExporterBuilder {
     builder.env("PLIMSOLL_POLL_INTERVAL", "500ms").env("PLIMSOLL_REQUEST_TIMEOUT", "30s")
 }
 
 pub fn kafka_exporter(server: &str) -> ExporterBuilder {
-    hurried(Exporter::builder(&*LINK)).args([format!("--kafka.server={server}")])
+    with_fast_polls(Exporter::builder(&*LINK)).args([format!("--kafka.server={server}")])
 }
 
 /// Waits for the lag of a group that the lab's broker is given on first use.
@@ -53,18 +53,20 @@ pub fn ignored(exporter: &Exporter) -> Vec<String> {
     exporter.log().lines().filter_map(flag).collect()
 }
 
-/// What it says as it refuses to start. The arguments come first, so they keep their positions.
+/// The error with which the binary refuses to start. The arguments come first, so they keep their positions.
 #[track_caller]
 pub fn refusal(arguments: &[&str]) -> String {
     let mut command = Command::new(&*LINK);
     command.env_clear().env("AWS_EC2_METADATA_DISABLED", "true").args(arguments);
-    command.env("PLIMSOLL_BOOTSTRAP_SERVER", nowhere()).env("PLIMSOLL_WEB_LISTEN_ADDRESS", nowhere());
+    command
+        .env("PLIMSOLL_BOOTSTRAP_SERVER", unused_address())
+        .env("PLIMSOLL_WEB_LISTEN_ADDRESS", unused_address());
     let mut process = Process::spawn(&mut command);
     assert_eq!(process.wait().code(), Some(2), "{arguments:?}: {}", process.log());
     process.log()
 }
 
-/// The settings that a command line comes to. Nothing is started.
+/// The settings that a command line gives. Nothing is started.
 #[track_caller]
 pub fn settings(arguments: &[&str], variables: &[(&str, &str)]) -> Config {
     let arguments: Vec<_> = arguments.iter().map(ToString::to_string).collect();

@@ -1,18 +1,18 @@
-//! Each way to start it, and what it then serves.
+//! Each way to start the binary as kafka_exporter, and what it then serves.
 
 use harness::{Exporter, Records, Signal, wait_until};
 
 use crate::lab::{LAB, file};
-use crate::run::{BINARY, LAG, hurried, ignored, kafka_exporter, nowhere, shows_lag};
+use crate::run::{BINARY, LAG, ignored, kafka_exporter, shows_lag, unused_address, with_fast_polls};
 
 #[test]
 fn the_name_the_command_and_the_charts_bare_arguments_all_start_it() {
     let server = format!("--kafka.server={}", LAB.kafka.bootstrap());
     for builder in [
         kafka_exporter(&LAB.kafka.bootstrap()),
-        hurried(Exporter::builder(BINARY)).args(["kafka-exporter", &server]),
-        hurried(Exporter::builder(BINARY)).args(["--verbosity=0", &server]),
-        hurried(Exporter::builder(BINARY)).args([format!("@{}", file(&server).display())]),
+        with_fast_polls(Exporter::builder(BINARY)).args(["kafka-exporter", &server]),
+        with_fast_polls(Exporter::builder(BINARY)).args(["--verbosity=0", &server]),
+        with_fast_polls(Exporter::builder(BINARY)).args([format!("@{}", file(&server).display())]),
     ] {
         let exporter = builder.start();
         let page = shows_lag(&exporter);
@@ -30,7 +30,7 @@ fn a_variable_adds_our_own_metrics() {
 }
 
 #[test]
-fn filters_and_labels_from_a_file_of_arguments_shape_the_page() {
+fn filters_and_labels_from_a_file_of_arguments_shape_the_scrape() {
     for topic in ["eu.pay.v1", "eu.pay.scratch", "eu.ship.v1"] {
         LAB.kafka.create_topic(topic, 1);
         LAB.kafka.produce(3, Records::to(topic));
@@ -60,7 +60,7 @@ fn the_default_filters_written_out_drop_nothing() {
 
 #[test]
 fn the_charts_probes_pass_while_kafka_is_down_and_a_reload_keeps_the_settings() {
-    let exporter = kafka_exporter(&nowhere()).args(["--web.telemetry-path=/kafka"]).start();
+    let exporter = kafka_exporter(&unused_address()).args(["--web.telemetry-path=/kafka"]).start();
     assert_eq!(exporter.get("/healthz").text(), "ok");
     assert_eq!(
         ["/healthz", "/", "/kafka", "/metrics"].map(|path| exporter.get(path).status),
@@ -73,6 +73,6 @@ fn the_charts_probes_pass_while_kafka_is_down_and_a_reload_keeps_the_settings() 
 
 #[test]
 fn the_metrics_may_take_the_probes_path() {
-    let exporter = kafka_exporter(&nowhere()).args(["--web.telemetry-path=/healthz"]).start();
+    let exporter = kafka_exporter(&unused_address()).args(["--web.telemetry-path=/healthz"]).start();
     assert!(exporter.get("/healthz").text().contains("plimsoll_up"));
 }

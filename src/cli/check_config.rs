@@ -4,9 +4,10 @@ use std::io;
 
 use humantime::format_duration;
 
-use super::Failure;
+use super::failure::Failure;
 use super::terminal::{self, Screen};
-use crate::config::{ClusterConfig, Config, Loaded, Sources};
+use crate::config::{ClusterConfig, Config, Error, Loaded, Sources};
+use crate::web::Policy;
 
 /// Check the file, the variables and the flags, without connecting to anything
 #[derive(clap::Args)]
@@ -19,10 +20,19 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
     let Loaded { config, warnings } =
-        if args.syntax_only { sources.load()? } else { super::load_everything(sources)?.0 };
+        if args.syntax_only { sources.load()? } else { load_and_check(sources)?.0 };
     warnings.iter().for_each(|warning| terminal::warn(warning));
     terminal::print(|screen| summarize(&config, screen))?;
     Ok(())
+}
+
+/// Reads the settings and every file that they name. A start, a reload and `check-config` all go through
+/// here, so they accept the same things.
+pub(super) fn load_and_check(sources: &Sources) -> Result<(Loaded, Policy), Error> {
+    let loaded = sources.load()?;
+    loaded.config.check_security()?;
+    let policy = Policy::load(loaded.config.web.config_file.as_deref())?;
+    Ok((loaded, policy))
 }
 
 fn summarize(config: &Config, screen: &mut Screen) -> io::Result<()> {

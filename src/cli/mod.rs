@@ -20,9 +20,8 @@ use std::sync::Arc;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::config::{self, Loaded, Sources};
+use crate::config::Sources;
 use crate::daemon;
-use crate::web::Policy;
 use failure::Failure;
 use options::Options;
 
@@ -95,7 +94,7 @@ fn run_command() -> Result<(), Failure> {
     let Cli { options, command } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let sources = Sources { flags: options.0, environment: std::env::vars_os().collect(), defaults: &[] };
     match command {
-        None => Ok(daemon::run(Arc::new(move || load_everything(&sources)))?),
+        None => Ok(daemon::run(Arc::new(move || check_config::load_and_check(&sources)))?),
         Some(Command::Lag(args)) => lag::run(&args, &sources),
         Some(Command::Disk(args)) => disk::run(&args, &sources),
         Some(Command::Doctor(args)) => doctor::run(&args, &sources),
@@ -109,13 +108,4 @@ fn run_command() -> Result<(), Failure> {
                 .into(),
         )),
     }
-}
-
-/// Reads the settings and every file that they name. A start, a reload and `check-config` all go through
-/// here, so they accept the same things.
-fn load_everything(sources: &Sources) -> Result<(Loaded, Policy), config::Error> {
-    let loaded = sources.load()?;
-    loaded.config.check_security()?;
-    let policy = Policy::load(loaded.config.web.config_file.as_deref())?;
-    Ok((loaded, policy))
 }

@@ -143,6 +143,14 @@ fn each_flag_without_a_meaning_here_gets_one_warning() {
 }
 
 #[test]
+fn every_form_of_a_go_duration_is_accepted() {
+    for duration in ["0", "+5s", "-1.5h", ".5s", "5.s", "300µs", "2h45m0.5s"] {
+        let arguments = ["--refresh.metadata", duration, "--group.metrics.timeout", duration];
+        assert_eq!(settings(&arguments, &[]), settings(&[], &[]), "{duration}");
+    }
+}
+
+#[test]
 fn a_mistake_is_refused_under_the_name_of_its_flag() {
     let pem = Authority::new("any").file().display().to_string();
     let (cert, server_cert) = (format!("--tls.cert-file={pem}"), format!("--server.tls.cert-file={pem}"));

@@ -20,7 +20,9 @@ use std::{env, io, process};
 use clap::Args as _;
 
 use self::arguments::GivenFlags;
-use super::{Failure, load_everything, terminal};
+use super::check_config::load_and_check;
+use super::failure::Failure;
+use super::terminal;
 use crate::config::{Error, Loaded};
 use crate::daemon;
 use crate::web::Policy;
@@ -87,7 +89,7 @@ fn restart_with(kerberos_config: &str) -> io::Error {
 }
 
 fn load(translation: Translation) -> Result<(Loaded, Policy), Error> {
-    let (mut loaded, policy) = load_everything(&translation.sources)?;
+    let (mut loaded, policy) = load_and_check(&translation.sources)?;
     loaded.warnings.extend(translation.warnings);
     match (translation.server_tls, &loaded.config.web.config_file) {
         (None, _) => Ok((loaded, policy)),

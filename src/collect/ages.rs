@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::report::{Run, lacking};
+use super::report::{Run, missing_acl};
 use super::{Context, now};
 use crate::kafka::{Cause, Error, ReadReply};
 use crate::model::{Collector, Fetched, Found, Right};
@@ -27,7 +27,7 @@ pub(super) async fn collect(context: &mut Context, time_limit: Duration) {
         }
         let on_reply = |reply| match reply {
             ReadReply::Search { request, result: Ok(found) } => {
-                tracker.record_search(&request, run.sift(found))
+                tracker.record_search(&request, run.record_errors(found))
             }
             ReadReply::Search { request, result: Err(error) } => {
                 run.fail(error);
@@ -35,7 +35,7 @@ pub(super) async fn collect(context: &mut Context, time_limit: Duration) {
             }
             ReadReply::Fetch { request, result: Ok(fetched), took } => {
                 tracker.record_fetch_capacity(request.broker, capacity(&fetched.items, took, time_limit));
-                tracker.record_fetch(&request, run.sift(fetched));
+                tracker.record_fetch(&request, run.record_errors(fetched));
             }
             ReadReply::Fetch { request, result: Err(error), .. } => {
                 if is_lost(&error) {
@@ -53,7 +53,7 @@ pub(super) async fn collect(context: &mut Context, time_limit: Duration) {
         }
     }
     if tracker.reads_denied() {
-        run.add(lacking(Right::READ_TOPIC));
+        run.add(missing_acl(Right::READ_TOPIC));
     }
     context.report(run);
 }

@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 
 use super::Context;
-use super::errand::{Deadline, Errand};
-use super::report::{Run, lacking};
+use super::background::{BackgroundRequest, Deadline};
+use super::report::{Run, missing_acl};
 use crate::kafka::Partial;
 use crate::model::{Collector, Filter, Metadata, Name, Reason, Right, TopicConfig};
 
 #[derive(Default)]
 pub(super) struct Configs {
-    errand: Errand<Partial<(Name, TopicConfig)>>,
+    request: BackgroundRequest<Partial<(Name, TopicConfig)>>,
     /// These are asked about again only after a period. Other topics' answers do not end their problem.
     denied: HashSet<Name>,
     /// Whether the last run left a problem that only another run can end.
@@ -28,11 +28,13 @@ impl Configs {
     }
 
     pub(super) fn start(&mut self, context: &Context) {
-        let Some(broker) = context.cluster.any_broker().filter(|_| !self.errand.is_away()) else { return };
+        let Some(broker) = context.cluster.any_broker().filter(|_| !self.request.is_running()) else {
+            return;
+        };
         let topics = context.tracker.configs_wanted();
         if !topics.is_empty() || self.failing {
             self.asked.clone_from(&topics);
-            self.errand.start(&context.cluster, broker, |mut client| async move {
+            self.request.start(&context.cluster, broker, |mut client| async move {
                 let configs = client.topic_configs(&topics).await;
                 (client, configs)
             });
@@ -40,7 +42,7 @@ impl Configs {
     }
 
     pub(super) async fn finish(&mut self, context: &mut Context, deadline: Deadline) {
-        let Some(done) = self.errand.finish(deadline).await else { return };
+        let Some(done) = self.request.finish(deadline).await else { return };
         let mut run = Run::start(Collector::Configs).lasting(done.took);
         let asked = std::mem::take(&mut self.asked);
         let (Partial { items, refusals, .. }, failure) = match done.outcome {
@@ -79,7 +81,7 @@ impl Configs {
         }
 
         if !self.denied.is_empty() {
-            run.add(lacking(Right::DESCRIBE_TOPIC_CONFIGS));
+            run.add(missing_acl(Right::DESCRIBE_TOPIC_CONFIGS));
         }
         self.failing = run.has_failed();
         context.report(run);

@@ -23,7 +23,9 @@ impl Groups {
         let mut run = Run::start(Collector::Commits);
         let Context { cluster, tracker, .. } = context;
         let groups = tracker.groups_to_fetch();
-        cluster.read_commits(groups, |broker, reply| tracker.observe_commits(broker, run.sift(reply))).await;
+        cluster
+            .read_commits(groups, |broker, reply| tracker.observe_commits(broker, run.record_errors(reply)))
+            .await;
         context.report(run);
         ask_about_vanished_topics(context).await;
     }
@@ -43,9 +45,9 @@ impl Groups {
             tracker.observe_broker(listing.broker, true);
         }
         for failure in &listings.failures {
-            tracker.observe_broker(failure.broker, is_an_answer(&failure.error));
+            tracker.observe_broker(failure.broker, shows_broker_is_up(&failure.error));
         }
-        let listings = run.sift(listings);
+        let listings = run.record_errors(listings);
         let missing = tracker.groups_to_locate(&listings);
         tracker.observe_coordinators(cluster.locate_groups(missing).await);
         tracker.observe_listings(listings);
@@ -60,7 +62,7 @@ impl Groups {
             let hidden = (reply.refusals)
                 .extract_if(.., |refusal| refusal.error.missing_acl() == Some(Right::DESCRIBE_TOPIC));
             on_hidden_topics.extend(hidden.map(|refusal| refusal.name));
-            tracker.observe_descriptions(run.sift(reply));
+            tracker.observe_descriptions(run.record_errors(reply));
         };
         cluster.describe_groups(groups, on_reply).await;
 
@@ -92,12 +94,12 @@ async fn ask_about_vanished_topics(Context { cluster, tracker, .. }: &mut Contex
 }
 
 /// A sidecar lists no groups, so its broker shows that it is up by another request.
-pub(super) async fn roll_call(Context { cluster, tracker, .. }: &mut Context, broker: BrokerId) {
-    tracker.observe_broker(broker, cluster.ping(broker).await.as_ref().err().is_none_or(is_an_answer));
+pub(super) async fn ping_broker(Context { cluster, tracker, .. }: &mut Context, broker: BrokerId) {
+    tracker.observe_broker(broker, cluster.ping(broker).await.as_ref().err().is_none_or(shows_broker_is_up));
 }
 
 /// Whether a broker that failed a request in this way is up all the same.
-fn is_an_answer(error: &Error) -> bool {
+fn shows_broker_is_up(error: &Error) -> bool {
     matches!(
         error.reason(),
         Reason::Unauthorized | Reason::Unsupported | Reason::Throttled | Reason::Unavailable

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::Context;
-use super::errand::{Deadline, Errand};
+use super::background::{BackgroundRequest, Deadline};
 use super::report::Run;
 use crate::kafka::{Admin, Error};
 use crate::model::{BrokerId, Collector, LogDirReading, Problem};
@@ -16,7 +16,7 @@ pub(super) struct LogDirs {
 
 #[derive(Default)]
 struct Broker {
-    errand: Errand<Vec<LogDirReading>>,
+    request: BackgroundRequest<Vec<LogDirReading>>,
     /// Stands until the broker answers, so that the others' answers do not make the collector look well.
     failure: Option<Error>,
     /// Likewise for a reply that had no error, but lacked replicas.
@@ -25,7 +25,7 @@ struct Broker {
 
 /// The brokers whose disks are ours to watch.
 pub(super) fn watched(cluster: &Admin, sidecar_of: Option<BrokerId>) -> Vec<BrokerId> {
-    sidecar_of.map_or_else(|| cluster.brokers().collect(), |own| vec![own])
+    sidecar_of.map_or_else(|| cluster.brokers().collect(), |broker| vec![broker])
 }
 
 impl LogDirs {
@@ -33,11 +33,11 @@ impl LogDirs {
         let watched = watched(&context.cluster, sidecar_of);
         self.brokers.retain(|id, _| watched.contains(id));
         for id in watched {
-            let Broker { errand, .. } = self.brokers.entry(id).or_default();
-            if !errand.is_away() {
+            let Broker { request, .. } = self.brokers.entry(id).or_default();
+            if !request.is_running() {
                 let with_sizes = context.tracker.sizes_due(id);
                 let only = with_sizes.then(|| context.tracker.replicas_wanted(id)).flatten();
-                errand.start(&context.cluster, id, move |mut client| async move {
+                request.start(&context.cluster, id, move |mut client| async move {
                     let dirs = match only {
                         Some(replicas) => client.log_dirs_of(replicas).await,
                         None => client.log_dirs(with_sizes).await,
@@ -52,8 +52,8 @@ impl LogDirs {
         let mut slowest: Option<Duration> = None;
         for (&id, broker) in &mut self.brokers {
             // A broker that sits out the poll has cost enough time already.
-            let deadline = if context.cluster.is_answering(id) { deadline } else { deadline.without_grace() };
-            let Some(done) = broker.errand.finish(deadline).await else { continue };
+            let deadline = if context.cluster.is_answering(id) { deadline } else { deadline.skipping_wait() };
+            let Some(done) = broker.request.finish(deadline).await else { continue };
             slowest = slowest.max(Some(done.took));
             broker.failure = done.outcome.as_ref().err().cloned();
             let dirs = done.outcome.map_err(|error| error.reason());

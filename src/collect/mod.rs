@@ -4,9 +4,9 @@
 //! or never answer, runs as an errand beside those steps and is taken in when it is back.
 
 mod ages;
+mod background;
 mod clock;
 mod configs;
-mod errand;
 mod groups;
 mod log_dirs;
 mod offsets;
@@ -20,9 +20,9 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 
+use self::background::Wait;
 use self::clock::now;
 use self::configs::Configs;
-use self::errand::Wait;
 use self::groups::Groups;
 use self::log_dirs::LogDirs;
 use self::reassignments::Reassignments;
@@ -35,9 +35,9 @@ use crate::model::{BrokerId, Collector, Disks, Metadata, Snapshot, Tracker};
 use crate::telemetry::ClusterTelemetry;
 
 /// The longest that the daemon holds back a snapshot for an errand.
-const ERRAND_GRACE: Duration = Duration::from_secs(2);
+const BACKGROUND_WAIT: Duration = Duration::from_secs(2);
 /// The longest that a poll waits for a broker that was silent in the last one.
-const SILENT_GRACE: Duration = Duration::from_secs(1);
+const WAIT_AFTER_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Polls one cluster, and keeps its connections and history between polls.
 pub struct Poller {
@@ -48,7 +48,7 @@ pub struct Poller {
     follows_rebuilds: bool,
     context: Context,
     groups: Groups,
-    errands: Errands,
+    background: BackgroundCollectors,
     volumes: Volumes,
 }
 
@@ -61,7 +61,7 @@ struct Context {
 
 /// The collectors that have connections of their own.
 #[derive(Default)]
-struct Errands {
+struct BackgroundCollectors {
     log_dirs: LogDirs,
     configs: Configs,
     reassignments: Reassignments,
@@ -101,7 +101,7 @@ impl Poller {
             follows_rebuilds,
             context,
             groups: Groups::default(),
-            errands: Errands::default(),
+            background: BackgroundCollectors::default(),
             volumes,
         })
     }
@@ -125,7 +125,7 @@ impl Poller {
             if !is_same_list {
                 self.binding.send_replace(binding);
             }
-            self.errands = Errands::default();
+            self.background = BackgroundCollectors::default();
         }
         if config.log_dirs != old.log_dirs {
             self.volumes = Volumes::new(&config.log_dirs);
@@ -137,7 +137,7 @@ impl Poller {
 
     /// One poll that asks everything and waits for it all, as a command that polls only once needs.
     pub async fn poll(&mut self) -> Snapshot {
-        self.poll_waiting(Wait::ToTheEnd, Scope::Everything).await
+        self.poll_waiting(Wait::UntilFinished, Scope::Everything).await
     }
 
     async fn poll_waiting(&mut self, wait: Wait, scope: Scope) -> Snapshot {
@@ -158,10 +158,10 @@ impl Poller {
             Err(error) => {
                 run.fail(error.clone());
                 self.context.report(run);
-                self.report_blindness(&error);
+                self.report_outage(&error);
             }
         }
-        self.volumes.finish(&mut self.context, self.config.request_timeout.min(ERRAND_GRACE)).await;
+        self.volumes.finish(&mut self.context, self.config.request_timeout.min(BACKGROUND_WAIT)).await;
         self.telemetry.record_poll();
         self.context.tracker.forget_outcomes(|collector| !scope.covers(collector));
         let snapshot = self.context.tracker.finish_poll(now());
@@ -175,43 +175,43 @@ impl Poller {
 
     async fn collect(&mut self, metadata: Metadata, wait: Wait, scope: Scope) {
         let (context, settings) = (&mut self.context, &self.config.model);
-        self.errands.configs.begin_poll(&metadata, &settings.topics);
+        self.background.configs.begin_poll(&metadata, &settings.topics);
         context.tracker.observe_metadata(metadata);
         // What came back after the last poll had ended.
-        self.errands.finish(context, Wait::No).await;
+        self.background.finish(context, Wait::No).await;
         if settings.shard.is_first() {
-            self.errands.ask_about_topics(context, settings.sidecar_of, scope);
+            self.background.ask_about_topics(context, settings.sidecar_of, scope);
         }
         if scope.covers(Collector::Reassignments) {
-            self.errands.reassignments.start(context);
+            self.background.reassignments.start(context);
         }
 
         match settings.sidecar_of {
-            Some(broker) => groups::roll_call(context, broker).await,
+            Some(broker) => groups::ping_broker(context, broker).await,
             None => self.groups.collect(context).await,
         }
         // Only its groups' commits tell any other shard which topics it needs.
         if !settings.shard.is_first() {
             context.tracker.narrow_to_shard();
-            self.errands.ask_about_topics(context, settings.sidecar_of, scope);
+            self.background.ask_about_topics(context, settings.sidecar_of, scope);
         }
         let mut offsets = offsets::Offsets::read_bounds(context, scope).await;
         if settings.sidecar_of.is_none() {
             self.groups.recheck(context).await;
         }
-        self.errands.finish(context, wait).await;
+        self.background.finish(context, wait).await;
         if scope.covers(Collector::Ages) {
             offsets.read_local_starts(context).await;
         }
-        let misled = offsets.finish(context);
+        let metadata_was_wrong = offsets.finish(context);
         if scope.covers(Collector::Ages) {
             ages::collect(context, self.config.request_timeout).await;
         }
-        context.cluster.end_poll(misled);
+        context.cluster.end_poll(metadata_was_wrong);
     }
 
     /// Without metadata nothing else is asked, which must not leave the other collectors looking well.
-    fn report_blindness(&mut self, error: &Error) {
+    fn report_outage(&mut self, error: &Error) {
         let Context { cluster, tracker, .. } = &mut self.context;
         let sidecar_of = self.config.model.sidecar_of;
         let collectors: &[Collector] = match sidecar_of {
@@ -227,7 +227,7 @@ impl Poller {
     }
 }
 
-impl Errands {
+impl BackgroundCollectors {
     fn ask_about_topics(&mut self, context: &Context, sidecar_of: Option<BrokerId>, scope: Scope) {
         if scope.covers(Collector::LogDirs) {
             self.log_dirs.start(context, sidecar_of);
@@ -267,5 +267,8 @@ fn cluster(
 }
 
 fn timeouts(config: &ClusterConfig) -> Timeouts {
-    Timeouts { step: config.request_timeout, after_timeout: SILENT_GRACE.min(config.model.poll_interval / 4) }
+    Timeouts {
+        step: config.request_timeout,
+        after_timeout: WAIT_AFTER_TIMEOUT.min(config.model.poll_interval / 4),
+    }
 }

@@ -14,13 +14,14 @@ use crate::model::{Collector, OffsetKind, TopicOffsets};
 pub(super) struct Offsets {
     run: Run,
     took: Duration,
-    misled: bool,
+    metadata_was_wrong: bool,
 }
 
 impl Offsets {
     /// The high watermarks come first, as they show who lags and so which other offsets matter.
     pub(super) async fn read_bounds(context: &mut Context, scope: Scope) -> Self {
-        let mut offsets = Self { run: Run::start(Collector::Offsets), took: Duration::ZERO, misled: false };
+        let mut offsets =
+            Self { run: Run::start(Collector::Offsets), took: Duration::ZERO, metadata_was_wrong: false };
         if scope.covers(Collector::Ages) {
             read_epoch_ends(context).await;
         }
@@ -39,15 +40,15 @@ impl Offsets {
     /// Tells whether the metadata named a leader that was none.
     pub(super) fn finish(self, context: &mut Context) -> bool {
         context.report(self.run.lasting(self.took));
-        self.misled
+        self.metadata_was_wrong
     }
 
     async fn read(&mut self, Context { cluster, tracker, .. }: &mut Context, kind: OffsetKind) {
         let started = Instant::now();
         let wanted = tracker.offsets_wanted(kind);
         let on_reply = |reply: Partial<TopicOffsets>, sent| {
-            self.misled |= reply.refusals.iter().any(|refusal| refusal.error.is_misdirected());
-            tracker.observe_offsets(kind, self.run.sift(reply), clock::at(sent), now());
+            self.metadata_was_wrong |= reply.refusals.iter().any(|refusal| refusal.error.is_misdirected());
+            tracker.observe_offsets(kind, self.run.record_errors(reply), clock::at(sent), now());
         };
         cluster.list_offsets(kind, wanted, on_reply).await;
         self.took += started.elapsed();

@@ -19,7 +19,7 @@ use crate::telemetry::{ClusterTelemetry, ProbeTelemetry, Stage, Throttle};
 /// A broker that has left the cluster counts as failing for this long, and then as removed on purpose.
 const FORGET_AFTER: Duration = Duration::from_secs(3600);
 /// How long a new partition may take to show in the metadata, with a leader.
-const SETTLING: Duration = Duration::from_secs(30);
+const NEW_PARTITION_WAIT: Duration = Duration::from_secs(30);
 const REPEAT_WARNINGS: Duration = Duration::from_secs(600);
 const RESTART_AFTER: Duration = Duration::from_secs(15);
 
@@ -34,7 +34,7 @@ pub async fn run(
     loop {
         let (config, binding) = (configs.borrow_and_update().clone(), bindings.borrow_and_update().clone());
         let changed = async {
-            if configs.wait_for(|new| !probes_alike(new, &config)).await.is_err() {
+            if configs.wait_for(|new| !same_probe_settings(new, &config)).await.is_err() {
                 std::future::pending().await
             }
         };
@@ -61,7 +61,7 @@ pub async fn run(
     }
 }
 
-fn probes_alike(a: &ClusterConfig, b: &ClusterConfig) -> bool {
+fn same_probe_settings(a: &ClusterConfig, b: &ClusterConfig) -> bool {
     (&a.probe, &a.bootstrap_servers, &a.security, &a.client_id, a.request_timeout)
         == (&b.probe, &b.bootstrap_servers, &b.security, &b.client_id, b.request_timeout)
 }
@@ -73,15 +73,15 @@ struct Probe<'a> {
     cluster: Admin,
     prober: Prober,
     route: Route,
-    brokers: BTreeMap<BrokerId, Covered>,
+    brokers: BTreeMap<BrokerId, ProbedBroker>,
     warnings: Throttle<(BrokerId, &'static str)>,
 }
 
-struct Covered {
+struct ProbedBroker {
     first_listed: Instant,
     last_listed: Instant,
     /// Why it leads no partition of the topic, if it does not. `None` while one is on its way.
-    obstacle: Option<(Stage, String)>,
+    cannot_probe: Option<(Stage, String)>,
 }
 
 impl<'a> Probe<'a> {
@@ -94,7 +94,7 @@ impl<'a> Probe<'a> {
     ) -> Result<Self, Box<dyn StdError>> {
         let connector = Connector::new(&config.security, &config.client_id, telemetry.clone())?;
         let connector = connector.with_binding(binding.clone());
-        let timeouts = Timeouts { step: config.request_timeout, after_timeout: super::SILENT_GRACE };
+        let timeouts = Timeouts { step: config.request_timeout, after_timeout: super::WAIT_AFTER_TIMEOUT };
         let cluster = Admin::new(connector.clone(), &config.bootstrap_servers, timeouts);
         Ok(Self {
             binding,
@@ -116,12 +116,12 @@ impl<'a> Probe<'a> {
         loop {
             rounds.tick().await;
             match self.cluster.metadata().await {
-                Ok(metadata) => self.cover(&metadata).await,
+                Ok(metadata) => self.place_partitions(&metadata).await,
                 // librdkafka would write to whichever cluster has taken a broker's address.
                 Err(error) if error.reason() == Reason::WrongCluster => {
                     self.route = Route::default();
-                    for covered in self.brokers.values_mut() {
-                        covered.obstacle = Some((Stage::Setup, error.to_string()));
+                    for probed in self.brokers.values_mut() {
+                        probed.cannot_probe = Some((Stage::Setup, error.to_string()));
                     }
                 }
                 // The poll reports it. Like an application, we go on with what we knew.
@@ -131,8 +131,8 @@ impl<'a> Probe<'a> {
             let Some(mut outcomes) = self.prober.round(self.route.clone()).await else {
                 return "its thread panicked".into();
             };
-            for (&broker, covered) in &self.brokers {
-                if let Some((stage, why)) = &covered.obstacle {
+            for (&broker, probed) in &self.brokers {
+                if let Some((stage, why)) = &probed.cannot_probe {
                     outcomes.entry(broker).or_insert_with(|| Outcome::failed(*stage, why));
                 }
             }
@@ -140,7 +140,7 @@ impl<'a> Probe<'a> {
         }
     }
 
-    async fn cover(&mut self, metadata: &Metadata) {
+    async fn place_partitions(&mut self, metadata: &Metadata) {
         let topic = metadata.topics.iter().find(|topic| *topic.name == *self.settings.topic);
         let partitions = topic.map_or(&[][..], |topic| &topic.partitions);
         self.route = Route {
@@ -149,38 +149,46 @@ impl<'a> Probe<'a> {
             partitions: one_per_leader(partitions),
         };
 
-        let holds_one = |id: &BrokerId| {
-            partitions.iter().any(|held| held.leader == Some(*id) || held.replicas.first() == Some(id))
+        let has_partition = |id: &BrokerId| {
+            partitions
+                .iter()
+                .any(|partition| partition.leader == Some(*id) || partition.replicas.first() == Some(id))
         };
-        let bare: Vec<_> = self.cluster.brokers().filter(|id| !holds_one(id)).collect();
-        let refusals = self.extend(partitions.len(), &bare).await;
+        let without_partition: Vec<_> = self.cluster.brokers().filter(|id| !has_partition(id)).collect();
+        let refusals = self.add_partitions(partitions.len(), &without_partition).await;
 
         let now = Instant::now();
         for id in self.cluster.brokers() {
             self.series.add_broker(id);
-            let new = Covered { first_listed: now, last_listed: now, obstacle: None };
+            let new = ProbedBroker { first_listed: now, last_listed: now, cannot_probe: None };
             self.brokers.entry(id).or_insert(new).last_listed = now;
         }
-        for (id, _) in self.brokers.extract_if(.., |_, covered| now - covered.last_listed >= FORGET_AFTER) {
+        for (id, _) in self.brokers.extract_if(.., |_, probed| now - probed.last_listed >= FORGET_AFTER) {
             self.series.forget(id);
         }
-        for (id, covered) in &mut self.brokers {
-            covered.obstacle = match refusals.get(id) {
+        for (id, probed) in &mut self.brokers {
+            probed.cannot_probe = match refusals.get(id) {
                 _ if self.route.partitions.contains_key(id) => None,
-                _ if covered.last_listed < now => Some((Stage::Produce, "it has left the cluster".into())),
+                _ if probed.last_listed < now => Some((Stage::Produce, "it has left the cluster".into())),
                 Some(refusal) => Some((Stage::Setup, refusal.clone())),
-                _ if now - covered.first_listed < SETTLING => None,
-                _ if bare.contains(id) => Some((Stage::Setup, "the topic has no partition on it yet".into())),
+                _ if now - probed.first_listed < NEW_PARTITION_WAIT => None,
+                _ if without_partition.contains(id) => {
+                    Some((Stage::Setup, "the topic has no partition on it yet".into()))
+                }
                 _ => Some((Stage::Produce, "it does not lead its partition of the topic".into())),
             };
         }
     }
 
-    /// Gives each of `bare` a partition. Returns why, for those that cannot have one.
-    async fn extend(&self, existing: usize, bare: &[BrokerId]) -> BTreeMap<BrokerId, String> {
+    /// Gives each of `without_partition` a partition. Returns why, for those that cannot have one.
+    async fn add_partitions(
+        &self,
+        existing: usize,
+        without_partition: &[BrokerId],
+    ) -> BTreeMap<BrokerId, String> {
         let topic = &self.settings.topic;
-        let for_all = |why: String| bare.iter().map(|&broker| (broker, why.clone())).collect();
-        if bare.is_empty() {
+        let for_all = |why: String| without_partition.iter().map(|&broker| (broker, why.clone())).collect();
+        if without_partition.is_empty() {
             return BTreeMap::new();
         }
         // A rebalancer that keeps moving partitions off a broker must not make the topic grow for ever.
@@ -189,9 +197,9 @@ impl<'a> Probe<'a> {
                 "{topic} has {existing} partitions already; delete it, and it is made anew"
             ));
         }
-        let refusals = self.cluster.extend_probe_topic(topic, existing, bare).await;
+        let refusals = self.cluster.extend_probe_topic(topic, existing, without_partition).await;
         let explain = |error: Error| match error.reason() {
-            Reason::Unauthorized => format!("{error}; {}", rights_needed(topic)),
+            Reason::Unauthorized => format!("{error}; {}", acls_needed(topic)),
             _ if error.is_invalid_assignment() => {
                 format!(
                     "{error}; the broker takes no new partition, as when its log directories are cordoned"
@@ -212,7 +220,7 @@ impl<'a> Probe<'a> {
             && self.warnings.allow((broker, stage.as_str()))
         {
             if stage != Stage::Setup && error.contains("TopicAuthorizationFailed") {
-                error = format!("{error}; {}", rights_needed(&self.settings.topic));
+                error = format!("{error}; {}", acls_needed(&self.settings.topic));
             }
             warn!(broker, stage = stage.as_str(), %error, "a probe failed");
         }
@@ -231,6 +239,6 @@ fn one_per_leader(partitions: &[PartitionMetadata]) -> BTreeMap<BrokerId, i32> {
     chosen
 }
 
-fn rights_needed(topic: &str) -> String {
+fn acls_needed(topic: &str) -> String {
     format!("the probe needs Create, Alter, Write and Read on the topic {topic}")
 }

@@ -11,9 +11,9 @@ use crate::model::{Collector, Name, Problem, Reason, Right};
 use crate::telemetry::{ClusterTelemetry, Throttle};
 
 /// How often a fault that goes on is logged again.
-const REMINDER: Duration = Duration::from_secs(600);
+const REPEAT_ONGOING_AFTER: Duration = Duration::from_secs(600);
 /// How often at most a fault that comes and goes is logged.
-const FLAPPING: Duration = Duration::from_secs(60);
+const REPEAT_FLAPPING_AFTER: Duration = Duration::from_secs(60);
 /// Group names can be very long.
 pub(super) const MAX_NAME_CHARS: usize = 120;
 
@@ -22,10 +22,10 @@ pub(super) struct Run {
     collector: Collector,
     started: Instant,
     took: Option<Duration>,
-    faults: Vec<Fault>,
+    errors: Vec<MergedError>,
 }
 
-struct Fault {
+struct MergedError {
     /// Errors with the same key are the same fault. A missing right is the same on every broker.
     key: (Reason, Option<Right>, Option<Address>),
     problem: Problem,
@@ -35,7 +35,7 @@ struct Fault {
 
 impl Run {
     pub(super) fn start(collector: Collector) -> Self {
-        Self { collector, started: Instant::now(), took: None, faults: Vec::new() }
+        Self { collector, started: Instant::now(), took: None, errors: Vec::new() }
     }
 
     pub(super) fn collector(&self) -> Collector {
@@ -52,7 +52,7 @@ impl Run {
     }
 
     pub(super) fn has_failed(&self) -> bool {
-        !self.faults.is_empty()
+        !self.errors.is_empty()
     }
 
     pub(super) fn fail(&mut self, error: Error) {
@@ -66,7 +66,7 @@ impl Run {
     }
 
     /// Notes what failed or was refused, and gives the rest.
-    pub(super) fn sift<T>(&mut self, answer: Partial<T>) -> Vec<T> {
+    pub(super) fn record_errors<T>(&mut self, answer: Partial<T>) -> Vec<T> {
         answer.failures.into_iter().for_each(|failure| self.fail(failure.error));
         answer.refusals.into_iter().for_each(|refusal| self.refuse(refusal));
         answer.items
@@ -75,25 +75,27 @@ impl Run {
     /// Adds a problem that no broker's error stands behind in this run.
     pub(super) fn add(&mut self, problem: Problem) {
         let key = (problem.reason, problem.missing_right, None);
-        if self.faults.iter().all(|fault| fault.key != key) {
-            self.faults.push(Fault { key, problem, refused: None });
+        if self.errors.iter().all(|merged| merged.key != key) {
+            self.errors.push(MergedError { key, problem, refused: None });
         }
     }
 
     fn merge(&mut self, error: Error, name: Option<Name>) {
         let right = error.missing_acl();
         let key = (error.reason(), right, error.broker.clone().filter(|_| right.is_none()));
-        match self.faults.iter_mut().find(|fault| fault.key == key) {
-            Some(Fault { refused: Some((_, count)), .. }) if name.is_some() => *count += 1,
+        match self.errors.iter_mut().find(|merged| merged.key == key) {
+            Some(MergedError { refused: Some((_, count)), .. }) if name.is_some() => *count += 1,
             Some(_) => {}
-            None => {
-                self.faults.push(Fault { key, problem: problem(&error), refused: name.map(|name| (name, 1)) })
-            }
+            None => self.errors.push(MergedError {
+                key,
+                problem: problem(&error),
+                refused: name.map(|name| (name, 1)),
+            }),
         }
     }
 }
 
-impl Fault {
+impl MergedError {
     fn into_problem(mut self) -> Problem {
         if let Some((name, count)) = self.refused {
             let name: String = name.chars().take(MAX_NAME_CHARS).collect();
@@ -107,25 +109,25 @@ impl Fault {
 pub(super) fn problem(error: &Error) -> Problem {
     error.missing_acl().map_or_else(
         || Problem { reason: error.reason(), missing_right: None, message: error.to_string() },
-        lacking,
+        missing_acl,
     )
 }
 
-pub(super) fn lacking(right: Right) -> Problem {
+pub(super) fn missing_acl(right: Right) -> Problem {
     let message = format!("the {} right on the {} is missing", right.operation, right.resource);
     Problem { reason: Reason::Unauthorized, missing_right: Some(right), message }
 }
 
 /// A fault in the log. One of a connection has no collector: it fails them all, and is worth one line.
-type Subject = (Option<Collector>, Reason, Option<Address>);
+type LogKey = (Option<Collector>, Reason, Option<Address>);
 
 pub(super) struct Reporter {
     telemetry: ClusterTelemetry,
-    ongoing: Throttle<Subject>,
-    recent: Throttle<Subject>,
-    rights: Throttle<Right>,
+    ongoing: Throttle<LogKey>,
+    recent: Throttle<LogKey>,
+    missing_acls: Throttle<Right>,
     /// What only an upgrade changes.
-    gaps: Throttle<Collector>,
+    unsupported: Throttle<Collector>,
     /// The collectors whose recovery is worth a line, because their failure had one.
     warned: HashSet<Collector>,
 }
@@ -134,26 +136,26 @@ impl Reporter {
     pub(super) fn new(telemetry: ClusterTelemetry) -> Self {
         Self {
             telemetry,
-            ongoing: Throttle::every(REMINDER),
-            recent: Throttle::every(FLAPPING),
-            rights: Throttle::once(),
-            gaps: Throttle::once(),
+            ongoing: Throttle::every(REPEAT_ONGOING_AFTER),
+            recent: Throttle::every(REPEAT_FLAPPING_AFTER),
+            missing_acls: Throttle::once(),
+            unsupported: Throttle::once(),
             warned: HashSet::new(),
         }
     }
 
     pub(super) fn report(&mut self, run: Run) -> Vec<Problem> {
         let collector = run.collector.as_str();
-        if run.faults.is_empty() && self.warned.remove(&run.collector) {
+        if run.errors.is_empty() && self.warned.remove(&run.collector) {
             tracing::info!(collector, "working again");
             // Otherwise that line would be the last word on a fault that has returned.
             self.ongoing.retain(|(of, ..)| of.is_some_and(|of| of != run.collector));
         }
-        let problems = run.faults.into_iter().map(|fault| {
-            let (reason, right, broker) = fault.key.clone();
-            let problem = fault.into_problem();
+        let problems = run.errors.into_iter().map(|merged| {
+            let (reason, right, broker) = merged.key.clone();
+            let problem = merged.into_problem();
             self.telemetry.record_error(collector, reason.as_str());
-            if self.is_news(run.collector, reason, right, broker) {
+            if self.should_log(run.collector, reason, right, broker) {
                 self.warned.insert(run.collector);
                 // Only a refused login or certificate is sure not to pass by itself.
                 if matches!(reason, Reason::Authentication | Reason::Tls) {
@@ -167,7 +169,7 @@ impl Reporter {
         problems.collect()
     }
 
-    fn is_news(
+    fn should_log(
         &mut self,
         collector: Collector,
         reason: Reason,
@@ -175,12 +177,12 @@ impl Reporter {
         broker: Option<Address>,
     ) -> bool {
         let of = match (right, reason) {
-            (Some(right), _) => return self.rights.allow(right),
-            (_, Reason::Unsupported) => return self.gaps.allow(collector),
+            (Some(right), _) => return self.missing_acls.allow(right),
+            (_, Reason::Unsupported) => return self.unsupported.allow(collector),
             (_, Reason::Unreachable | Reason::Timeout | Reason::Tls | Reason::Authentication) => None,
             _ => Some(collector),
         };
-        let subject = (of, reason, broker);
-        self.recent.allow(subject.clone()) && self.ongoing.allow(subject)
+        let key = (of, reason, broker);
+        self.recent.allow(key.clone()) && self.ongoing.allow(key)
     }
 }

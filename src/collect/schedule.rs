@@ -5,8 +5,8 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
-use super::errand::Wait;
-use super::{ERRAND_GRACE, Poller};
+use super::background::Wait;
+use super::{BACKGROUND_WAIT, Poller};
 use crate::config::ClusterConfig;
 use crate::model::Snapshot;
 
@@ -19,7 +19,7 @@ pub async fn run(
     loop {
         let started = Instant::now();
         let scope = poller.config.compat.scope();
-        publish(poller.poll_waiting(Wait::Briefly(ERRAND_GRACE), scope).await);
+        publish(poller.poll_waiting(Wait::Briefly(BACKGROUND_WAIT), scope).await);
         let ended = Instant::now();
         tracing::debug!(seconds = (ended - started).as_secs_f64(), "poll ended");
         loop {

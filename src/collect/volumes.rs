@@ -36,12 +36,12 @@ impl Volumes {
         self.mounts.iter_mut().for_each(|mount| mount.start(measure));
     }
 
-    pub(super) async fn finish(&mut self, context: &mut Context, patience: Duration) {
+    pub(super) async fn finish(&mut self, context: &mut Context, timeout: Duration) {
         if self.mounts.is_empty() {
             return;
         }
         let mut run = Run::start(Collector::Volumes);
-        let deadline = Instant::now() + patience;
+        let deadline = Instant::now() + timeout;
         let mut failures = Vec::new();
         for mount in &mut self.mounts {
             let volume = mount.finish(deadline).await;

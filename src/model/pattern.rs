@@ -84,7 +84,7 @@ pub enum Selector {
 impl Selector {
     pub(super) fn matches(&self, name: &str) -> bool {
         match self {
-            Self::Name(own) => **own == *name,
+            Self::Name(selected) => **selected == *name,
             Self::Pattern(pattern) => pattern.matches(name),
         }
     }

@@ -97,9 +97,9 @@ mod tests {
     fn numbered_names_spread_evenly() {
         for count in 2..=16 {
             for index in 0..count {
-                let own = (0..4000).filter(|n| Shard { index, count }.owns(&format!("orders-{n}"))).count();
-                let share = own as f64 * f64::from(count) / 4000.0;
-                assert!((0.75..1.25).contains(&share), "{index}/{count} has {own}");
+                let owned = (0..4000).filter(|n| Shard { index, count }.owns(&format!("orders-{n}"))).count();
+                let share = owned as f64 * f64::from(count) / 4000.0;
+                assert!((0.75..1.25).contains(&share), "{index}/{count} has {owned}");
             }
         }
     }

@@ -16,7 +16,7 @@ pub(super) enum Wait {
     No,
     /// And not at all for one that was late last time.
     Briefly(Duration),
-    ToTheEnd,
+    UntilFinished,
 }
 
 /// A wait that has begun, shared by all errands so that their delays do not add up.
@@ -33,37 +33,37 @@ impl Wait {
 }
 
 impl Deadline {
-    pub(super) fn without_grace(self) -> Self {
+    pub(super) fn skipping_wait(self) -> Self {
         match self.wait {
             Wait::Briefly(_) => Self { wait: Wait::No, ..self },
-            Wait::No | Wait::ToTheEnd => self,
+            Wait::No | Wait::UntilFinished => self,
         }
     }
 }
 
-pub(super) struct Done<T> {
+pub(super) struct Finished<T> {
     pub outcome: Result<T, Error>,
     pub took: Duration,
     pub at: Timestamp,
 }
 
 /// At most one task at a time, which ends when this is dropped.
-pub(super) struct Errand<T> {
+pub(super) struct BackgroundRequest<T> {
     client: Option<BrokerClient>,
-    task: JoinSet<(Option<BrokerClient>, Done<T>)>,
+    task: JoinSet<(Option<BrokerClient>, Finished<T>)>,
     last_took: Duration,
     /// Set once a poll has waited for the running task in vain.
     overdue: bool,
 }
 
-impl<T> Default for Errand<T> {
+impl<T> Default for BackgroundRequest<T> {
     fn default() -> Self {
         Self { client: None, task: JoinSet::new(), last_took: Duration::ZERO, overdue: false }
     }
 }
 
-impl<T: Send + 'static> Errand<T> {
-    pub(super) fn is_away(&self) -> bool {
+impl<T: Send + 'static> BackgroundRequest<T> {
+    pub(super) fn is_running(&self) -> bool {
         !self.task.is_empty()
     }
 
@@ -83,13 +83,13 @@ impl<T: Send + 'static> Errand<T> {
                 }
                 Err(error) => (None, Err(error)),
             };
-            (client, Done { outcome, took: started.elapsed(), at: now() })
+            (client, Finished { outcome, took: started.elapsed(), at: now() })
         });
     }
 
-    pub(super) async fn finish(&mut self, deadline: Deadline) -> Option<Done<T>> {
+    pub(super) async fn finish(&mut self, deadline: Deadline) -> Option<Finished<T>> {
         let joined = match deadline.wait {
-            Wait::ToTheEnd => self.task.join_next().await,
+            Wait::UntilFinished => self.task.join_next().await,
             Wait::Briefly(grace) if !self.overdue && self.last_took < grace => {
                 let joined = timeout_at(deadline.began + grace, self.task.join_next()).await;
                 self.overdue = joined.is_err();

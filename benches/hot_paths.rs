@@ -1,119 +1,83 @@
 //! The code that a poll and a scrape spend their time in, without a network: `cargo bench --bench hot_paths`.
 
-use std::hint::black_box;
+#[expect(dead_code, unused_imports, reason = "the benchmark needs only a part of the simulator")]
+#[path = "../tests/simulation/simulator/mod.rs"]
+mod simulator;
+
+use std::collections::HashMap;
 use std::io;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_main};
 use harness::simulated::record_batch;
 use plimsoll::config::MetricsConfig;
 use plimsoll::kafka::BatchReader;
 use plimsoll::metrics::SnapshotStore;
-use plimsoll::model::{
-    BrokerIds, BrokerMetadata, Commit, GroupCommits, GroupKind, GroupState, ListedGroup, Listing, Metadata,
-    Name, OffsetKind, PartitionMetadata, Settings, Snapshot, Timestamp, TopicCommits, TopicMetadata,
-    TopicOffsets, Tracker,
-};
+use plimsoll::model::{Settings, Snapshot};
 use plimsoll::telemetry::Telemetry;
+use simulator::{Cluster, Exporter, SECOND, Topic};
 
 const TOPICS: usize = 3000;
 const PARTITIONS: i32 = 5;
 const GROUPS: usize = 2000;
 const TOPICS_PER_GROUP: usize = 10;
 const COMMITS: u64 = (GROUPS * TOPICS_PER_GROUP) as u64 * PARTITIONS as u64;
-const BROKER: i32 = 1;
 
-/// What the brokers say in one poll. Every log and commit has moved since the last, and a group in five lags.
-struct Answers {
-    now: Timestamp,
-    metadata: Metadata,
-    listing: Listing,
-    commits: Vec<GroupCommits>,
-    offsets: [(OffsetKind, Vec<TopicOffsets>); 3],
-}
-
-impl Answers {
-    fn of_poll(poll: i64) -> Self {
-        let topic = |n: usize| Name::from(format!("topic-{}", n % TOPICS));
-        let group = |n: usize| Name::from(format!("group-{n}"));
-        let end = 1000 + 100 * poll;
-
-        let replicas = || BrokerIds::from_slice(&[BROKER]);
-        let partition = |index| PartitionMetadata {
-            index,
-            leader: Some(BROKER),
-            leader_epoch: Some(0),
-            replicas: replicas(),
-            in_sync: replicas(),
-        };
-        let topics = (0..TOPICS).map(|n| TopicMetadata {
-            name: topic(n),
-            id: None,
-            internal: false,
-            partitions: (0..PARTITIONS).map(partition).collect(),
-        });
-        let brokers = vec![BrokerMetadata { id: BROKER, address: "kafka:9092".to_owned(), rack: None }];
-        let listed =
-            |n| ListedGroup { name: group(n), kind: GroupKind::Classic, state: Some(GroupState::Empty) };
-        let commits = (0..GROUPS).map(|n| {
-            let offset = if n % 5 == 0 { end - 1 - n as i64 / 5 } else { end };
-            let topics = (0..TOPICS_PER_GROUP).map(|nth| TopicCommits {
-                topic: topic(n * 7 + nth),
-                partitions: (0..PARTITIONS)
-                    .map(|partition| Commit { partition, offset, share_lag: None })
-                    .collect(),
-            });
-            GroupCommits { group: group(n), topics: topics.collect() }
-        });
-        let all_at = |offset| {
-            let partitions = || (0..PARTITIONS).map(|partition| (partition, offset)).collect();
-            (0..TOPICS).map(|n| TopicOffsets { topic: topic(n), partitions: partitions() }).collect()
-        };
-        Self {
-            now: Timestamp::from_millis(1_800_000_000_000 + 15_000 * poll),
-            metadata: Metadata { cluster_id: None, brokers, topics: topics.collect() },
-            listing: Listing { broker: BROKER, groups: (0..GROUPS).map(listed).collect() },
-            commits: commits.collect(),
-            offsets: [
-                (OffsetKind::End, all_at(end)),
-                (OffsetKind::Start, all_at(0)),
-                (OffsetKind::Stable, all_at(end)),
-            ],
+/// Each poll interval, every partition gets 100 records.
+fn cluster() -> Cluster {
+    let mut cluster = Cluster::new(0, 1);
+    for number in 0..TOPICS {
+        let mut topic = Topic::new(&format!("topic-{number}"), 0);
+        topic.load.records_per_second = f64::from(PARTITIONS) * 100.0 / 15.0;
+        cluster.create(topic, PARTITIONS as usize, 1);
+    }
+    for number in 0..GROUPS {
+        let group = cluster.groups.entry(format!("group-{number}")).or_default();
+        for nth in 0..TOPICS_PER_GROUP {
+            let topic = &*format!("topic-{}", (number * 7 + nth) % TOPICS).leak();
+            group.commits.extend((0..PARTITIONS).map(|partition| ((topic, partition), 0)));
         }
     }
+    cluster
+}
 
-    fn give_to(self, tracker: &mut Tracker) -> Snapshot {
-        tracker.begin_poll(self.now);
-        tracker.observe_metadata(self.metadata);
-        tracker.observe_broker(BROKER, true);
-        tracker.observe_listings(vec![self.listing]);
-        black_box(tracker.groups_to_fetch());
-        tracker.observe_commits(Some(BROKER), self.commits);
-        for (kind, offsets) in self.offsets {
-            black_box(tracker.offsets_wanted(kind));
-            tracker.observe_offsets(kind, offsets, self.now, self.now);
+/// Lets one interval pass, in which every log and every commit moves. One group in five lags.
+fn advance(cluster: &mut Cluster) {
+    cluster.run(SECOND * 15);
+    let topics: HashMap<_, _> = cluster.topics.iter().map(|topic| (&*topic.name, topic)).collect();
+    for (number, group) in (0..).zip(cluster.groups.values_mut()) {
+        let lag = if number % 5 == 0 { 1 + number / 5 } else { 0 };
+        for (&(topic, partition), commit) in &mut group.commits {
+            *commit = (topics[topic].partitions[partition as usize].log().end - lag).max(0);
         }
-        black_box(tracker.plan_reads(self.now));
-        tracker.finish_poll(self.now)
     }
 }
 
-/// One whose trend window is full.
-fn seasoned_tracker(polls: &mut impl Iterator<Item = Answers>) -> (Tracker, Snapshot) {
-    let mut tracker = Tracker::new("bench".into(), Settings::default());
-    let snapshot = polls.take(25).map(|answers| answers.give_to(&mut tracker)).last().unwrap();
+/// Polls until the trend window is full.
+fn warm_up(cluster: &mut Cluster, exporter: &mut Exporter) -> Snapshot {
+    let poll = |_| {
+        advance(cluster);
+        exporter.poll(cluster)
+    };
+    let snapshot = (0..25).map(poll).last().unwrap();
     assert_eq!(snapshot.groups.len(), GROUPS);
-    (tracker, snapshot)
+    snapshot
 }
 
-fn poll_and_page(criterion: &mut Criterion) {
-    let mut polls = (0..).map(Answers::of_poll);
-    let (mut tracker, snapshot) = seasoned_tracker(&mut polls);
+fn poll_and_scrape(criterion: &mut Criterion) {
+    let (mut cluster, mut exporter) = (cluster(), Exporter::new(Settings::default()));
+    let snapshot = warm_up(&mut cluster, &mut exporter);
     let mut group = criterion.benchmark_group("100000 commits");
     group.throughput(Throughput::Elements(COMMITS));
+    // This includes the time that the simulator takes to build its replies.
     group.bench_function("tracker poll", |bencher| {
-        let poll = |answers: Answers| answers.give_to(&mut tracker);
-        bencher.iter_batched(|| polls.next().unwrap(), poll, BatchSize::PerIteration);
+        let mut timed_poll = || {
+            advance(&mut cluster);
+            let began = Instant::now();
+            let _snapshot = exporter.poll(&mut cluster);
+            began.elapsed()
+        };
+        bencher.iter_custom(|polls| (0..polls).map(|_| timed_poll()).sum());
     });
 
     let store = SnapshotStore::new(Telemetry::new(), MetricsConfig::default());
@@ -149,6 +113,6 @@ criterion_group! {
         .sample_size(10)
         .warm_up_time(Duration::from_millis(500))
         .measurement_time(Duration::from_secs(2));
-    targets = poll_and_page, batch_reader
+    targets = poll_and_scrape, batch_reader
 }
 criterion_main!(hot_paths);

@@ -1,4 +1,4 @@
-//! Requests that run beside the poll on a connection of their own, because a broker may take long over
+//! Requests that run in the background on a connection of their own, because a broker may take long over
 //! them or never answer.
 
 use std::time::Duration;
@@ -6,20 +6,23 @@ use std::time::Duration;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 
-use super::now;
+use super::clock;
 use crate::kafka::{Admin, BrokerClient, Error, unwind};
 use crate::model::{BrokerId, Reason, Timestamp};
 
-/// How long a poll waits for its errands.
+/// The longest that the daemon delays a snapshot for background requests.
+pub(super) const BACKGROUND_WAIT: Duration = Duration::from_secs(2);
+
+/// How long a poll waits for its background requests.
 #[derive(Clone, Copy)]
 pub(super) enum Wait {
     No,
-    /// And not at all for one that was late last time.
-    Briefly(Duration),
+    /// For [`BACKGROUND_WAIT`], and not at all for a request that took longer than that last time.
+    Briefly,
     UntilFinished,
 }
 
-/// A wait that has begun, shared by all errands so that their delays do not add up.
+/// A wait that has begun, shared by all requests so that their delays do not add up.
 #[derive(Clone, Copy)]
 pub(super) struct Deadline {
     wait: Wait,
@@ -33,9 +36,10 @@ impl Wait {
 }
 
 impl Deadline {
+    /// For a broker that is not answering. The daemon does not wait for it, but a command still does.
     pub(super) fn skipping_wait(self) -> Self {
         match self.wait {
-            Wait::Briefly(_) => Self { wait: Wait::No, ..self },
+            Wait::Briefly => Self { wait: Wait::No, ..self },
             Wait::No | Wait::UntilFinished => self,
         }
     }
@@ -47,12 +51,12 @@ pub(super) struct Finished<T> {
     pub at: Timestamp,
 }
 
-/// At most one task at a time, which ends when this is dropped.
+/// Runs at most one request at a time, and keeps its connection for the next. Dropping it cancels the request.
 pub(super) struct BackgroundRequest<T> {
     client: Option<BrokerClient>,
     task: JoinSet<(Option<BrokerClient>, Finished<T>)>,
     last_took: Duration,
-    /// Set once a poll has waited for the running task in vain.
+    /// Whether a poll has already waited for the running request and given up.
     overdue: bool,
 }
 
@@ -67,13 +71,13 @@ impl<T: Send + 'static> BackgroundRequest<T> {
         !self.task.is_empty()
     }
 
-    /// Sends `work` off with the client for `broker`, which it hands back. The errand must not be away.
-    pub(super) fn start<F>(&mut self, cluster: &Admin, broker: BrokerId, work: impl FnOnce(BrokerClient) -> F)
+    /// Spawns `work` with a client for `broker`, which it must return. No request may be running.
+    pub(super) fn start<F>(&mut self, admin: &Admin, broker: BrokerId, work: impl FnOnce(BrokerClient) -> F)
     where
         F: Future<Output = (BrokerClient, Result<T, Error>)> + Send + 'static,
     {
         let started = Instant::now();
-        let work = cluster.broker_client(broker, self.client.take()).map(work);
+        let work = admin.broker_client(broker, self.client.take()).map(work);
         self.overdue = false;
         self.task.spawn(async move {
             let (client, outcome) = match work {
@@ -83,19 +87,20 @@ impl<T: Send + 'static> BackgroundRequest<T> {
                 }
                 Err(error) => (None, Err(error)),
             };
-            (client, Finished { outcome, took: started.elapsed(), at: now() })
+            (client, Finished { outcome, took: started.elapsed(), at: clock::now() })
         });
     }
 
+    /// `None` if no request was started, or it is still running at the deadline.
     pub(super) async fn finish(&mut self, deadline: Deadline) -> Option<Finished<T>> {
         let joined = match deadline.wait {
             Wait::UntilFinished => self.task.join_next().await,
-            Wait::Briefly(grace) if !self.overdue && self.last_took < grace => {
-                let joined = timeout_at(deadline.began + grace, self.task.join_next()).await;
+            Wait::Briefly if !self.overdue && self.last_took < BACKGROUND_WAIT => {
+                let joined = timeout_at(deadline.began + BACKGROUND_WAIT, self.task.join_next()).await;
                 self.overdue = joined.is_err();
                 joined.ok().flatten()
             }
-            Wait::Briefly(_) | Wait::No => self.task.try_join_next(),
+            Wait::Briefly | Wait::No => self.task.try_join_next(),
         };
         let (client, done) = unwind(joined?);
         self.client = client;

@@ -1,4 +1,4 @@
-//! The two clocks that the model is told: see `model::ClockOffset`.
+//! Reads the monotonic clock and the wall clock for the model. See `model::ClockOffset`.
 
 use std::sync::LazyLock;
 use std::time::{Instant, SystemTime};

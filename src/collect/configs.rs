@@ -1,49 +1,53 @@
-//! Topic settings: all of them now and then, and a new topic's at once.
+//! Reads topic settings in the background.
 
 use std::collections::HashSet;
 
-use super::Context;
 use super::background::{BackgroundRequest, Deadline};
-use super::report::{Run, missing_acl};
-use crate::kafka::Partial;
-use crate::model::{Collector, Filter, Metadata, Name, Reason, Right, TopicConfig};
+use super::report::Run;
+use crate::kafka::{Admin, Partial};
+use crate::model::{BackgroundReply, Collector, Filter, Metadata, Name, Problem, Reason, Right, TopicConfig};
 
 #[derive(Default)]
 pub(super) struct Configs {
     request: BackgroundRequest<Partial<(Name, TopicConfig)>>,
-    /// These are asked about again only after a period. Other topics' answers do not end their problem.
+    /// The topics without the DescribeConfigs ACL. They are seldom asked about, and the collector must go on
+    /// reporting them when a run covers only other topics.
     denied: HashSet<Name>,
-    /// Whether the last run left a problem that only another run can end.
+    /// Whether the last run had a problem. Another run then starts even with no topic due, so that it can clear.
     failing: bool,
     asked: Vec<Name>,
 }
 
 impl Configs {
     /// Forgets the refusals of topics that are deleted or no longer watched.
-    pub(super) fn begin_poll(&mut self, metadata: &Metadata, watched: &Filter) {
+    pub(super) fn forget_unwatched(&mut self, metadata: &Metadata, watched: &Filter) {
         if !self.denied.is_empty() {
             let still_denied = metadata.topics.iter().filter_map(|topic| self.denied.take(&topic.name));
             self.denied = still_denied.filter(|topic| watched.admits(topic)).collect();
         }
     }
 
-    pub(super) fn start(&mut self, context: &Context) {
-        let Some(broker) = context.cluster.any_broker().filter(|_| !self.request.is_running()) else {
+    pub(super) fn start(&mut self, admin: &Admin, topics: Vec<Name>) {
+        let Some(broker) = admin.any_broker().filter(|_| !self.request.is_running()) else {
             return;
         };
-        let topics = context.tracker.configs_wanted();
         if !topics.is_empty() || self.failing {
             self.asked.clone_from(&topics);
-            self.request.start(&context.cluster, broker, |mut client| async move {
+            self.request.start(admin, broker, |mut client| async move {
                 let configs = client.topic_configs(&topics).await;
                 (client, configs)
             });
         }
     }
 
-    pub(super) async fn finish(&mut self, context: &mut Context, deadline: Deadline) {
-        let Some(done) = self.request.finish(deadline).await else { return };
-        let mut run = Run::start(Collector::Configs).lasting(done.took);
+    pub(super) async fn finish(
+        &mut self,
+        deadline: Deadline,
+        mut on_reply: impl FnMut(BackgroundReply) -> Option<Problem>,
+    ) -> Option<Run> {
+        let done = self.request.finish(deadline).await?;
+        let mut run = Run::start(Collector::Configs);
+        run.add_time(done.took);
         let asked = std::mem::take(&mut self.asked);
         let (Partial { items, refusals, .. }, failure) = match done.outcome {
             Ok(mut reply) => {
@@ -62,7 +66,7 @@ impl Configs {
             if reason == Reason::Unauthorized {
                 self.denied.insert(refusal.name.clone());
             }
-            // Anything else may pass, as a new topic does that this broker has yet to hear of.
+            // After any other error the next poll asks again: this broker may not know a new topic yet.
             if matches!(reason, Reason::Unauthorized | Reason::Unsupported) {
                 configs.push((refusal.name.clone(), None));
             }
@@ -70,20 +74,20 @@ impl Configs {
                 run.refuse(refusal);
             }
         }
-        context.tracker.observe_configs(configs);
+        on_reply(BackgroundReply::Configs(configs));
         match failure {
-            // A service without topic settings has nothing that we are blind to.
+            // Some hosted services have no DescribeConfigs. That is not a failure.
             Some(error) if error.reason() == Reason::Unsupported => {
-                context.tracker.observe_configs(asked.into_iter().map(|topic| (topic, None)).collect());
+                on_reply(BackgroundReply::Configs(asked.into_iter().map(|topic| (topic, None)).collect()));
             }
             Some(error) => run.fail(error),
             None => {}
         }
 
         if !self.denied.is_empty() {
-            run.add(missing_acl(Right::DESCRIBE_TOPIC_CONFIGS));
+            run.add(Problem::missing(Right::DESCRIBE_TOPIC_CONFIGS));
         }
         self.failing = run.has_failed();
-        context.report(run);
+        Some(run)
     }
 }

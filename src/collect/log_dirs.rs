@@ -1,13 +1,12 @@
-//! Every broker's log directories: capacity on each poll, and replica sizes when they are due.
+//! Reads each broker's log directories in the background.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::Context;
 use super::background::{BackgroundRequest, Deadline};
 use super::report::Run;
 use crate::kafka::{Admin, Error};
-use crate::model::{BrokerId, Collector, LogDirReading, Problem};
+use crate::model::{BackgroundReply, BrokerId, Collector, LogDirReading, Problem, SizesWanted};
 
 #[derive(Default)]
 pub(super) struct LogDirs {
@@ -17,30 +16,24 @@ pub(super) struct LogDirs {
 #[derive(Default)]
 struct Broker {
     request: BackgroundRequest<Vec<LogDirReading>>,
-    /// Stands until the broker answers, so that the others' answers do not make the collector look well.
+    /// Kept until this broker answers, so that other brokers' replies do not make the collector look healthy.
     failure: Option<Error>,
     /// Likewise for a reply that had no error, but lacked replicas.
     incomplete: Option<Problem>,
 }
 
-/// The brokers whose disks are ours to watch.
-pub(super) fn watched(cluster: &Admin, sidecar_of: Option<BrokerId>) -> Vec<BrokerId> {
-    sidecar_of.map_or_else(|| cluster.brokers().collect(), |broker| vec![broker])
-}
-
 impl LogDirs {
-    pub(super) fn start(&mut self, context: &Context, sidecar_of: Option<BrokerId>) {
-        let watched = watched(&context.cluster, sidecar_of);
-        self.brokers.retain(|id, _| watched.contains(id));
-        for id in watched {
+    /// Forgets any broker that is not in `requests`.
+    pub(super) fn start(&mut self, admin: &Admin, requests: Vec<(BrokerId, SizesWanted)>) {
+        self.brokers.retain(|id, _| requests.iter().any(|(broker, _)| broker == id));
+        for (id, sizes) in requests {
             let Broker { request, .. } = self.brokers.entry(id).or_default();
             if !request.is_running() {
-                let with_sizes = context.tracker.sizes_due(id);
-                let only = with_sizes.then(|| context.tracker.replicas_wanted(id)).flatten();
-                request.start(&context.cluster, id, move |mut client| async move {
-                    let dirs = match only {
-                        Some(replicas) => client.log_dirs_of(replicas).await,
-                        None => client.log_dirs(with_sizes).await,
+                request.start(admin, id, move |mut client| async move {
+                    let dirs = match sizes {
+                        SizesWanted::None => client.log_dirs(false).await,
+                        SizesWanted::All => client.log_dirs(true).await,
+                        SizesWanted::Only(replicas) => client.log_dirs_of(replicas).await,
                     };
                     (client, dirs)
                 });
@@ -48,28 +41,33 @@ impl LogDirs {
         }
     }
 
-    pub(super) async fn finish(&mut self, context: &mut Context, deadline: Deadline) {
+    /// `None` if no broker's request has finished.
+    pub(super) async fn finish(
+        &mut self,
+        admin: &Admin,
+        deadline: Deadline,
+        mut on_reply: impl FnMut(BackgroundReply) -> Option<Problem>,
+    ) -> Option<Run> {
         let mut slowest: Option<Duration> = None;
         for (&id, broker) in &mut self.brokers {
-            // A broker that sits out the poll has cost enough time already.
-            let deadline = if context.cluster.is_answering(id) { deadline } else { deadline.skipping_wait() };
+            // A broker that this poll is skipping has already cost it a timeout.
+            let deadline = if admin.is_answering(id) { deadline } else { deadline.skipping_wait() };
             let Some(done) = broker.request.finish(deadline).await else { continue };
             slowest = slowest.max(Some(done.took));
             broker.failure = done.outcome.as_ref().err().cloned();
             let dirs = done.outcome.map_err(|error| error.reason());
-            broker.incomplete = context.tracker.observe_log_dirs(id, dirs, done.at);
+            broker.incomplete = on_reply(BackgroundReply::LogDirs { broker: id, dirs, answered: done.at });
         }
-        if let Some(took) = slowest {
-            let mut run = Run::start(Collector::LogDirs).lasting(took);
-            for broker in self.brokers.values() {
-                if let Some(error) = &broker.failure {
-                    run.fail(error.clone());
-                }
-                if let Some(problem) = &broker.incomplete {
-                    run.add(problem.clone());
-                }
+        let mut run = Run::start(Collector::LogDirs);
+        run.add_time(slowest?);
+        for broker in self.brokers.values() {
+            if let Some(error) = &broker.failure {
+                run.fail(error.clone());
             }
-            context.report(run);
+            if let Some(problem) = &broker.incomplete {
+                run.add(problem.clone());
+            }
         }
+        Some(run)
     }
 }

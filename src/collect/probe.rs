@@ -10,6 +10,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, MissedTickBehavior};
 use tracing::{info, warn};
 
+use super::poller::WAIT_AFTER_TIMEOUT;
 use crate::config::{ClusterConfig, ProbeConfig};
 use crate::kafka::probe::{Outcome, Prober, Route};
 use crate::kafka::{Admin, Binding, Connector, Error, Timeouts};
@@ -70,7 +71,7 @@ struct Probe<'a> {
     binding: &'a Binding,
     settings: &'a ProbeConfig,
     series: &'a ProbeTelemetry,
-    cluster: Admin,
+    admin: Admin,
     prober: Prober,
     route: Route,
     brokers: BTreeMap<BrokerId, ProbedBroker>,
@@ -80,7 +81,7 @@ struct Probe<'a> {
 struct ProbedBroker {
     first_listed: Instant,
     last_listed: Instant,
-    /// Why it leads no partition of the topic, if it does not. `None` while one is on its way.
+    /// Why it leads no partition of the topic, if it does not. `None` while one is being created.
     cannot_probe: Option<(Stage, String)>,
 }
 
@@ -94,13 +95,13 @@ impl<'a> Probe<'a> {
     ) -> Result<Self, Box<dyn StdError>> {
         let connector = Connector::new(&config.security, &config.client_id, telemetry.clone())?;
         let connector = connector.with_binding(binding.clone());
-        let timeouts = Timeouts { step: config.request_timeout, after_timeout: super::WAIT_AFTER_TIMEOUT };
-        let cluster = Admin::new(connector.clone(), &config.bootstrap_servers, timeouts);
+        let timeouts = Timeouts { step: config.request_timeout, after_timeout: WAIT_AFTER_TIMEOUT };
+        let admin = Admin::new(connector.clone(), &config.bootstrap_servers, timeouts);
         Ok(Self {
             binding,
             settings,
             series,
-            cluster: cluster.with_only_topic(&settings.topic),
+            admin: admin.with_only_topic(&settings.topic),
             prober: Prober::start(connector, settings.clone())?,
             route: Route::default(),
             brokers: BTreeMap::new(),
@@ -115,7 +116,7 @@ impl<'a> Probe<'a> {
         rounds.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             rounds.tick().await;
-            match self.cluster.metadata().await {
+            match self.admin.metadata().await {
                 Ok(metadata) => self.place_partitions(&metadata).await,
                 // librdkafka would write to whichever cluster has taken a broker's address.
                 Err(error) if error.reason() == Reason::WrongCluster => {
@@ -124,10 +125,10 @@ impl<'a> Probe<'a> {
                         probed.cannot_probe = Some((Stage::Setup, error.to_string()));
                     }
                 }
-                // The poll reports it. Like an application, we go on with what we knew.
+                // The poller reports this error. Like an application, the probe goes on with its last metadata.
                 Err(_) => {}
             }
-            self.cluster.end_poll(false);
+            self.admin.end_poll(false);
             let Some(mut outcomes) = self.prober.round(self.route.clone()).await else {
                 return "its thread panicked".into();
             };
@@ -154,11 +155,11 @@ impl<'a> Probe<'a> {
                 .iter()
                 .any(|partition| partition.leader == Some(*id) || partition.replicas.first() == Some(id))
         };
-        let without_partition: Vec<_> = self.cluster.brokers().filter(|id| !has_partition(id)).collect();
+        let without_partition: Vec<_> = self.admin.brokers().filter(|id| !has_partition(id)).collect();
         let refusals = self.add_partitions(partitions.len(), &without_partition).await;
 
         let now = Instant::now();
-        for id in self.cluster.brokers() {
+        for id in self.admin.brokers() {
             self.series.add_broker(id);
             let new = ProbedBroker { first_listed: now, last_listed: now, cannot_probe: None };
             self.brokers.entry(id).or_insert(new).last_listed = now;
@@ -180,7 +181,7 @@ impl<'a> Probe<'a> {
         }
     }
 
-    /// Gives each of `without_partition` a partition. Returns why, for those that cannot have one.
+    /// Gives each of `without_partition` a partition. Returns the reason for each broker that cannot have one.
     async fn add_partitions(
         &self,
         existing: usize,
@@ -192,12 +193,12 @@ impl<'a> Probe<'a> {
             return BTreeMap::new();
         }
         // A rebalancer that keeps moving partitions off a broker must not make the topic grow for ever.
-        if existing >= 16 + 4 * self.cluster.brokers().count() {
+        if existing >= 16 + 4 * self.admin.brokers().count() {
             return for_all(format!(
                 "{topic} has {existing} partitions already; delete it, and it is made anew"
             ));
         }
-        let refusals = self.cluster.extend_probe_topic(topic, existing, without_partition).await;
+        let refusals = self.admin.extend_probe_topic(topic, existing, without_partition).await;
         let explain = |error: Error| match error.reason() {
             Reason::Unauthorized => format!("{error}; {}", acls_needed(topic)),
             _ if error.is_invalid_assignment() => {
@@ -227,7 +228,7 @@ impl<'a> Probe<'a> {
     }
 }
 
-/// The lowest, so that the choice is the same in every round.
+/// Each leader's lowest partition, so that the choice is the same in every round.
 fn one_per_leader(partitions: &[PartitionMetadata]) -> BTreeMap<BrokerId, i32> {
     let mut chosen = BTreeMap::new();
     for (leader, index) in

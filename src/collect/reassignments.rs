@@ -1,38 +1,46 @@
-//! The partitions that are being moved between brokers.
+//! Reads, in the background, which partitions are being moved between brokers.
 
-use super::Context;
 use super::background::{BackgroundRequest, Deadline};
 use super::report::Run;
-use crate::model::{BrokerId, Collector, Reason, Reassignment};
+use crate::kafka::Admin;
+use crate::model::{BackgroundReply, BrokerId, Collector, Problem, Reason, Reassignment};
 
 #[derive(Default)]
 pub(super) struct Reassignments {
     request: BackgroundRequest<Vec<Reassignment>>,
-    /// Kept while it answers: with KRaft, Metadata names a random broker as the controller every time.
+    /// The broker to ask. It is kept while it answers, because with KRaft each Metadata reply names a random
+    /// broker as the controller.
     broker: Option<BrokerId>,
 }
 
 impl Reassignments {
-    pub(super) fn start(&mut self, context: &Context) {
-        let cluster = &context.cluster;
-        let mut candidates = self.broker.into_iter().chain(cluster.controller());
-        self.broker = candidates.find(|id| cluster.is_answering(*id)).or_else(|| cluster.any_broker());
+    pub(super) fn start(&mut self, admin: &Admin) {
+        let mut candidates = self.broker.into_iter().chain(admin.controller());
+        self.broker = candidates.find(|id| admin.is_answering(*id)).or_else(|| admin.any_broker());
         if let Some(broker) = self.broker.filter(|_| !self.request.is_running()) {
-            self.request.start(cluster, broker, |mut client| async move {
+            self.request.start(admin, broker, |mut client| async move {
                 let moves = client.reassignments().await;
                 (client, moves)
             });
         }
     }
 
-    pub(super) async fn finish(&mut self, context: &mut Context, deadline: Deadline) {
-        let answering = self.broker.is_some_and(|id| context.cluster.is_answering(id));
+    pub(super) async fn finish(
+        &mut self,
+        admin: &Admin,
+        deadline: Deadline,
+        mut on_reply: impl FnMut(BackgroundReply) -> Option<Problem>,
+    ) -> Option<Run> {
+        let answering = self.broker.is_some_and(|id| admin.is_answering(id));
         let deadline = if answering { deadline } else { deadline.skipping_wait() };
-        let Some(done) = self.request.finish(deadline).await else { return };
-        let mut run = Run::start(Collector::Reassignments).lasting(done.took);
+        let done = self.request.finish(deadline).await?;
+        let mut run = Run::start(Collector::Reassignments);
+        run.add_time(done.took);
         match done.outcome {
-            Ok(moves) => context.tracker.observe_reassignments(moves),
-            // A service that hides its reassignments leaves nothing for an operator to mend.
+            Ok(moves) => {
+                on_reply(BackgroundReply::Reassignments(moves));
+            }
+            // Some hosted services do not list reassignments. An operator cannot fix that, so it is not a failure.
             Err(error) if error.reason() == Reason::Unsupported => {}
             Err(error) => {
                 if error.is_misdirected() {
@@ -41,6 +49,6 @@ impl Reassignments {
                 run.fail(error);
             }
         }
-        context.report(run);
+        Some(run)
     }
 }

@@ -1,18 +1,19 @@
-//! Turns a collector's errors into the problems of its health series, a count, and few log lines.
+//! Turns a collector's errors into health series, error counts and rate-limited log lines.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::clock;
 use crate::config::Address;
 use crate::kafka::{Error, Partial, Refusal};
-use crate::model::{Collector, Name, Problem, Reason, Right};
+use crate::model::{Collector, CollectorRun, Name, Problem, Reason, Right};
 use crate::telemetry::{ClusterTelemetry, Throttle};
 
-/// How often a fault that goes on is logged again.
+/// How often an error that persists is logged again.
 const REPEAT_ONGOING_AFTER: Duration = Duration::from_secs(600);
-/// How often at most a fault that comes and goes is logged.
+/// How often at most an error that comes and goes is logged.
 const REPEAT_FLAPPING_AFTER: Duration = Duration::from_secs(60);
 /// Group names can be very long.
 pub(super) const MAX_NAME_CHARS: usize = 120;
@@ -26,7 +27,7 @@ pub(super) struct Run {
 }
 
 struct MergedError {
-    /// Errors with the same key are the same fault. A missing right is the same on every broker.
+    /// Errors with the same key are merged. A missing ACL has no broker in its key, as it is the same on all.
     key: (Reason, Option<Right>, Option<Address>),
     problem: Problem,
     /// The first group or topic that was refused, and how many were.
@@ -38,17 +39,9 @@ impl Run {
         Self { collector, started: Instant::now(), took: None, errors: Vec::new() }
     }
 
-    pub(super) fn collector(&self) -> Collector {
-        self.collector
-    }
-
-    /// For a run that was not one stretch of time.
-    pub(super) fn lasting(self, took: Duration) -> Self {
-        Self { took: Some(took), ..self }
-    }
-
-    pub(super) fn duration(&self) -> Duration {
-        self.took.unwrap_or_else(|| self.started.elapsed())
+    /// For a run that was not one stretch of time: its duration is then the sum of what is added here.
+    pub(super) fn add_time(&mut self, took: Duration) {
+        *self.took.get_or_insert_default() += took;
     }
 
     pub(super) fn has_failed(&self) -> bool {
@@ -59,20 +52,21 @@ impl Run {
         self.merge(error, None);
     }
 
+    /// A group or topic that has been deleted since it was listed is no error.
     pub(super) fn refuse(&mut self, refusal: Refusal) {
         if !refusal.error.is_gone() {
             self.merge(refusal.error, Some(refusal.name));
         }
     }
 
-    /// Notes what failed or was refused, and gives the rest.
-    pub(super) fn record_errors<T>(&mut self, answer: Partial<T>) -> Vec<T> {
-        answer.failures.into_iter().for_each(|failure| self.fail(failure.error));
-        answer.refusals.into_iter().for_each(|refusal| self.refuse(refusal));
-        answer.items
+    /// Records the reply's errors, and returns its items.
+    pub(super) fn record_errors<T>(&mut self, reply: Partial<T>) -> Vec<T> {
+        reply.failures.into_iter().for_each(|failure| self.fail(failure.error));
+        reply.refusals.into_iter().for_each(|refusal| self.refuse(refusal));
+        reply.items
     }
 
-    /// Adds a problem that no broker's error stands behind in this run.
+    /// Adds a problem that does not come from a request of this run.
     pub(super) fn add(&mut self, problem: Problem) {
         let key = (problem.reason, problem.missing_right, None);
         if self.errors.iter().all(|merged| merged.key != key) {
@@ -95,6 +89,21 @@ impl Run {
     }
 }
 
+/// The runs of one poll that have begun and not ended.
+#[derive(Default)]
+pub(super) struct Runs(BTreeMap<Collector, Run>);
+
+impl Runs {
+    /// A run begins with its collector's first request.
+    pub(super) fn of(&mut self, collector: Collector) -> &mut Run {
+        self.0.entry(collector).or_insert_with(|| Run::start(collector))
+    }
+
+    pub(super) fn take(&mut self, collector: Collector) -> Run {
+        self.0.remove(&collector).unwrap_or_else(|| Run::start(collector))
+    }
+}
+
 impl MergedError {
     fn into_problem(mut self) -> Problem {
         if let Some((name, count)) = self.refused {
@@ -109,16 +118,12 @@ impl MergedError {
 pub(super) fn problem(error: &Error) -> Problem {
     error.missing_acl().map_or_else(
         || Problem { reason: error.reason(), missing_right: None, message: error.to_string() },
-        missing_acl,
+        Problem::missing,
     )
 }
 
-pub(super) fn missing_acl(right: Right) -> Problem {
-    let message = format!("the {} right on the {} is missing", right.operation, right.resource);
-    Problem { reason: Reason::Unauthorized, missing_right: Some(right), message }
-}
-
-/// A fault in the log. One of a connection has no collector: it fails them all, and is worth one line.
+/// What makes two errors the same for rate limiting. A connection error has no collector in its key: it fails
+/// them all, and one line is enough.
 type LogKey = (Option<Collector>, Reason, Option<Address>);
 
 pub(super) struct Reporter {
@@ -126,10 +131,11 @@ pub(super) struct Reporter {
     ongoing: Throttle<LogKey>,
     recent: Throttle<LogKey>,
     missing_acls: Throttle<Right>,
-    /// What only an upgrade changes.
+    /// Logged once, because only an upgrade of the brokers changes it.
     unsupported: Throttle<Collector>,
-    /// The collectors whose recovery is worth a line, because their failure had one.
+    /// The collectors whose failure was logged, so that their recovery is too.
     warned: HashSet<Collector>,
+    reported: Vec<CollectorRun>,
 }
 
 impl Reporter {
@@ -141,14 +147,17 @@ impl Reporter {
             missing_acls: Throttle::once(),
             unsupported: Throttle::once(),
             warned: HashSet::new(),
+            reported: Vec::new(),
         }
     }
 
-    pub(super) fn report(&mut self, run: Run) -> Vec<Problem> {
+    /// Ends a run: logs and counts its errors, and keeps its result for [`Self::take_reported`].
+    pub(super) fn report(&mut self, run: Run) {
+        let duration = run.took.unwrap_or_else(|| run.started.elapsed());
         let collector = run.collector.as_str();
         if run.errors.is_empty() && self.warned.remove(&run.collector) {
             tracing::info!(collector, "working again");
-            // Otherwise that line would be the last word on a fault that has returned.
+            // If the error returns, it must be logged again, or the log would end with "working again".
             self.ongoing.retain(|(of, ..)| of.is_some_and(|of| of != run.collector));
         }
         let problems = run.errors.into_iter().map(|merged| {
@@ -157,7 +166,7 @@ impl Reporter {
             self.telemetry.record_error(collector, reason.as_str());
             if self.should_log(run.collector, reason, right, broker) {
                 self.warned.insert(run.collector);
-                // Only a refused login or certificate is sure not to pass by itself.
+                // Only failed authentication or TLS is sure to need a person. Anything else may recover.
                 if matches!(reason, Reason::Authentication | Reason::Tls) {
                     tracing::error!(collector, reason = reason.as_str(), "{}", problem.message);
                 } else {
@@ -166,7 +175,17 @@ impl Reporter {
             }
             problem
         });
-        problems.collect()
+        let problems = problems.collect();
+        self.reported.push(CollectorRun {
+            collector: run.collector,
+            duration,
+            problems,
+            ended: clock::now(),
+        });
+    }
+
+    pub(super) fn take_reported(&mut self) -> Vec<CollectorRun> {
+        std::mem::take(&mut self.reported)
     }
 
     fn should_log(

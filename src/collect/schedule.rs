@@ -6,7 +6,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
 use super::background::Wait;
-use super::{BACKGROUND_WAIT, Poller};
+use super::poller::Poller;
 use crate::config::ClusterConfig;
 use crate::model::Snapshot;
 
@@ -18,13 +18,13 @@ pub async fn run(
 ) {
     loop {
         let started = Instant::now();
-        let scope = poller.config.compat.scope();
-        publish(poller.poll_waiting(Wait::Briefly(BACKGROUND_WAIT), scope).await);
+        let scope = poller.config().compat.scope();
+        publish(poller.poll_with(Wait::Briefly, scope).await);
         let ended = Instant::now();
         tracing::debug!(seconds = (ended - started).as_secs_f64(), "poll ended");
         loop {
             tokio::select! {
-                () = sleep_until(next_poll(started, ended, poller.config.model.poll_interval)) => break,
+                () = sleep_until(next_poll(started, ended, poller.config().model.poll_interval)) => break,
                 changed = configs.changed() => {
                     if changed.is_err() {
                         return;

@@ -1,4 +1,4 @@
-//! A sidecar's own look at the broker's volumes. It needs nothing of the broker, not even that it runs.
+//! Measures the volumes that a sidecar has mounted. This works even while the broker is down.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -7,8 +7,7 @@ use std::{io, thread};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout_at};
 
-use super::report::Run;
-use super::{Context, now};
+use super::report::{Reporter, Run};
 use crate::model::{Collector, Problem, Reason, Volume};
 
 pub(super) struct Volumes {
@@ -17,7 +16,7 @@ pub(super) struct Volumes {
 
 struct Mount {
     path: PathBuf,
-    /// A call on a failing disk can hang for good, so no second one is made until it returns.
+    /// A call on a failing disk can hang for ever, so no second one is made until it returns.
     pending: Option<oneshot::Receiver<io::Result<Volume>>>,
     hung: bool,
 }
@@ -36,18 +35,22 @@ impl Volumes {
         self.mounts.iter_mut().for_each(|mount| mount.start(measure));
     }
 
-    pub(super) async fn finish(&mut self, context: &mut Context, timeout: Duration) {
+    pub(super) async fn finish(
+        &mut self,
+        reporter: &mut Reporter,
+        timeout: Duration,
+    ) -> Vec<(String, Option<Volume>)> {
         if self.mounts.is_empty() {
-            return;
+            return Vec::new();
         }
         let mut run = Run::start(Collector::Volumes);
         let deadline = Instant::now() + timeout;
-        let mut failures = Vec::new();
+        let (mut volumes, mut failures) = (Vec::new(), Vec::new());
         for mount in &mut self.mounts {
             let volume = mount.finish(deadline).await;
             let path = mount.path.to_string_lossy();
             let volume = volume.map_err(|error| failures.push(format!("cannot measure {path}: {error}")));
-            context.tracker.observe_volume(&path, volume.ok(), now());
+            volumes.push((path.into_owned(), volume.ok()));
         }
         if !failures.is_empty() {
             run.add(Problem {
@@ -56,7 +59,8 @@ impl Volumes {
                 message: failures.join("; "),
             });
         }
-        context.report(run);
+        reporter.report(run);
+        volumes
     }
 }
 
@@ -65,8 +69,8 @@ impl Mount {
         if self.pending.is_none() {
             let (sender, receiver) = oneshot::channel();
             let path = self.path.clone();
-            // Not the runtime's pool, which would wait for a hung call at shutdown. A thread that cannot
-            // be started drops the sender, and is reported that way.
+            // Tokio's blocking pool would wait for a hung call at shutdown, so this is a plain thread. If it
+            // cannot be started, the sender is dropped, and `finish` reports that.
             drop(
                 thread::Builder::new()
                     .name("statvfs".into())
@@ -91,7 +95,7 @@ impl Mount {
     }
 }
 
-/// The same two figures that a broker reports: usable bytes leave out the blocks reserved for root.
+/// The same two numbers that a broker reports: usable bytes leave out the blocks reserved for root.
 fn measure(path: &Path) -> io::Result<Volume> {
     let stats = rustix::fs::statvfs(path)?;
     let bytes = |blocks: u64| blocks.saturating_mul(stats.f_frsize);

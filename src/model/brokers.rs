@@ -8,9 +8,12 @@ use super::{Broker, BrokerId, Context, FORGET_AFTER, Metadata, Overview, Period,
 
 #[derive(Default)]
 pub(super) struct Brokers {
+    /// Includes brokers that the metadata names only as replicas, because they are down.
     known: BTreeMap<BrokerId, BrokerState>,
+    /// The brokers that the metadata lists as running.
     listed: Vec<BrokerId>,
     cluster_id: Option<String>,
+    /// When the metadata was last read.
     read: Option<(Poll, Timestamp)>,
 }
 
@@ -44,9 +47,10 @@ impl Brokers {
         self.read = Some((context.poll, context.now));
     }
 
-    pub fn observe_answer(&mut self, id: BrokerId, answered: bool, poll: Poll) {
+    /// A broker that has not answered since this poll's metadata is down.
+    pub fn observe_up(&mut self, id: BrokerId, poll: Poll) {
         if let Some(broker) = self.known.get_mut(&id) {
-            broker.answered = answered.then_some(poll);
+            broker.answered = Some(poll);
         }
     }
 
@@ -104,6 +108,7 @@ impl Brokers {
     }
 }
 
+/// A replica that a reassignment is still adding is not expected to be in sync.
 fn is_under_replicated(partition: &PartitionState) -> bool {
     let adding = partition.reassignment.as_ref().map_or(0, |reassignment| reassignment.adding.len());
     partition.in_sync.len() + adding < partition.replicas.len()

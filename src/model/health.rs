@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::Timestamp;
 
+/// A part of the poll that has health series of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Collector {
     Metadata,
@@ -69,7 +70,7 @@ impl Reason {
     }
 }
 
-/// A right that an ACL grants, spelt as `kafka-acls.sh` spells it.
+/// An operation that an ACL allows on a type of resource, spelt as `kafka-acls.sh` spells it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Right {
     pub resource: &'static str,
@@ -84,13 +85,20 @@ impl Right {
     pub const READ_TOPIC: Self = Self { resource: "topic", operation: "Read" };
 }
 
-/// One way in which a collector's run fell short.
+/// Something that a collector could not read.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
     pub reason: Reason,
     pub missing_right: Option<Right>,
     /// For people: names the broker and the request. Never a label.
     pub message: String,
+}
+
+impl Problem {
+    pub fn missing(right: Right) -> Self {
+        let message = format!("the {} right on the {} is missing", right.operation, right.resource);
+        Self { reason: Reason::Unauthorized, missing_right: Some(right), message }
+    }
 }
 
 /// How a collector's latest run went.

@@ -18,6 +18,7 @@ mod settings;
 mod shard;
 mod size_history;
 mod snapshot;
+mod source;
 mod storage;
 mod time;
 mod topic_name;
@@ -35,6 +36,7 @@ pub use read::*;
 pub use settings::*;
 pub use shard::{Shard, ShardError};
 pub use snapshot::*;
+pub use source::*;
 pub use time::{ClockOffset, Period, Poll, Reading, Timestamp};
 pub use topic_name::{LONGEST_TOPIC_NAME, is_topic_character};
 pub use tracker::Tracker;
@@ -44,10 +46,10 @@ pub type Name = Arc<str>;
 
 pub type BrokerId = i32;
 
-/// How long a topic, group or broker that has gone is remembered, so that its counters carry on.
+/// How long a topic, group or broker that has gone is remembered, so that its counters continue if it returns.
 const FORGET_AFTER: Duration = Duration::from_secs(3600);
 
-/// The poll that is under way.
+/// The settings, the number of the poll that is under way, and the time.
 #[derive(Clone, Copy)]
 struct Context<'a> {
     settings: &'a Settings,

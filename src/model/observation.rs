@@ -56,8 +56,8 @@ pub struct PartitionRef {
     pub leader_epoch: Option<i32>,
 }
 
-/// The offsets that ListOffsets gives from memory. The end is asked for first: it shows who lags, and a
-/// stable offset read before it would make new records look like an open transaction.
+/// The offsets that ListOffsets gives without reading a log. The high watermark is asked for first: it shows who
+/// lags, and a stable offset read before it would make new records look like an open transaction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OffsetKind {
     Start,
@@ -133,7 +133,7 @@ impl GroupState {
     }
 }
 
-/// All the groups that one broker coordinates. A listing that came with an error is not one.
+/// All the groups that one broker coordinates. A reply with an error may lack some, and never becomes a `Listing`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Listing {
     pub broker: BrokerId,
@@ -184,7 +184,7 @@ pub struct TopicPartitions {
     pub partitions: Vec<i32>,
 }
 
-/// All of a group's commits. A reply with an error for the group or any partition is not one.
+/// All of a group's commits. If the reply has an error for the group or any partition, none is passed on.
 #[derive(Clone, Debug, PartialEq)]
 pub struct GroupCommits {
     pub group: Name,
@@ -332,7 +332,7 @@ pub struct TopicReplicas {
 pub struct ReplicaSize {
     pub partition: i32,
     pub bytes: u64,
-    /// The copy that a move between two directories of one broker is building.
+    /// Whether this is the new copy of a replica that is moving between two directories of one broker.
     pub future: bool,
 }
 

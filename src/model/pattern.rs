@@ -76,7 +76,7 @@ impl Filter {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Selector {
     /// A group selected by name is expected to exist: it is polled even if no broker lists it, and it is
-    /// never taken for abandoned. A pattern promises neither, so that `.*` cannot wake old groups.
+    /// never taken for abandoned. Groups that match a pattern need not exist, and abandoned ones stay so.
     Name(Name),
     Pattern(Pattern),
 }
@@ -89,7 +89,7 @@ impl Selector {
         }
     }
 
-    /// The value of a label for `name`. `None` if it is made of captures that caught nothing.
+    /// The value of a label for `name`. `None` if it is made of captures that matched nothing.
     pub(super) fn label_value(&self, name: &str, template: &str) -> Option<String> {
         match self {
             Self::Pattern(pattern) if template.contains('$') => {

@@ -36,8 +36,8 @@ pub struct Settings {
     /// Set in a broker's sidecar, which watches that broker's disks and nothing else.
     pub sidecar_of: Option<BrokerId>,
     pub shard: Shard,
-    /// Whether logs' bounds are served as they are, as other exporters do. Every start is then read in every
-    /// poll, and a shard's snapshot has the partitions of all topics that its groups read.
+    /// Whether each partition's start and end offsets are exported, as other exporters do. Every start is then
+    /// read in every poll, and a shard's snapshot has the partitions of all topics that its groups read.
     pub raw_offsets: bool,
 }
 
@@ -99,8 +99,9 @@ impl Settings {
         labels
     }
 
-    /// Names the groups that this exporter is responsible for. Exporters with the same scope stand in for each
-    /// other, so one of them can say that a group is gone. Exclusions are left out: excluding a group ends its page.
+    /// Identifies the set of groups that this exporter watches. Exporters with the same scope are replicas, so the
+    /// alert rules let any of them say that a group is gone. Exclusions are not part of the scope, so that
+    /// excluding a group resolves its page.
     pub(super) fn scope(&self) -> String {
         let included: Vec<&str> = self.groups.include.iter().map(Pattern::as_str).collect();
         match crc32c::crc32c(included.join("\n").as_bytes()) {
@@ -146,7 +147,7 @@ pub struct GroupPolicy {
     pub objective: Duration,
     pub objective_configured: bool,
     pub trend_window: Duration,
-    /// `None` leaves it to what the group is seen to be.
+    /// With `None`, the group's observed role decides.
     pub page: Option<PageSetting>,
     pub named: bool,
     pub labels: Labels,

@@ -37,7 +37,7 @@ impl Shard {
     }
 
     /// Whether this shard exports the group or topic. The hash can never change: during an upgrade, shards
-    /// of two releases must agree, or some names would be left to nobody.
+    /// of two releases must agree, or no shard would export some names.
     pub fn owns(self, name: &str) -> bool {
         self.is_whole() || crc32c::crc32c(name.as_bytes()) % self.count == self.index
     }

@@ -73,8 +73,10 @@ impl ClockOffset {
         Timestamp(wall.0.saturating_sub(self.0))
     }
 
-    pub fn abs_diff(self, other: Self) -> Duration {
-        Duration::from_millis(self.0.abs_diff(other.0))
+    /// Whether the wall clock was set between two readings. A change of up to a second is ignored, because it
+    /// may only be the delay between reading the two clocks.
+    pub fn was_set_since(self, earlier: Self) -> bool {
+        self.0.abs_diff(earlier.0) > 1000
     }
 }
 
@@ -88,7 +90,7 @@ pub struct Period(u32);
 
 impl Period {
     pub const EVERY_POLL: Self = Self(1);
-    /// Replica sizes; also starts and stable offsets, where every group is caught up.
+    /// For replica sizes, and for the log starts and last stable offsets of partitions on which no group lags.
     pub const SIZES: Self = Self(4);
     pub const CONFIGS: Self = Self(20);
 
@@ -106,8 +108,8 @@ impl Period {
     }
 }
 
-/// Which poll this is, counted in poll intervals: a poll that overruns uses up several numbers, so
-/// that readings expire on time however slowly the cluster answers.
+/// The number of a poll, counted in poll intervals. A poll that overruns uses up several numbers, so that
+/// readings expire on time however slowly the cluster answers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Poll(NonZeroU64); // So that an `Option` of a reading takes no extra room.
 

@@ -1,6 +1,22 @@
-//! All of one cluster's history, driven one poll at a time. The methods stand in the order of a poll.
+//! One cluster's history, and the order in which a poll adds to it.
+//!
+//! 1. Metadata. If it cannot be read, no broker is asked anything else.
+//! 2. Log directories, topic settings and reassignments start in the background, because a broker may take
+//!    long over them or never answer.
+//! 3. Groups: which exist, who their members are, and what they have committed.
+//! 4. High watermarks. They are read after the commits, so that lag is never understated.
+//! 5. Log starts and last stable offsets. The watermarks have shown which partitions lag, and only those need
+//!    them in every poll.
+//! 6. The commits that now lie below a log start, once more. The group may have moved on since step 3, and
+//!    then it has lost nothing.
+//! 7. The replies to step 2, and then the local log starts: only a topic's settings say whether it is tiered.
+//! 8. Records, for the ages of unread records and for the disk forecasts, in rounds until time is up.
+//! 9. A sidecar's volumes, which need no broker.
+//!
+//! A sidecar pings its broker in place of steps 3 and 6. A shard other than the first asks for log directories
+//! and settings after step 3, because only its groups' commits tell it which topics it needs.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::brokers::Brokers;
@@ -9,41 +25,40 @@ use super::reads::Reads;
 use super::storage::Storage;
 use super::topics::Topics;
 use super::{
-    BrokerId, ClockOffset, Collector, CollectorHealth, Context, Disks, FetchRequest, Fetched, Found,
-    GroupCommits, GroupDescription, GroupRef, Listing, LogDirReading, Metadata, Name, OffsetKind, Overview,
-    PartitionRef, Period, Poll, Problem, ReadPlan, Reason, Reassignment, SearchRequest, Settings, Snapshot,
-    Timestamp, TopicConfig, TopicOffsets, TopicPartitions, VanishedTopic, Volume,
+    BackgroundReply, BrokerId, ClockOffset, Collector, CollectorHealth, CollectorRun, Context, Disks,
+    Fetched, Found, GroupListings, KafkaSource, Metadata, Name, OffsetKind, OffsetsReply, Overview, Period,
+    Poll, Problem, ReadResult, Right, Settings, SizesWanted, Snapshot, Timestamp, TopicOffsets,
+    VanishedTopic,
 };
 
-/// How many arrival times all partitions keep together, at 24 bytes each; and the bounds for one.
+/// How many arrival times all partitions keep together, at 24 bytes each.
 const ARRIVAL_STEPS: usize = 3_000_000;
+/// The least and the most that one partition keeps.
 const ARRIVAL_STEPS_EACH: (usize, usize) = (16, 256);
-/// A smaller change of the clock offset may only be the time between reading the two clocks.
-const CLOCK_STEP: Duration = Duration::from_secs(1);
 
+/// Polls one cluster, and keeps what later polls need to know of earlier ones.
 pub struct Tracker {
     cluster: Name,
-    clock: Clock,
-    phase: Phase,
+    current: CurrentPoll,
     brokers: Brokers,
     topics: Topics,
     groups: Groups,
     storage: Storage,
     reads: Reads,
-    /// Kept from `observe_coordinators` until `observe_listings`.
-    coordinators: HashMap<Name, Option<BrokerId>>,
     reassignments_read: Option<Poll>,
     health: BTreeMap<Collector, CollectorHealth>,
 }
 
-struct Clock {
+/// What all steps of a poll share. Between polls it describes the last one.
+#[derive(Default)]
+struct CurrentPoll {
     settings: Settings,
     poll: Poll,
     started: Option<Timestamp>,
-    offset: ClockOffset,
+    clock_offset: ClockOffset,
 }
 
-impl Clock {
+impl CurrentPoll {
     fn at(&self, now: Timestamp) -> Context<'_> {
         Context { settings: &self.settings, poll: self.poll, now }
     }
@@ -54,289 +69,363 @@ impl Clock {
     }
 }
 
-/// How far this poll has got in working out who waits where.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Phase {
-    Observing,
-    LagMarked,
-    CursorsPlaced,
-}
-
 impl Tracker {
     pub fn new(cluster: Name, settings: Settings) -> Self {
         Self {
             cluster,
-            clock: Clock { settings, poll: Poll::default(), started: None, offset: ClockOffset::default() },
-            phase: Phase::Observing,
+            current: CurrentPoll { settings, ..CurrentPoll::default() },
             brokers: Brokers::default(),
             topics: Topics::default(),
             groups: Groups::default(),
             storage: Storage::default(),
             reads: Reads::default(),
-            coordinators: HashMap::new(),
             reassignments_read: None,
             health: BTreeMap::new(),
         }
     }
 
-    /// Keeps the history of whatever the new settings still watch. Call it between polls.
+    /// Keeps the history of whatever the new settings still watch.
     pub fn reconfigure(&mut self, settings: Settings) {
-        if (settings.sidecar_of, settings.shard)
-            != (self.clock.settings.sidecar_of, self.clock.settings.shard)
-        {
+        let old = &self.current.settings;
+        if (settings.sidecar_of, settings.shard) != (old.sidecar_of, old.shard) {
             *self = Self::new(self.cluster.clone(), settings);
             return;
         }
         self.topics.reconfigure(&settings);
         self.groups.reconfigure(&settings);
-        self.clock.settings = settings;
+        self.current.settings = settings;
     }
 
-    /// Call it before each poll. Returns whether the wall clock has been set since the last.
-    pub fn observe_clock(&mut self, offset: ClockOffset) -> bool {
-        let earlier = std::mem::replace(&mut self.clock.offset, offset);
-        let was_set = self.clock.started.is_some() && offset.abs_diff(earlier) > CLOCK_STEP;
-        if was_set {
+    /// Runs one poll. It waits only where `source` does, so a source that answers at once needs no runtime.
+    pub async fn poll(&mut self, source: &mut impl KafkaSource) -> Snapshot {
+        self.begin_poll(source.clock_offset(), source.now());
+        let metadata = source.metadata().await;
+        source.end_run(Collector::Metadata);
+        match metadata {
+            Ok(metadata) => self.read_cluster(source, metadata).await,
+            Err(problem) => self.record_outage(source, problem),
+        }
+        for (path, volume) in source.volumes().await {
+            self.storage.observe_volume(&path, volume, &self.current.at(source.now()));
+        }
+        source.take_runs().into_iter().for_each(|run| self.record_run(run));
+        self.health.retain(|collector, _| source.is_enabled(*collector));
+
+        let mut snapshot = self.finish_poll(source.now());
+        // Disks that nobody asked about must not be shown as unreachable.
+        if !source.is_enabled(Collector::LogDirs) {
+            snapshot.disks = Disks::default();
+        }
+        snapshot
+    }
+
+    /// Steps 2 to 8.
+    async fn read_cluster(&mut self, source: &mut impl KafkaSource, mut metadata: Metadata) {
+        let Settings { sidecar_of, shard, .. } = self.current.settings;
+        let reads_ages = source.is_enabled(Collector::Ages);
+
+        metadata.topics.retain(|topic| !super::is_probe_topic(&topic.name));
+        self.brokers.observe_metadata(&metadata, &self.current.at_start());
+        self.topics.observe_metadata(metadata.topics, &self.current.at_start());
+
+        // These replies arrived after the last poll had ended.
+        source.background_replies(false, |reply| self.observe_background(reply)).await;
+        if shard.is_first() {
+            self.start_log_dirs_and_configs(source);
+        }
+        if source.is_enabled(Collector::Reassignments) {
+            source.start_reassignments();
+        }
+
+        match sidecar_of {
+            Some(broker) if source.ping(broker).await => self.brokers.observe_up(broker, self.current.poll),
+            Some(_) => {}
+            None => {
+                self.read_groups(source).await;
+                self.read_commits(source).await;
+            }
+        }
+        // The first shard needs every topic, for the disk forecasts.
+        if !shard.is_first() {
+            self.topics.restrict_to_shard(shard, self.groups.topics_read(self.current.poll));
+            self.start_log_dirs_and_configs(source);
+        }
+
+        if reads_ages {
+            self.read_epoch_ends(source).await;
+        }
+        self.read_offsets(source, OffsetKind::End).await;
+        self.groups.mark_lag(&mut self.topics, self.current.poll);
+        self.read_offsets(source, OffsetKind::Start).await;
+        if reads_ages {
+            self.read_offsets(source, OffsetKind::Stable).await;
+        }
+        if sidecar_of.is_none() {
+            self.recheck_commits(source).await;
+        }
+
+        source.background_replies(true, |reply| self.observe_background(reply)).await;
+        if reads_ages {
+            self.read_offsets(source, OffsetKind::LocalStart).await;
+        }
+        source.end_run(Collector::Offsets);
+
+        self.place_cursors(source.now());
+        if reads_ages {
+            self.read_records(source).await;
+        }
+    }
+
+    /// Without metadata nothing else is asked, and the other collectors must not go on looking healthy.
+    fn record_outage(&mut self, source: &impl KafkaSource, problem: Problem) {
+        let now = source.now();
+        let collectors: &[Collector] = match self.current.settings.sidecar_of {
+            Some(_) => &[Collector::LogDirs],
+            None => &[Collector::Groups, Collector::Commits, Collector::Offsets, Collector::LogDirs],
+        };
+        for &collector in collectors {
+            let problems = vec![problem.clone()];
+            self.record_run(CollectorRun { collector, duration: Duration::ZERO, problems, ended: now });
+        }
+        for broker in self.brokers_with_watched_disks(source) {
+            self.storage.observe_log_dirs(
+                &mut self.topics,
+                broker,
+                Err(problem.reason),
+                &self.current.at(now),
+            );
+        }
+        // The last readings are still shown until they expire.
+        self.groups.mark_lag(&mut self.topics, self.current.poll);
+        self.place_cursors(now);
+    }
+
+    fn begin_poll(&mut self, clock_offset: ClockOffset, now: Timestamp) {
+        let current = &mut self.current;
+        if current.started.is_some() && clock_offset.was_set_since(current.clock_offset) {
             self.topics.iter_mut().for_each(|(_, topic)| topic.forget_clock_comparisons());
         }
-        was_set
-    }
+        current.clock_offset = clock_offset;
+        let elapsed = current.started.replace(now).map_or(Duration::ZERO, |last| now.since(last));
+        current.poll = current.poll.next(elapsed, current.settings.poll_interval);
 
-    pub fn begin_poll(&mut self, now: Timestamp) {
-        let elapsed = self.clock.started.replace(now).map_or(Duration::ZERO, |last| now.since(last));
-        self.clock.poll = self.clock.poll.next(elapsed, self.clock.settings.poll_interval);
-        self.phase = Phase::Observing;
-        let context = self.clock.at(now);
+        let context = current.at(now);
         self.reads.begin_poll(&context);
         if context.settings.sidecar_of.is_none() {
             self.groups.begin_poll(&context);
         }
     }
 
-    pub fn observe_metadata(&mut self, mut metadata: Metadata) {
-        metadata.topics.retain(|topic| !super::is_probe_topic(&topic.name));
-        let context = self.clock.at_start();
-        self.brokers.observe_metadata(&metadata, &context);
-        self.topics.observe_metadata(metadata.topics, &context);
+    fn brokers_with_watched_disks(&self, source: &impl KafkaSource) -> Vec<BrokerId> {
+        self.current.settings.sidecar_of.map_or_else(|| source.brokers(), |broker| vec![broker])
     }
 
-    /// Call it after the metadata. A broker of which nothing is said in a poll is down.
-    pub fn observe_broker(&mut self, id: BrokerId, answered: bool) {
-        self.brokers.observe_answer(id, answered, self.clock.poll);
-    }
-
-    /// The known groups that these listings leave out, and whose coordinators should therefore be looked up.
-    pub fn groups_to_locate(&self, listings: &[Listing]) -> Vec<Name> {
-        self.groups.missing_from(listings, self.brokers.live())
-    }
-
-    /// `None` for a group that has no coordinator now. Leave out those that could not be looked up.
-    pub fn observe_coordinators(&mut self, coordinators: HashMap<Name, Option<BrokerId>>) {
-        self.coordinators = coordinators;
-    }
-
-    /// Takes the listings of all brokers that gave one, at once, because together they show what was deleted.
-    pub fn observe_listings(&mut self, listings: Vec<Listing>) {
-        let found = std::mem::take(&mut self.coordinators);
-        let coordinators = Coordinators { found: &found, brokers: self.brokers.live() };
-        self.groups.observe_listings(listings, &coordinators, &self.clock.at_start());
-    }
-
-    pub fn groups_to_describe(&self) -> Vec<GroupRef> {
-        self.groups.to_describe(self.clock.poll)
-    }
-
-    pub fn observe_descriptions(&mut self, descriptions: Vec<GroupDescription>) {
-        for description in descriptions {
-            self.groups.observe_description(description, &self.clock.at_start());
+    fn start_log_dirs_and_configs(&self, source: &mut impl KafkaSource) {
+        let context = self.current.at_start();
+        let sizes_wanted = |broker| {
+            if !self.storage.sizes_due(broker, &context) {
+                SizesWanted::None
+            } else if context.settings.shard.is_first() {
+                SizesWanted::All
+            } else {
+                SizesWanted::Only(self.topics.replicas_wanted(broker))
+            }
+        };
+        if source.is_enabled(Collector::LogDirs) {
+            let brokers = self.brokers_with_watched_disks(source).into_iter();
+            source.start_log_dirs(brokers.map(|broker| (broker, sizes_wanted(broker))).collect());
+        }
+        if source.is_enabled(Collector::Configs) {
+            source.start_configs(self.topics.configs_wanted(context.poll));
         }
     }
 
-    pub fn groups_to_fetch(&self) -> Vec<GroupRef> {
-        self.groups.to_fetch(self.clock.poll)
-    }
-
-    /// `broker` gave them. It is `None` for groups that every broker disowns.
-    pub fn observe_commits(&mut self, broker: Option<BrokerId>, commits: Vec<GroupCommits>) {
-        for commits in commits {
-            self.groups.observe_commits(broker, commits, &self.topics, &self.clock.at_start());
+    /// Returns a problem for log directories that came without an error, but lack replicas that the metadata names.
+    fn observe_background(&mut self, reply: BackgroundReply) -> Option<Problem> {
+        match reply {
+            BackgroundReply::LogDirs { broker, dirs, answered } => {
+                return self.storage.observe_log_dirs(
+                    &mut self.topics,
+                    broker,
+                    dirs,
+                    &self.current.at(answered),
+                );
+            }
+            BackgroundReply::Configs(configs) => self.topics.observe_configs(configs, self.current.poll),
+            BackgroundReply::Reassignments(reassignments) => {
+                self.topics.observe_reassignments(reassignments);
+                self.reassignments_read = Some(self.current.poll);
+            }
         }
+        None
     }
 
-    /// The topics that a group was reading, and that have gone from the metadata along with its commits.
-    pub fn vanished_topics(&self) -> Vec<Name> {
-        self.groups.vanished_topics(&self.topics, self.clock.poll)
+    async fn read_groups(&mut self, source: &mut impl KafkaSource) {
+        let context = self.current.at_start();
+        // Every broker is asked for its groups, so this also shows which brokers are up.
+        let GroupListings { listings, brokers_up } = source.list_groups().await;
+        brokers_up.into_iter().for_each(|broker| self.brokers.observe_up(broker, context.poll));
+
+        // A known group that nobody lists may be deleted, or its coordinator may be down.
+        let brokers = self.brokers.live();
+        let found = source.find_coordinators(self.groups.missing_from(&listings, brokers)).await;
+        self.groups.observe_listings(listings, &Coordinators { found: &found, brokers }, &context);
+
+        let groups = self.groups.to_describe(context.poll);
+        let observe = |descriptions: Vec<_>| {
+            for description in descriptions {
+                self.groups.observe_description(description, &context);
+            }
+        };
+        source.describe_groups(groups, observe).await;
+        source.end_run(Collector::Groups);
     }
 
-    /// Leave out the topics of which Kafka said neither.
-    pub fn observe_vanished_topics(&mut self, found: BTreeMap<Name, VanishedTopic>) {
-        self.groups.observe_vanished_topics(&found, self.clock.poll);
+    async fn read_commits(&mut self, source: &mut impl KafkaSource) {
+        let context = self.current.at_start();
+        let groups = self.groups.to_fetch(context.poll);
+        let observe = |broker, reply: Vec<_>| {
+            for commits in reply {
+                self.groups.observe_commits(broker, commits, &self.topics, &context);
+            }
+        };
+        source.read_commits(groups, observe).await;
+        source.end_run(Collector::Commits);
+
+        // Kafka drops a topic from the metadata and from the commits both when it is deleted and when the
+        // Describe ACL on it is taken away. Only a request that names the topic tells which.
+        let vanished = self.groups.vanished_topics(&self.topics, context.poll);
+        let found = source.check_vanished_topics(vanished).await;
+        self.groups.observe_vanished_topics(&found, context.poll);
         for (topic, _) in found.iter().filter(|(_, why)| **why == VanishedTopic::Hidden) {
-            self.topics.observe_hidden(topic, self.clock.at_start().now);
+            self.topics.observe_hidden(topic, context.now);
         }
     }
 
-    /// For a shard other than the first, once its commits are in: leaves out of all further requests the
-    /// topics that it neither owns nor has a group on. The first needs them all, for the disks' forecasts.
-    pub fn narrow_to_shard(&mut self) {
-        self.topics.restrict_to_shard(self.clock.settings.shard, self.groups.topics_read(self.clock.poll));
+    /// An error here is not reported: the next poll reads these commits again anyway.
+    async fn recheck_commits(&mut self, source: &mut impl KafkaSource) {
+        let context = self.current.at_start();
+        let groups = self.groups.to_recheck(&self.topics, context.poll);
+        let observe = |_, reply: Vec<_>| {
+            for commits in reply {
+                self.groups.recheck_commits(commits, &self.topics, &context);
+            }
+        };
+        source.read_commits(groups, observe).await;
     }
 
-    pub fn configs_wanted(&self) -> Vec<Name> {
-        self.topics.configs_wanted(self.clock.poll)
-    }
-
-    /// `None` stands for a refusal: that topic is not asked about again for a period.
-    pub fn observe_configs(&mut self, configs: Vec<(Name, Option<TopicConfig>)>) {
-        self.topics.observe_configs(configs, self.clock.poll);
-    }
-
-    pub fn observe_reassignments(&mut self, reassignments: Vec<Reassignment>) {
-        self.topics.observe_reassignments(reassignments);
-        self.reassignments_read = Some(self.clock.poll);
-    }
-
-    /// The partitions that have had an election, each with its epoch from before. Ask before reading the ends.
-    pub fn epoch_ends_wanted(&self) -> Vec<(PartitionRef, i32)> {
+    /// Finds out whether a leader election has truncated a log. This comes before the high watermarks, because a
+    /// log that was cut may already have grown past its old end.
+    async fn read_epoch_ends(&mut self, source: &mut impl KafkaSource) {
         let elected = self.topics.iter().flat_map(|(_, topic)| {
-            let epochs = topic
-                .numbered()
-                .filter_map(|(number, partition)| Some((number, partition.unchecked_epoch()?)));
-            epochs.filter_map(|(number, epoch)| Some((topic.partition_ref(number)?, epoch)))
+            topic.numbered().filter_map(|(number, partition)| {
+                let epoch = partition.unchecked_epoch()?;
+                Some((topic.partition_ref(number)?, epoch))
+            })
         });
-        elected.collect()
+        let elected = elected.collect();
+        let observe = |ends: Vec<TopicOffsets>, answered| {
+            for TopicOffsets { topic, partitions } in ends {
+                let Some(topic) = self.topics.get_mut(&topic) else { continue };
+                for (number, offset) in partitions.into_iter().filter(|(_, offset)| *offset >= 0) {
+                    if let Some(partition) = topic.partition_mut(number) {
+                        partition.observe_epoch_end(offset, answered);
+                    }
+                }
+            }
+        };
+        source.epoch_ends(elected, observe).await;
     }
 
-    pub fn observe_epoch_ends(&mut self, ends: Vec<TopicOffsets>, now: Timestamp) {
-        for TopicOffsets { topic, partitions } in ends {
-            let Some(topic) = self.topics.get_mut(&topic) else { continue };
-            for (number, offset) in partitions.into_iter().filter(|(_, offset)| *offset >= 0) {
-                if let Some(partition) = topic.partition_mut(number) {
-                    partition.observe_epoch_end(offset, now);
+    async fn read_offsets(&mut self, source: &mut impl KafkaSource, kind: OffsetKind) {
+        let partitions = self.topics.offsets_wanted(kind, &self.current.at_start());
+        let observe = |OffsetsReply { offsets, asked, answered }| {
+            self.topics.observe_offsets(kind, offsets, asked, &self.current.at(answered));
+        };
+        source.list_offsets(kind, partitions, observe).await;
+    }
+
+    /// Gives each lagging commit a cursor, which holds what is known of the age of the record there.
+    fn place_cursors(&mut self, now: Timestamp) {
+        self.topics.iter_mut().for_each(|(_, topic)| topic.clock_offset = self.current.clock_offset);
+        self.groups.claim_cursors(&mut self.topics, self.current.poll);
+        let partitions: usize = self.topics.iter().map(|(_, topic)| topic.partitions.len()).sum();
+        let steps = (ARRIVAL_STEPS / partitions.max(1)).clamp(ARRIVAL_STEPS_EACH.0, ARRIVAL_STEPS_EACH.1);
+        self.topics.prune_cursors(steps, &self.current.at(now));
+    }
+
+    /// Each round is planned from the results of the last. No round starts after one request timeout, but for
+    /// the two extensions below. A record that was not reached keeps a bounded age until a later poll.
+    async fn read_records(&mut self, source: &mut impl KafkaSource) {
+        let timeout = source.request_timeout();
+        let mut deadline = source.now() + timeout;
+        let (mut extra_for_searches, mut extra_after_hang) = (Some(timeout / 2), timeout);
+        loop {
+            if source.now() >= deadline {
+                // If fetches have used up all the time, the searches still get some.
+                let Some(extra) = extra_for_searches.take().filter(|_| self.reads.stop_fetching()) else {
+                    break;
+                };
+                deadline = source.now() + extra;
+            }
+            let context = self.current.at(source.now());
+            let rank = |topics: &mut Topics| self.groups.mark_worst(topics, &context);
+            let plan = self.reads.plan(&mut self.topics, &mut self.storage, rank, &context);
+            if plan.is_empty() {
+                break;
+            }
+            let began = source.now();
+            source.read_records(plan, |result| self.record_read(result, timeout)).await;
+            // A broker that hangs is skipped for the rest of the poll. The others get back the time that it took.
+            if source.now().since(began) >= timeout {
+                deadline = deadline + std::mem::take(&mut extra_after_hang);
+            }
+        }
+        let is_recent = |denied: Poll| Period::CONFIGS.is_fresh(denied, self.current.poll);
+        if self.topics.iter().any(|(_, topic)| topic.read_denied.is_some_and(is_recent)) {
+            source.add_problem(Collector::Ages, Problem::missing(Right::READ_TOPIC));
+        }
+        source.end_run(Collector::Ages);
+    }
+
+    fn record_read(&mut self, result: ReadResult, timeout: Duration) {
+        let Self { reads, topics, storage, current, .. } = self;
+        let context = current.at_start();
+        match result {
+            ReadResult::Fetched { request, results, took } => {
+                reads.limits.record_capacity(request.broker, fetch_capacity(&results, took, timeout));
+                reads.record_fetch(topics, &request, results, &context);
+            }
+            ReadResult::FetchFailed { request, reply_lost } => {
+                if reply_lost {
+                    reads.record_lost_fetch(&request, context.poll);
                 }
+                reads.record_fetch(
+                    topics,
+                    &request,
+                    vec![Fetched::Failed; request.partitions.len()],
+                    &context,
+                );
+            }
+            ReadResult::Searched { request, results } => {
+                reads.record_search(topics, storage, &request, results, &context);
+            }
+            ReadResult::SearchFailed(request) => {
+                let results = vec![Found::Failed; request.partitions.len()];
+                reads.record_search(topics, storage, &request, results, &context);
             }
         }
     }
 
-    /// The ends are read after the commits, so that lag is never understated; the other kinds after them.
-    pub fn offsets_wanted(&mut self, kind: OffsetKind) -> Vec<PartitionRef> {
-        if kind != OffsetKind::End {
-            self.mark_lag();
-        }
-        self.topics.offsets_wanted(kind, &self.clock.at_start())
-    }
-
-    pub fn observe_offsets(
-        &mut self,
-        kind: OffsetKind,
-        offsets: Vec<TopicOffsets>,
-        asked: Timestamp,
-        answered: Timestamp,
-    ) {
-        self.topics.observe_offsets(kind, offsets, asked, &self.clock.at(answered));
-    }
-
-    /// The groups whose commits a log start seems to have passed. They are read again to confirm it.
-    pub fn groups_to_recheck(&self) -> Vec<GroupRef> {
-        self.groups.to_recheck(&self.topics, self.clock.poll)
-    }
-
-    pub fn recheck_commits(&mut self, commits: Vec<GroupCommits>) {
-        for commits in commits {
-            self.groups.recheck_commits(commits, &self.topics, &self.clock.at_start());
-        }
-    }
-
-    pub fn sizes_due(&self, broker: BrokerId) -> bool {
-        self.storage.sizes_due(broker, &self.clock.at_start())
-    }
-
-    /// The broker's replicas whose sizes are wanted. `None` stands for all that it has, watched or not.
-    pub fn replicas_wanted(&self, broker: BrokerId) -> Option<Vec<TopicPartitions>> {
-        (!self.clock.settings.shard.is_first()).then(|| self.topics.replicas_wanted(broker))
-    }
-
-    /// Returns what is wrong with a reply that had no error, but lacks replicas that the metadata names.
-    pub fn observe_log_dirs(
-        &mut self,
-        broker: BrokerId,
-        dirs: Result<Vec<LogDirReading>, Reason>,
-        now: Timestamp,
-    ) -> Option<Problem> {
-        self.storage.observe_log_dirs(&mut self.topics, broker, dirs, &self.clock.at(now))
-    }
-
-    /// Takes a sidecar's own look at a volume. `None` if that failed.
-    pub fn observe_volume(&mut self, path: &str, volume: Option<Volume>, now: Timestamp) {
-        self.storage.observe_volume(path, volume, &self.clock.at(now));
-    }
-
-    /// The next round of reads. Record its results before asking again, and stop at an empty plan.
-    pub fn plan_reads(&mut self, now: Timestamp) -> ReadPlan {
-        self.place_cursors(now);
-        let context = self.clock.at(now);
-        let rank = |topics: &mut Topics| self.groups.mark_worst(topics, &context);
-        self.reads.plan(&mut self.topics, &mut self.storage, rank, &context)
-    }
-
-    /// Takes one result for each partition of the request, in order.
-    pub fn record_fetch(&mut self, request: &FetchRequest, results: Vec<Fetched>) {
-        self.reads.record_fetch(&mut self.topics, request, results, &self.clock.at_start());
-    }
-
-    /// Says that the reply to `request` timed out or broke off. Its results are recorded as well.
-    pub fn record_lost_fetch(&mut self, request: &FetchRequest) {
-        self.reads.record_lost_fetch(request, self.clock.poll);
-    }
-
-    /// Says how large a reply `broker` could send in good time, going by its last.
-    pub fn record_fetch_capacity(&mut self, broker: BrokerId, bytes: u32) {
-        self.reads.limits.record_capacity(broker, bytes);
-    }
-
-    /// Leaves the rest of this poll to the searches. Returns whether they had yet to begin.
-    pub fn stop_fetching(&mut self) -> bool {
-        self.reads.stop_fetching()
-    }
-
-    /// Takes one result for each partition of the request, in order.
-    pub fn record_search(&mut self, request: &SearchRequest, results: Vec<Found>) {
-        self.reads.record_search(
-            &mut self.topics,
-            &mut self.storage,
-            request,
-            results,
-            &self.clock.at_start(),
-        );
-    }
-
-    /// Whether some topic has lately refused a fetch for want of the Read right.
-    pub fn reads_denied(&self) -> bool {
-        let recent = |denied: Poll| Period::CONFIGS.is_fresh(denied, self.clock.poll);
-        self.topics.iter().any(|(_, topic)| topic.read_denied.is_some_and(recent))
-    }
-
-    /// The outcome stands until the collector next runs.
-    pub fn record_outcome(
-        &mut self,
-        collector: Collector,
-        duration: Duration,
-        problems: Vec<Problem>,
-        now: Timestamp,
-    ) {
+    /// The result is shown until the collector next runs.
+    fn record_run(&mut self, CollectorRun { collector, duration, problems, ended }: CollectorRun) {
         let earlier = self.health.get(&collector).and_then(|health| health.last_success);
-        let last_success = if problems.is_empty() { Some(now) } else { earlier };
+        let last_success = if problems.is_empty() { Some(ended) } else { earlier };
         self.health.insert(collector, CollectorHealth { collector, duration, last_success, problems });
     }
 
-    /// For collectors that no longer run, whose last outcome would stand for ever.
-    pub fn forget_outcomes(&mut self, stopped: impl Fn(Collector) -> bool) {
-        self.health.retain(|collector, _| !stopped(*collector));
-    }
-
-    pub fn finish_poll(&mut self, now: Timestamp) -> Snapshot {
-        self.place_cursors(now);
-        let context = self.clock.at(now);
+    fn finish_poll(&mut self, now: Timestamp) -> Snapshot {
+        let context = self.current.at(now);
         let (poll, shard) = (context.poll, context.settings.shard);
         let knows_reassignments =
             self.reassignments_read.is_some_and(|read| Period::EVERY_POLL.is_fresh(read, poll));
@@ -348,7 +437,7 @@ impl Tracker {
 
         let brokers = self.brokers.snapshot(&context);
         let ids: Vec<BrokerId> = brokers.iter().map(|broker| broker.id).collect();
-        let clock_offset = self.clock.offset;
+        let clock_offset = self.current.clock_offset;
         let collectors = self.health.values().map(|health| CollectorHealth {
             last_success: health.last_success.map(|time| clock_offset.to_wall(time)),
             ..health.clone()
@@ -376,13 +465,14 @@ impl Tracker {
                 .iter_mut()
                 .filter(|(_, topic)| shard.owns(&topic.name))
                 .map(|(_, topic)| topic.snapshot(&context));
-            // The other shards have only some topics' settings.
+            // Only the first shard has the settings of all topics.
             let under_min_isr_partitions = overview.under_min_isr_partitions.filter(|_| shard.is_first());
             snapshot.overview =
                 Some(Overview { commits_without_partition, under_min_isr_partitions, ..overview });
             snapshot.topics = topics.collect();
             if !shard.is_whole() {
                 let read = groups.iter().flat_map(|group| &group.topics).map(|topic| &topic.name);
+                // Topics that another shard exports, but that groups of this one read.
                 let of_others: BTreeSet<_> = read.filter(|name| !shard.owns(name)).collect();
                 snapshot.topics_of_others = (of_others.into_iter())
                     .filter_map(|name| {
@@ -397,23 +487,10 @@ impl Tracker {
         snapshot.groups_complete = self.groups.track_completeness(offline_partitions, &context);
         snapshot
     }
+}
 
-    fn mark_lag(&mut self) {
-        if self.phase < Phase::LagMarked {
-            self.groups.mark_lag(&mut self.topics, self.clock.poll);
-            self.phase = Phase::LagMarked;
-        }
-    }
-
-    fn place_cursors(&mut self, now: Timestamp) {
-        self.mark_lag();
-        if self.phase < Phase::CursorsPlaced {
-            self.topics.iter_mut().for_each(|(_, topic)| topic.clock_offset = self.clock.offset);
-            self.groups.claim_cursors(&mut self.topics, self.clock.poll);
-            let partitions: usize = self.topics.iter().map(|(_, topic)| topic.partitions.len()).sum();
-            let steps = (ARRIVAL_STEPS / partitions.max(1)).clamp(ARRIVAL_STEPS_EACH.0, ARRIVAL_STEPS_EACH.1);
-            self.topics.prune_cursors(steps, &self.clock.at(now));
-            self.phase = Phase::CursorsPlaced;
-        }
-    }
+/// The bytes that would arrive in a third of `timeout`, at the speed of a reply that took `took`.
+fn fetch_capacity(results: &[Fetched], took: Duration, timeout: Duration) -> u32 {
+    let bytes = |fetched: &Fetched| if let Fetched::Batches { bytes, .. } = fetched { *bytes } else { 0 };
+    (results.iter().map(bytes).sum::<usize>() as f64 * (timeout / 3).div_duration_f64(took)) as u32
 }

@@ -1,4 +1,10 @@
-//! Drives the real model with a seeded simulation of a cluster, so that a week takes a second or two.
+//! The tracker that ships, polling a simulated cluster, so that a week takes a second or two.
+//!
+//! Only `alerts` needs anything installed, namely promtool. Leave it out with `-- --skip alerts::`.
+//! Add `-- --nocapture` to see the numbers that `docs/measurements.md` quotes.
 
+mod alerts;
+mod consumers;
 mod disks;
-mod world;
+mod lag;
+mod simulator;

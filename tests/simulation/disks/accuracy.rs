@@ -8,7 +8,7 @@ use plimsoll::model::LogDir;
 
 use super::disk;
 use super::straight_line::StraightLine;
-use crate::world::{Cluster, DAY, Exporter, GB, HOUR, MB, MINUTE, SECOND, Topic};
+use crate::simulator::{Cluster, DAY, Exporter, GB, HOUR, MB, MINUTE, SECOND, Topic};
 
 const TOLERANCE: f64 = 0.1;
 /// Closer to the end than this, which retention check comes first is most of the answer.

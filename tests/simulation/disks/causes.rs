@@ -1,11 +1,11 @@
 //! The ways in which disks fill, and those in which they only seem to.
 
-use plimsoll::model::{
-    Commit, Filter, GroupDescription, GroupKind, GroupState, Pattern, RetentionStuck, Settings, TopicCommits,
-};
+use plimsoll::model::{Filter, Pattern, RetentionStuck, Settings};
 
 use super::{assert_fills_as_forecast, assert_near, assert_quiet, disk, exporter, single_broker, storage};
-use crate::world::{Cluster, DAY, Exporter, GB, GroupView, HOUR, Keys, Load, MB, MINUTE, SECOND, Topic};
+use crate::simulator::{
+    Cluster, DAY, Exporter, GB, HOUR, Keys, Load, MB, MINUTE, SECOND, StoredGroup, Topic,
+};
 
 #[test]
 fn an_offsets_topic_whose_cleaner_has_stopped_is_named_and_forecast() {
@@ -117,20 +117,9 @@ fn size_limits_that_exceed_the_volume_are_forecast_although_the_consumer_keeps_u
 
     cluster.run(SECOND * 15);
     let ends = (0..).zip(&cluster.topics[0].partitions);
-    let partitions =
-        ends.map(|(partition, own)| Commit { partition, offset: own.log().end, share_lag: None });
-    let group = GroupView {
-        description: GroupDescription {
-            name: "reader".into(),
-            kind: GroupKind::Classic,
-            state: GroupState::Empty,
-            epoch: None,
-            members: Vec::new(),
-            assigns_partitions: true,
-        },
-        commits: vec![TopicCommits { topic: "events".into(), partitions: partitions.collect() }],
-    };
-    let snapshot = exporter.poll(&cluster, &[group]);
+    let commits = ends.map(|(number, partition)| (("events", number), partition.log().end)).collect();
+    cluster.groups.insert("reader".into(), StoredGroup { commits, ..StoredGroup::default() });
+    let snapshot = exporter.poll(&mut cluster);
     assert_eq!(snapshot.groups.len(), 1);
     assert_fills_as_forecast(&cluster, &snapshot, 0.1);
     assert_eq!(disk(&snapshot).retention_limit_bytes, Some(2 * GB));
@@ -256,7 +245,7 @@ fn files_that_are_not_kafkas_are_forecast_while_they_grow_but_not_for_one_step()
 fn topics_that_are_excluded_or_have_no_settings_get_the_straight_line() {
     let topics = Filter { exclude: vec![Pattern::new("events").unwrap()], ..Filter::default() };
     let mut without_settings = exporter();
-    without_settings.may_read_configs = false;
+    without_settings.access.may_read_configs = false;
     for mut exporter in [Exporter::new(Settings { topics, ..Settings::default() }), without_settings] {
         let mut cluster = single_broker(10 * GB, Topic::new("events", MB), 2);
         let snapshot = exporter.watch(&mut cluster, MINUTE * 15);

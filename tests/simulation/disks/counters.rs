@@ -3,7 +3,7 @@
 use plimsoll::model::Snapshot;
 
 use super::{assert_near, storage};
-use crate::world::{Cluster, Exporter, HOUR, Keys, MB, MINUTE, SECOND, Topic};
+use crate::simulator::{Cluster, Exporter, HOUR, Keys, MB, MINUTE, SECOND, Topic};
 
 fn orders() -> Topic {
     Topic::new("orders", MB).retention(Some(HOUR)).segment_bytes(100 * MB)
@@ -134,7 +134,7 @@ fn a_still_cluster_is_searched_once_for_each_log() {
     cluster.topics.iter_mut().for_each(|topic| topic.load.records_per_second = 0.0);
     let mut exporter = Exporter::polling_every(SECOND * 15);
     exporter.tick(&mut cluster);
-    assert_eq!(exporter.searches, 32);
+    assert_eq!(exporter.requests.searches, 32);
     exporter.watch(&mut cluster, MINUTE * 20);
-    assert_eq!(exporter.searches, 100);
+    assert_eq!(exporter.requests.searches, 100);
 }

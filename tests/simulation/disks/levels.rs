@@ -3,11 +3,11 @@
 use plimsoll::model::*;
 
 use super::assert_near;
-use crate::world::{GB, SECOND};
+use crate::simulator::{BEGINNING, Cluster, Exporter, GB, LogDirsReply, SECOND};
 
-/// A tracker that is told of directories and nothing else.
+/// An exporter of a cluster without topics, whose brokers report the directories that the test gives them.
 struct Watcher {
-    tracker: Tracker,
+    exporter: Exporter,
     now: Timestamp,
 }
 
@@ -15,32 +15,23 @@ type Answer = Result<Vec<LogDirReading>, Reason>;
 
 impl Watcher {
     fn new(settings: Settings) -> Self {
-        Self {
-            tracker: Tracker::new("test".into(), settings),
-            now: Timestamp::from_millis(1_800_000_000_000),
-        }
+        Self { exporter: Exporter::new(settings), now: BEGINNING }
     }
 
     fn sidecar() -> Self {
         Self::new(Settings { sidecar_of: Some(0), ..Settings::default() })
     }
 
+    /// Takes one answer for each broker.
     fn poll(&mut self, answers: &[Answer], mounts: &[(&str, Option<Volume>)]) -> Disks {
         self.now = self.now + SECOND * 15;
-        self.tracker.begin_poll(self.now);
-        let brokers =
-            (0..answers.len() as i32).map(|id| BrokerMetadata { id, address: "host:1".into(), rack: None });
-        self.tracker.observe_metadata(Metadata { brokers: brokers.collect(), ..Metadata::default() });
-        for (broker, mut answer) in (0..).zip(answers.iter().cloned()) {
-            if !self.tracker.sizes_due(broker) {
-                answer.iter_mut().flatten().for_each(|dir| dir.topics = None);
-            }
-            self.tracker.observe_log_dirs(broker, answer, self.now);
+        let mut cluster = Cluster::new(0, answers.len());
+        cluster.now = self.now;
+        for (broker, answer) in cluster.brokers.iter_mut().zip(answers) {
+            broker.log_dirs_reply = LogDirsReply::Scripted(answer.clone());
         }
-        for &(path, volume) in mounts {
-            self.tracker.observe_volume(path, volume, self.now);
-        }
-        self.tracker.finish_poll(self.now).disks
+        self.exporter.access.mounts = mounts.iter().map(|&(path, volume)| (path.into(), volume)).collect();
+        self.exporter.poll(&mut cluster).disks
     }
 }
 

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use plimsoll::model::*;
 
-use crate::world::{GB, SECOND};
+use crate::simulator::{Cluster, Exporter, GB, LogDirsReply, Topic};
 
 const CAPACITY: u64 = 1000 * GB;
 const DIRS: [&str; 2] = ["/a", "/b"];
@@ -38,7 +38,8 @@ struct Setup {
 /// Broker 0, whose disks are a little fuller at each poll, so that a level tells when it was measured.
 struct Scene {
     setup: Setup,
-    tracker: Tracker,
+    cluster: Cluster,
+    exporter: Exporter,
     polls: u64,
     /// What the tracker found wrong with the last reply.
     problem: Option<Problem>,
@@ -57,9 +58,14 @@ impl Scene {
             topics: Filter { exclude: vec![Pattern::new(TOPICS[1]).unwrap()], ..Filter::default() },
             ..Settings::default()
         };
+        let mut cluster = Cluster::new(0, 1);
+        for name in TOPICS {
+            cluster.create(Topic::new(name, 0), setup.partitions as usize, 1);
+        }
         Self {
             setup,
-            tracker: Tracker::new("test".into(), settings),
+            cluster,
+            exporter: Exporter::new(settings),
             polls: 0,
             problem: None,
             volumes: Vec::new(),
@@ -75,25 +81,7 @@ impl Scene {
         Volume { total_bytes: CAPACITY, usable_bytes: CAPACITY - (dir as u64 + 1) * 100 * GB - self.polls }
     }
 
-    fn metadata(&self) -> Metadata {
-        let partition = |index| PartitionMetadata {
-            index,
-            leader: Some(0),
-            leader_epoch: None,
-            replicas: [0][..].into(),
-            in_sync: [0][..].into(),
-        };
-        let topics = TOPICS.map(|name| TopicMetadata {
-            name: name.into(),
-            id: None,
-            internal: false,
-            partitions: (0..self.setup.partitions).map(partition).collect(),
-        });
-        let broker = BrokerMetadata { id: 0, address: "host:1".into(), rack: None };
-        Metadata { brokers: vec![broker], topics: topics.into(), ..Metadata::default() }
-    }
-
-    fn dir(&self, dir: usize, reply: Reply, with_sizes: bool) -> LogDirReading {
+    fn dir(&self, dir: usize, reply: Reply) -> LogDirReading {
         let count = self.setup.partitions as usize;
         let listed = |(place, name): (usize, &&str)| {
             let is_sent =
@@ -109,26 +97,28 @@ impl Scene {
             Reply::Impossible => Some(Volume { total_bytes: CAPACITY, usable_bytes: u64::MAX }),
             _ => self.setup.reports_volume.then(|| self.volume(dir)),
         };
-        let topics = with_sizes.then(|| TOPICS.iter().enumerate().map(listed).collect());
+        let topics = Some(TOPICS.iter().enumerate().map(listed).collect());
         LogDirReading { path: DIRS[dir].into(), online: true, volume, topics }
     }
 
     /// `mounted` says which directories a sidecar's own measurement works for.
     fn poll(&mut self, reply: Reply, mounted: [bool; 2]) -> Disks {
         self.polls += 1;
-        let now = Timestamp::from_millis(1_800_000_000_000) + SECOND * 15 * self.polls as u32;
-        self.tracker.begin_poll(now);
-        self.tracker.observe_metadata(self.metadata());
-        let with_sizes = self.tracker.sizes_due(0);
-        let dirs = [0, 1].map(|dir| self.dir(dir, reply, with_sizes));
-        self.problem = match reply {
-            Reply::Late => None,
-            Reply::Refused => self.tracker.observe_log_dirs(0, Err(Reason::Unauthorized), now),
-            _ => self.tracker.observe_log_dirs(0, Ok(dirs.into()), now),
+        let dirs = [0, 1].map(|dir| self.dir(dir, reply));
+        self.cluster.brokers[0].log_dirs_reply = match reply {
+            Reply::Late => LogDirsReply::Missing,
+            Reply::Refused => LogDirsReply::Scripted(Err(Reason::Unauthorized)),
+            _ => LogDirsReply::Scripted(Ok(dirs.into())),
         };
-        for dir in [0, 1].into_iter().filter(|_| self.setup.is_sidecar) {
-            self.tracker.observe_volume(DIRS[dir], mounted[dir].then(|| self.volume(dir)), now);
+        if self.setup.is_sidecar {
+            let mount = |dir: usize| (DIRS[dir].to_owned(), mounted[dir].then(|| self.volume(dir)));
+            self.exporter.access.mounts = [0, 1].map(mount).into();
         }
+        self.exporter.requests.sizes = 0;
+        let Snapshot { disks, collectors, .. } = self.exporter.tick(&mut self.cluster);
+        let health = collectors.into_iter().find(|health| health.collector == Collector::LogDirs);
+        self.problem = health.and_then(|mut health| health.problems.pop());
+        let with_sizes = self.exporter.requests.sizes > 0;
 
         let arrived = !matches!(reply, Reply::Late | Reply::Refused);
         let by_broker = arrived && self.setup.reports_volume && reply != Reply::Impossible;
@@ -141,7 +131,7 @@ impl Scene {
             let replicas = TOPICS.len() * (dir..self.setup.partitions).step_by(2).count();
             (arrived && with_sizes && is_whole).then(|| replicas as u64 * self.replica_bytes())
         }));
-        self.tracker.finish_poll(now).disks
+        disks
     }
 
     fn was_measured(&self, dir: usize, used: u64) -> bool {

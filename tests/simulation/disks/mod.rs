@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use plimsoll::model::{LogDir, Snapshot, TopicStorage};
 
-use crate::world::{Cluster, DAY, Exporter, SECOND, Topic};
+use crate::simulator::{Cluster, DAY, Exporter, SECOND, Topic};
 
 /// The directory of broker 0.
 fn disk(snapshot: &Snapshot) -> &LogDir {

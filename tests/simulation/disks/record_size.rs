@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{assert_fills_as_forecast, assert_near, disk, exporter, single_broker};
-use crate::world::{Cluster, Exporter, GB, HOUR, MB, MINUTE, SECOND, Topic};
+use crate::simulator::{Cluster, Exporter, GB, HOUR, MB, MINUTE, SECOND, Topic};
 
 /// 1,000 records a second, which had 1,000 bytes until three minutes ago.
 fn resized(record_bytes: u64, retention: Option<Duration>, capacity: u64) -> Cluster {

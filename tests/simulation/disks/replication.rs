@@ -3,7 +3,7 @@
 use plimsoll::model::Settings;
 
 use super::{assert_fills_as_forecast, assert_near, assert_quiet, disk, exporter};
-use crate::world::{Cluster, Exporter, GB, HOUR, MB, MINUTE, Topic};
+use crate::simulator::{Cluster, Exporter, GB, HOUR, MB, MINUTE, Topic};
 
 /// Broker 1 holds a partition of each size, in GB. Broker 0 has nothing.
 fn archive(capacity: u64, sizes: &[i64]) -> Cluster {

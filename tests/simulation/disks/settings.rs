@@ -5,7 +5,7 @@ use std::time::Duration;
 use plimsoll::model::{LocalRetention, RetentionStuck};
 
 use super::{assert_fills_as_forecast, assert_near, assert_quiet, disk, single_broker, storage};
-use crate::world::{Cluster, DAY, Exporter, GB, HOUR, Keys, MB, MINUTE, Topic};
+use crate::simulator::{Cluster, DAY, Exporter, GB, HOUR, Keys, MB, MINUTE, Topic};
 
 /// 100 kB/s to one partition, whose keys take 1 GB once compacted.
 fn table(capacity: u64, min_dirty_ratio: f64, min_compaction_lag: Duration) -> Cluster {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use plimsoll::model::{LogDir, Timestamp};
 
-use crate::world::{DAY, HOUR, MINUTE};
+use crate::simulator::{DAY, HOUR, MINUTE};
 
 #[derive(Default)]
 pub struct StraightLine {

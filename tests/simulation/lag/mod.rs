@@ -1,0 +1,14 @@
+//! Lag, ages and statuses, on logs that each test writes batch by batch.
+
+mod ages;
+mod clock;
+mod elections;
+mod groups;
+mod margin;
+mod reads;
+mod records;
+mod takeover;
+mod turns;
+mod uncommitted;
+mod unmeasured;
+mod world;

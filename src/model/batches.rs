@@ -11,7 +11,7 @@ const KEPT: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Batches {
-    latest: VecDeque<Sample>,
+    latest: VecDeque<SampledBatch>,
     /// When the rotation last looked at this topic, and the sum of its log ends then.
     pub sampled: Option<(Poll, i64)>,
     /// The largest timestamp read in this poll.
@@ -19,7 +19,7 @@ pub(super) struct Batches {
     pub age_at_end: Option<Duration>,
 }
 
-struct Sample {
+struct SampledBatch {
     shape: BatchShape,
     stored_bytes: u32,
     written: Option<Timestamp>,
@@ -30,7 +30,7 @@ impl Batches {
         let BatchContent::Records { shape: Some(shape), .. } = batch.content else { return };
         self.just_read = self.just_read.max(batch.max_timestamp);
         // The oldest batch makes room, so that a group far behind does not hide a change of codec.
-        let sample = Sample { shape, stored_bytes: batch.stored_bytes, written: batch.max_timestamp };
+        let sample = SampledBatch { shape, stored_bytes: batch.stored_bytes, written: batch.max_timestamp };
         let place = self.latest.partition_point(|kept| kept.written <= sample.written);
         if self.latest.len() < KEPT {
             self.latest.reserve_exact(1);
@@ -61,7 +61,7 @@ impl Batches {
     /// The stored size of a record: the median over the batches, so that one odd batch does not decide it.
     pub fn median_record_bytes(&self) -> Option<f64> {
         let record =
-            |sample: &Sample| f64::from(sample.stored_bytes) / f64::from(sample.shape.records.max(1));
+            |sample: &SampledBatch| f64::from(sample.stored_bytes) / f64::from(sample.shape.records.max(1));
         let mut sizes: SmallVec<[f64; KEPT]> = self.latest.iter().map(record).collect();
         sizes.sort_by(f64::total_cmp);
         sizes.get(sizes.len() / 2).copied()

@@ -13,7 +13,7 @@
 use super::{BrokerId, Timestamp};
 
 /// At 24 bytes each. The smallest neighbours are merged, so no later span holds much over a sixteenth of the log.
-const MOST_SPANS: usize = 32;
+const MAX_SPANS: usize = 32;
 
 /// One replica's size, and the offsets that it holds.
 #[derive(Clone, Copy)]
@@ -120,11 +120,11 @@ impl SizeHistory {
         let mut spans = self.with_starts().rev().peekable();
         while let Some((from, span)) = spans.next_if(|(_, span)| offset < span.end) {
             let (read, unread) = ((offset - from).max(0) as f64, (span.end - from.max(offset)) as f64);
-            let own = span.record_bytes(from);
+            let mean = span.record_bytes(from);
             // The size may have changed within the span: its read records may be as small as those before it,
             // and its unread ones as large as those after it.
-            let before = spans.peek().map_or(own, |(from, span)| span.record_bytes(*from));
-            let after = own.max(bytes / records.max(1.0)).max(sampled);
+            let before = spans.peek().map_or(mean, |(from, span)| span.record_bytes(*from));
+            let after = mean.max(bytes / records.max(1.0)).max(sampled);
             bytes += (unread * after).max(span.bytes - read * before).min(span.bytes);
             records += unread;
         }
@@ -166,8 +166,8 @@ impl SizeHistory {
 
     fn push(&mut self, span: Span) {
         let together = |place: &usize| self.spans[*place - 1].bytes + self.spans[*place].bytes;
-        if self.spans.len() == MOST_SPANS
-            && let Some(place) = (1..MOST_SPANS).min_by(|a, b| together(a).total_cmp(&together(b)))
+        if self.spans.len() == MAX_SPANS
+            && let Some(place) = (1..MAX_SPANS).min_by(|a, b| together(a).total_cmp(&together(b)))
         {
             let later = self.spans.remove(place);
             let earlier = &mut self.spans[place - 1];

@@ -1,13 +1,13 @@
 //! When records reached a log, as the log ends of earlier polls show. No producer's clock is involved.
 
-use super::window::{Window, between, share};
+use super::time_range::{TimeRange, between, share};
 use crate::model::Timestamp;
 
 /// Neighbours are merged while they span less than this share of their age, where some group has yet
 /// to read them. With the guess kept off the ends, that keeps an age's uncertainty under 5%.
-const FINE: f64 = 0.055;
+const UNREAD_MERGE_SHARE: f64 = 0.055;
 /// The same for records that every group has read, which matter only after a rewind or to a new group.
-const COARSE: f64 = 2.0;
+const READ_MERGE_SHARE: f64 = 2.0;
 /// How far from either end of a window its guess stays.
 const GUESS_MARGIN: f64 = 0.25;
 
@@ -50,15 +50,15 @@ impl Arrivals {
         self.steps.last().map_or(self.watched_since, |step| step.by)
     }
 
-    pub fn window(&self, offset: i64) -> Window {
+    pub fn range(&self, offset: i64) -> TimeRange {
         if offset < self.floor {
-            return Window::new(None, Some(self.watched_since), self.watched_since);
+            return TimeRange::new(None, Some(self.watched_since), self.watched_since);
         }
         let place = self.steps.partition_point(|step| step.end <= offset);
-        let Some(step) = self.steps.get(place) else { return Window::OPEN };
+        let Some(step) = self.steps.get(place) else { return TimeRange::OPEN };
         let first = place.checked_sub(1).map_or(self.floor, |before| self.steps[before].end);
         let share = share(first, step.end, offset).clamp(GUESS_MARGIN, 1.0 - GUESS_MARGIN);
-        Window::new(Some(step.after), Some(step.by), between(step.after, step.by, share))
+        TimeRange::new(Some(step.after), Some(step.by), between(step.after, step.by, share))
     }
 
     pub fn forget_below(&mut self, start: i64) {
@@ -88,7 +88,8 @@ impl Arrivals {
         loop {
             self.steps.dedup_by(|next, kept| {
                 let unread = first_unread.is_some_and(|first| first < next.end);
-                let allowed = now.since(next.by).as_secs_f64() * if unread { FINE } else { COARSE };
+                let allowed = now.since(next.by).as_secs_f64()
+                    * if unread { UNREAD_MERGE_SHARE } else { READ_MERGE_SHARE };
                 let merge = next.by.since(kept.after).as_secs_f64() <= allowed.max(0.001) * looseness;
                 if merge {
                     *kept =
@@ -133,11 +134,11 @@ mod tests {
         let (arrivals, now) = day(200);
         assert!(arrivals.steps.len() <= 200);
         for poll in 0..5760 {
-            let window = arrivals.window(i64::from(poll) * 100 + 50);
+            let range = arrivals.range(i64::from(poll) * 100 + 50);
             let truth = time(poll) + POLL / 2;
-            assert_eq!(window.clamp(truth), truth);
-            let ends = [window.earliest().unwrap(), window.latest().unwrap()];
-            let off = window.likely().since(ends[0]).max(ends[1].since(window.likely()));
+            assert_eq!(range.clamp(truth), truth);
+            let ends = [range.earliest().unwrap(), range.latest().unwrap()];
+            let off = range.likely().since(ends[0]).max(ends[1].since(range.likely()));
             assert!(off <= POLL.max(now.since(truth) / 20), "{off:?} at poll {poll}");
         }
     }
@@ -148,7 +149,7 @@ mod tests {
         assert!(arrivals.steps.len() <= 16);
         for poll in 0..5760 {
             let truth = time(poll) + POLL / 2;
-            assert_eq!(arrivals.window(i64::from(poll) * 100 + 50).clamp(truth), truth);
+            assert_eq!(arrivals.range(i64::from(poll) * 100 + 50).clamp(truth), truth);
         }
     }
 
@@ -159,8 +160,8 @@ mod tests {
         arrivals.record(20, time(0), time(1));
         arrivals.truncate(15);
         arrivals.record(30, time(8), time(9));
-        assert_eq!(arrivals.window(5).earliest(), None);
-        assert_eq!(arrivals.window(14).latest(), Some(time(1)));
-        assert_eq!(arrivals.window(15).earliest(), Some(time(8)));
+        assert_eq!(arrivals.range(5).earliest(), None);
+        assert_eq!(arrivals.range(14).latest(), Some(time(1)));
+        assert_eq!(arrivals.range(15).earliest(), Some(time(8)));
     }
 }

@@ -3,19 +3,19 @@
 use std::time::Duration;
 
 use super::Log;
-use super::agreement::SLACK;
 use super::arrivals::Arrivals;
+use super::clock_check::CLOCK_TOLERANCE;
 use super::neighbours::Neighbours;
+use super::time_range::TimeRange;
 use super::timeline::Timeline;
-use super::window::Window;
 use crate::model::{Age, Batch, BatchContent, Found, Timestamp, TopicConfig, UnreadStamps};
 
 pub(in crate::model) struct Cursor {
     position: i64,
     /// From the position up to here there is nothing to deliver: markers, aborted records and gaps.
     next: i64,
-    stamp: Window,
-    arrival: Window,
+    stamp: TimeRange,
+    arrival: TimeRange,
     state: State,
     /// Absent while no other record's stamp is known to matter, as in most logs.
     neighbours: Option<Box<Neighbours>>,
@@ -90,8 +90,8 @@ impl Cursor {
         Self {
             position,
             next: position,
-            stamp: Window::OPEN,
-            arrival: Window::OPEN,
+            stamp: TimeRange::OPEN,
+            arrival: TimeRange::OPEN,
             state: State::Bounded,
             neighbours: None,
             claimed: false,
@@ -111,7 +111,7 @@ impl Cursor {
     }
 
     /// When the record arrived, on the wall clock.
-    pub(super) fn arrival(&self, log: &Log) -> Window {
+    pub(super) fn arrival(&self, log: &Log) -> TimeRange {
         self.arrival.in_wall_time(log.clock_offset)
     }
 
@@ -139,12 +139,12 @@ impl Cursor {
             return;
         }
         // Both histories lose detail over time, so a cursor keeps the best that it has been told.
-        let narrow = |kept: Window, told: Window| kept.intersection(told).unwrap_or(told);
-        self.arrival = narrow(self.arrival, arrivals.window(self.next));
+        let narrow = |kept: TimeRange, latest: TimeRange| kept.intersection(latest).unwrap_or(latest);
+        self.arrival = narrow(self.arrival, arrivals.range(self.next));
         if self.wants_search(log) {
             match timeline.read_at(self.next) {
-                Some(stamp) => (self.stamp, self.state) = (Window::at(stamp), State::Read),
-                None => self.stamp = narrow(self.stamp, timeline.window(self.next, newest, log.compacted)),
+                Some(stamp) => (self.stamp, self.state) = (TimeRange::at(stamp), State::Read),
+                None => self.stamp = narrow(self.stamp, timeline.range(self.next, newest, log.compacted)),
             }
         }
         if let Some(neighbours) = &mut self.neighbours {
@@ -157,14 +157,14 @@ impl Cursor {
 
     /// Notes the stamp of a record that retention cannot delete after this one.
     fn record_before(&mut self, offset: i64, stamp: Timestamp) {
-        if self.stamp.earliest().is_some_and(|own| stamp > own + SLACK) {
+        if self.stamp.earliest().is_some_and(|earliest| stamp > earliest + CLOCK_TOLERANCE) {
             self.neighbours.get_or_insert_default().record_before(offset, stamp);
         }
     }
 
     /// Looks at the stamps around its record, which has just been read from `batches[place]`.
     fn read_neighbours(&mut self, batches: &[Batch], place: usize) {
-        let Some(own) = self.stamp.earliest() else { return };
+        let Some(earliest) = self.stamp.earliest() else { return };
         for batch in &batches[..=place] {
             if let Some(stamp) = batch.max_timestamp {
                 self.record_before(batch.last_offset.min(self.next), stamp);
@@ -174,7 +174,9 @@ impl Cursor {
             let BatchContent::Records { records, shape } = &batch.content else { continue };
             let out_of_order = shape.and_then(|shape| shape.out_of_order).map(|furthest| furthest.record);
             for record in records.iter().copied().chain(out_of_order) {
-                if record.offset > self.next && record.timestamp.is_some_and(|stamp| stamp < own - SLACK) {
+                if record.offset > self.next
+                    && record.timestamp.is_some_and(|stamp| stamp < earliest - CLOCK_TOLERANCE)
+                {
                     self.neighbours.get_or_insert_default().record_after(record);
                 }
             }
@@ -188,14 +190,14 @@ impl Cursor {
         log: &Log,
         now: Timestamp,
     ) -> Option<Timestamp> {
-        let own = self.stamp.earliest().filter(|_| self.next < log.end && !self.wants_search(log))?;
+        let stamp = self.stamp.earliest().filter(|_| self.next < log.end && !self.wants_search(log))?;
         // A record that is stamped with its arrival is as old as it says.
-        if self.arrival(log).earliest().is_some_and(|arrived| own >= arrived - SLACK) {
+        if self.arrival(log).earliest().is_some_and(|arrived| stamp >= arrived - CLOCK_TOLERANCE) {
             return None;
         }
         let unknown = Neighbours::default();
         let neighbours = self.neighbours.as_deref().unwrap_or(&unknown);
-        neighbours.search_time((self.next, own), config, log, log.clock_offset.to_wall(now))
+        neighbours.search_time((self.next, stamp), config, log, log.clock_offset.to_wall(now))
     }
 
     pub fn record_retention_search_sent(&mut self) {
@@ -226,7 +228,7 @@ impl Cursor {
                 BatchContent::Records { records, .. } => {
                     if let Some(record) = records.iter().find(|record| record.offset >= self.next) {
                         self.skip_to(record.offset);
-                        self.stamp = record.timestamp.map_or(Window::OPEN, Window::at);
+                        self.stamp = record.timestamp.map_or(TimeRange::OPEN, TimeRange::at);
                         self.state = match record.timestamp {
                             _ if batch.transactional && record.offset >= log.stable => {
                                 State::InOpenTransaction
@@ -261,29 +263,29 @@ impl Cursor {
     }
 
     /// When the record is stamped, as far as is known and if stamps are in order.
-    fn stamp(&self, trusts_arrivals: bool, log: &Log) -> Window {
+    fn stamp(&self, trusts_arrivals: bool, log: &Log) -> TimeRange {
         let arrival = self.arrival(log);
         let is_inferred = self.is_inferred();
         if is_inferred && self.stamp.latest().is_some_and(|latest| latest < Timestamp::EPOCH) {
             // A search from the beginning of time went past it, so it has no timestamp.
-            return Window::OPEN;
+            return TimeRange::OPEN;
         }
         let floor = self.stamp.earliest().filter(|&floor| is_inferred && Some(floor) != self.stamp.latest());
-        if floor.zip(arrival.latest()).is_some_and(|(floor, arrived)| floor > arrived + SLACK) {
+        if floor.zip(arrival.latest()).is_some_and(|(floor, arrived)| floor > arrived + CLOCK_TOLERANCE) {
             // An earlier record is stamped in the future, and says nothing of this one.
-            return Window::OPEN;
+            return TimeRange::OPEN;
         }
-        let arrival = (is_inferred && trusts_arrivals).then(|| arrival.widened(SLACK));
+        let arrival = (is_inferred && trusts_arrivals).then(|| arrival.widened(CLOCK_TOLERANCE));
         arrival.and_then(|arrival| self.stamp.intersection(arrival)).unwrap_or(self.stamp)
     }
 
     /// How wide the range of its age is. `None` if that has no upper bound.
-    pub fn doubt(&self, trusts_arrivals: bool, log: &Log, now: Timestamp) -> Option<Duration> {
+    pub fn uncertainty(&self, trusts_arrivals: bool, log: &Log, now: Timestamp) -> Option<Duration> {
         self.stamp(trusts_arrivals, log).width(log.clock_offset.to_wall(now))
     }
 
     /// The range of its age, which allows for disorder unless the record has been read. `now` is wall time.
-    fn age(&self, stamp: Window, trusts_arrivals: bool, log: &Log, now: Timestamp) -> Option<AgeRange> {
+    fn age(&self, stamp: TimeRange, trusts_arrivals: bool, log: &Log, now: Timestamp) -> Option<AgeRange> {
         let (earliest, likely) = (stamp.earliest()?, now.since(stamp.likely()));
         let mut high = now.since(earliest);
         if self.is_inferred() {
@@ -304,7 +306,8 @@ impl Cursor {
         let (arrived, seen) = (arrival.earliest(), arrival.latest().unwrap_or(now));
         let oldest_after = self.neighbours.as_ref().and_then(|neighbours| neighbours.oldest_after);
         // A stamp from after the record was in the log says nothing of its wait. It came before those after it.
-        let ahead = stamp.earliest().map(|earliest| earliest.since(seen)).filter(|ahead| *ahead > SLACK);
+        let ahead =
+            stamp.earliest().map(|earliest| earliest.since(seen)).filter(|ahead| *ahead > CLOCK_TOLERANCE);
         let written = oldest_after.filter(|_| ahead.is_some()).unwrap_or(stamp.likely());
         let wait = match (age, arrived) {
             (Some(_), _) => now.since(arrival.clamp(written)),
@@ -317,7 +320,7 @@ impl Cursor {
         // A stamp in the future is not counted on: whoever finds it may well remove that record.
         let newest_before = self.neighbours.as_ref().and_then(|neighbours| neighbours.newest_before);
         let kept_by = newest_before.map(|(offset, newest)| (offset, newest.min(seen)));
-        let expires_from = retained_from.map(|own| kept_by.map_or(own, |(_, newest)| own.max(newest)));
+        let expires_from = retained_from.map(|from| kept_by.map_or(from, |(_, newest)| from.max(newest)));
         Unread {
             age,
             wait,
@@ -335,7 +338,7 @@ impl Cursor {
     }
 }
 
-/// The least time that has passed since something in `window`.
-fn at_least(window: Window, now: Timestamp) -> Duration {
-    window.latest().map_or(Duration::ZERO, |latest| now.since(latest))
+/// The least time that has passed since something in `range`.
+fn at_least(range: TimeRange, now: Timestamp) -> Duration {
+    range.latest().map_or(Duration::ZERO, |latest| now.since(latest))
 }

@@ -14,15 +14,15 @@
 
 use std::time::Duration;
 
-use super::agreement::SLACK;
+use super::clock_check::CLOCK_TOLERANCE;
 use crate::model::{Batch, BatchContent, Period, Poll, Reading, Timestamp};
 
 /// Allowed for although nothing shows it: clocks that are up to 5 s off either way.
-const UNSEEN: Duration = Duration::from_secs(10);
+const MIN_ALLOWANCE: Duration = Duration::from_secs(10);
 
 /// What one reply showed of the producers' clocks.
 #[derive(Clone, Copy, Default)]
-pub(in crate::model) struct ClockSigns {
+pub(in crate::model) struct ClockEvidence {
     /// Whether a stamp matched its record's arrival.
     pub agrees: Option<bool>,
     /// By how much a record is stamped after it was in the log.
@@ -52,23 +52,24 @@ pub(in crate::model) struct Allowance {
 }
 
 impl Disorder {
-    pub fn record(&mut self, signs: &ClockSigns, poll: Poll) {
-        self.ahead.record(signs.ahead, poll);
-        self.backwards.record(signs.backwards, poll);
-        if signs.fetched {
+    pub fn record(&mut self, evidence: &ClockEvidence, poll: Poll) {
+        self.ahead.record(evidence.ahead, poll);
+        self.backwards.record(evidence.backwards, poll);
+        if evidence.fetched {
             self.fetched = Some(poll);
         }
-        if signs.ahead > SLACK && self.searched == Some(poll) {
-            self.next_search = self.next_search.max(Some(signs.ahead.saturating_mul(2)));
+        if evidence.ahead > CLOCK_TOLERANCE && self.searched == Some(poll) {
+            self.next_search = self.next_search.max(Some(evidence.ahead.saturating_mul(2)));
         }
     }
 
     pub fn allowance(&self, poll: Poll) -> Allowance {
         let seen = self.backwards(poll).max(self.ahead.get(poll).saturating_mul(2));
-        let before_neighbours = UNSEEN.max(seen.saturating_mul(3));
+        let before_neighbours = MIN_ALLOWANCE.max(seen.saturating_mul(3));
         let in_order =
             seen.is_zero() && self.fetched.is_some_and(|last| Period::CONFIGS.is_fresh(last, poll));
-        let before_arrival = if in_order { SLACK } else { before_neighbours.saturating_add(SLACK) };
+        let before_arrival =
+            if in_order { CLOCK_TOLERANCE } else { before_neighbours.saturating_add(CLOCK_TOLERANCE) };
         Allowance { before_neighbours, before_arrival }
     }
 
@@ -78,7 +79,7 @@ impl Disorder {
 
     /// How far past a log's last arrival to search for a stamp, if that is due.
     pub fn search_ahead_by(&self, poll: Poll) -> Option<Duration> {
-        let first = SLACK + Duration::from_millis(1);
+        let first = CLOCK_TOLERANCE + Duration::from_millis(1);
         self.next_search.or(Period::CONFIGS.is_due(self.searched, poll).then_some(first))
     }
 
@@ -87,7 +88,7 @@ impl Disorder {
     }
 }
 
-/// The most by which a record in `batches` is stamped before an earlier one. Within `SLACK` is ordinary.
+/// The most by which a record in `batches` is stamped before an earlier one. Within `CLOCK_TOLERANCE` is ordinary.
 pub(super) fn backwards_in(batches: &[Batch]) -> Duration {
     let (mut newest, mut most) = (None::<Timestamp>, Duration::ZERO);
     for batch in batches {
@@ -102,7 +103,7 @@ pub(super) fn backwards_in(batches: &[Batch]) -> Duration {
     most
 }
 
-/// The largest value above `SLACK` of the last while.
+/// The largest value above `CLOCK_TOLERANCE` of the last while.
 #[derive(Default)]
 struct RecentMax(Option<Reading<Duration>>);
 
@@ -110,7 +111,7 @@ impl RecentMax {
     fn record(&mut self, value: Duration, poll: Poll) {
         // A value of about the same size keeps the maximum from expiring.
         let largest = self.get(poll);
-        if value > SLACK && value >= largest / 2 {
+        if value > CLOCK_TOLERANCE && value >= largest / 2 {
             self.0 = Some(Reading { value: value.max(largest), poll });
         }
     }

@@ -5,21 +5,21 @@
 //!
 //! Stamps and the times searched for are wall time. Arrivals and `now` are monotonic time.
 
-mod agreement;
 mod arrivals;
+mod clock_check;
 mod cursor;
 mod disorder;
 mod neighbours;
+mod time_range;
 mod timeline;
-mod window;
 
-pub(super) use agreement::Agreement;
+pub(super) use clock_check::ClockCheck;
 pub(super) use cursor::{AgeRange, Cursor, Unread};
-pub(super) use disorder::{Allowance, ClockSigns, Disorder};
+pub(super) use disorder::{Allowance, ClockEvidence, Disorder};
 
 use self::arrivals::Arrivals;
-use self::timeline::{Mark, MarkKind, Timeline};
-use self::window::{Window, between};
+use self::time_range::{TimeRange, between};
+use self::timeline::{KnownPoint, PointKind, Timeline};
 use super::{Batch, BatchContent, ClockOffset, Found, Poll, Timestamp};
 use std::time::Duration;
 
@@ -32,8 +32,8 @@ pub(super) struct Ages {
     /// The size of the batches last read here, or a guess that was raised until one fitted.
     pub batch_bytes: Option<u32>,
     timeline: Timeline,
-    agreement: Agreement,
-    /// Sorted by position, apart from those added since `settle`.
+    clock_check: ClockCheck,
+    /// Sorted by position, apart from those added since `update_cursors`.
     cursors: Vec<Cursor>,
     sorted: u32,
 }
@@ -46,7 +46,7 @@ pub(super) struct Log {
     /// Where the oldest open transaction starts; the end if there is none.
     pub stable: i64,
     pub compacted: bool,
-    pub topic_agreement: Agreement,
+    pub topic_clock_check: ClockCheck,
     pub allowance: Allowance,
     pub clock_offset: ClockOffset,
     pub poll: Poll,
@@ -78,7 +78,7 @@ impl Ages {
     }
 
     /// Puts the added cursors in order, and tells all what is known already.
-    pub fn settle(&mut self, log: Option<&Log>, most_arrival_steps: usize, now: Timestamp) {
+    pub fn update_cursors(&mut self, log: Option<&Log>, most_arrival_steps: usize, now: Timestamp) {
         self.cursors.sort_by_key(Cursor::position);
         self.cursors.dedup_by_key(|cursor| cursor.position());
         self.cursors.shrink_to(self.cursors.len() * 2);
@@ -127,21 +127,21 @@ impl Ages {
     }
 
     /// When the record at `offset` arrived, on the wall clock.
-    fn arrival(&self, offset: i64, log: &Log) -> Window {
-        self.arrivals.window(offset).in_wall_time(log.clock_offset)
+    fn arrival(&self, offset: i64, log: &Log) -> TimeRange {
+        self.arrivals.range(offset).in_wall_time(log.clock_offset)
     }
 
-    pub fn forget_agreement(&mut self) {
-        self.agreement = Agreement::default();
+    pub fn forget_clock_check(&mut self) {
+        self.clock_check = ClockCheck::default();
     }
 
     /// Whether arrival times may stand in for timestamps here.
     pub fn trusts_arrivals(&self, log: &Log) -> bool {
-        self.agreement.verdict(log.poll).or(log.topic_agreement.verdict(log.poll)).unwrap_or(false)
+        self.clock_check.verdict(log.poll).or(log.topic_clock_check.verdict(log.poll)).unwrap_or(false)
     }
 
     pub fn needs_clock_check(&self, poll: Poll) -> bool {
-        self.agreement.is_due(poll)
+        self.clock_check.is_due(poll)
     }
 
     /// The earliest stamp known at or after `offset`.
@@ -150,7 +150,7 @@ impl Ages {
     }
 
     /// Learns from the batches that a fetch at `offset` returned. Returns what they say of the clocks.
-    pub fn record_batches(&mut self, offset: i64, batches: &[Batch], log: &Log) -> ClockSigns {
+    pub fn record_batches(&mut self, offset: i64, batches: &[Batch], log: &Log) -> ClockEvidence {
         for cursor in &mut self.cursors {
             cursor.read(offset, batches, log);
         }
@@ -164,19 +164,19 @@ impl Ages {
         });
         let first = records.next();
         if let Some((offset, stamp, may_abort)) = first {
-            let kind = if may_abort { MarkKind::Found(stamp) } else { MarkKind::Read(stamp) };
-            self.timeline.insert(Mark { offset, ceiling: stamp, kind });
+            let kind = if may_abort { PointKind::Found(stamp) } else { PointKind::Read(stamp) };
+            self.timeline.insert(KnownPoint { offset, ceiling: stamp, kind });
         }
         let last = batches.iter().rfind(|batch| batch.content != BatchContent::NothingToDeliver);
         if let Some((offset, ceiling)) =
             last.and_then(|batch| Some((batch.last_offset.checked_add(1)?, batch.max_timestamp?)))
         {
-            self.timeline.insert(Mark { offset, ceiling, kind: MarkKind::BatchEnd });
+            self.timeline.insert(KnownPoint { offset, ceiling, kind: PointKind::BatchEnd });
         }
         self.refresh(log);
         let ahead =
             batches.iter().filter_map(|batch| self.ahead(batch.last_offset, batch.max_timestamp?, log));
-        ClockSigns {
+        ClockEvidence {
             ahead: ahead.max().unwrap_or_default(),
             backwards: disorder::backwards_in(batches).max(self.backwards()),
             fetched: first.is_some(),
@@ -185,24 +185,28 @@ impl Ages {
     }
 
     /// Learns from a search for `time`. Returns what it says of the clocks.
-    pub fn record_search(&mut self, time: Timestamp, found: Found, log: &Log) -> ClockSigns {
+    pub fn record_search(&mut self, time: Timestamp, found: Found, log: &Log) -> ClockEvidence {
         let ceiling = time - Duration::from_millis(1);
         let mut ahead = None;
         let agrees = match found {
             Found::Record { offset, timestamp } => {
                 // The first record of a compacted log is the next one for every position before it.
                 let first = log.compacted && time == Timestamp::EPOCH;
-                let marked = if first { offset.min(log.start) } else { offset };
-                self.timeline.insert(Mark { offset: marked, ceiling, kind: MarkKind::Found(timestamp) });
+                let point_offset = if first { offset.min(log.start) } else { offset };
+                self.timeline.insert(KnownPoint {
+                    offset: point_offset,
+                    ceiling,
+                    kind: PointKind::Found(timestamp),
+                });
                 ahead = self.ahead(offset, timestamp, log);
                 self.judge(offset, timestamp, log)
             }
             Found::Nothing => {
-                self.timeline.insert(Mark { offset: log.end, ceiling, kind: MarkKind::Ceiling });
+                self.timeline.insert(KnownPoint { offset: log.end, ceiling, kind: PointKind::Ceiling });
                 // The newest record is stamped before `time`, which only tells something if it came later.
-                let arrived = self.arrival(log.end - 1, log).widened(agreement::SLACK).earliest();
+                let arrived = self.arrival(log.end - 1, log).widened(clock_check::CLOCK_TOLERANCE).earliest();
                 let disagrees = arrived.is_some_and(|arrived| ceiling < arrived);
-                disagrees.then(|| self.agreement.record(false, log.poll)).map(|()| false)
+                disagrees.then(|| self.clock_check.record(false, log.poll)).map(|()| false)
             }
             Found::Failed => {
                 // It told nothing, so it does not use up a cursor's tries.
@@ -214,7 +218,12 @@ impl Ages {
         };
         self.cursors.iter_mut().for_each(|cursor| cursor.record_search(time, found));
         self.refresh(log);
-        ClockSigns { agrees, ahead: ahead.unwrap_or_default(), backwards: self.backwards(), fetched: false }
+        ClockEvidence {
+            agrees,
+            ahead: ahead.unwrap_or_default(),
+            backwards: self.backwards(),
+            fetched: false,
+        }
     }
 
     /// By how much `stamp` lies after the record at `offset` was seen in the log.
@@ -227,33 +236,33 @@ impl Ages {
     }
 
     fn judge(&mut self, offset: i64, stamp: Timestamp, log: &Log) -> Option<bool> {
-        let agrees = Agreement::judge(stamp, self.arrival(offset, log))?;
-        self.agreement.record(agrees, log.poll);
+        let agrees = ClockCheck::judge(stamp, self.arrival(offset, log))?;
+        self.clock_check.record(agrees, log.poll);
         Some(agrees)
     }
 
     /// The time to search for, to learn most about a cursor. `None` if searching can tell no more.
     pub fn search_time(&self, cursor: &Cursor, log: &Log, now: Timestamp) -> Option<Timestamp> {
         let now = log.clock_offset.to_wall(now);
-        let window = self.timeline.window(cursor.next(), self.newest(log), false);
-        let arrived = cursor.arrival(log).earliest().filter(|&time| window.clamp(time) == time);
+        let range = self.timeline.range(cursor.next(), self.newest(log), false);
+        let arrived = cursor.arrival(log).earliest().filter(|&time| range.clamp(time) == time);
         if let Some(time) = arrived.filter(|_| cursor.searches == 0) {
             return Some(time);
         }
-        let Some(earliest) = window.earliest() else {
+        let Some(earliest) = range.earliest() else {
             let near_end = cursor.next() - log.start > log.end - cursor.next();
-            return match window.latest() {
+            return match range.latest() {
                 None if near_end => Some(now - FIRST_GUESS),
                 Some(latest) if latest < Timestamp::EPOCH => None,
                 _ => Some(Timestamp::EPOCH),
             };
         };
-        let latest = window.latest().unwrap_or(now);
+        let latest = range.latest().unwrap_or(now);
         // Interpolation is quick on even traffic, and halving is sure on any other; so they take turns.
         let inner =
-            Window::new(Some(between(earliest, latest, 0.02)), Some(between(earliest, latest, 0.98)), now);
+            TimeRange::new(Some(between(earliest, latest, 0.02)), Some(between(earliest, latest, 0.98)), now);
         let time = match cursor.searches % 2 {
-            0 => inner.clamp(window.likely()),
+            0 => inner.clamp(range.likely()),
             _ => between(earliest, latest, 0.5),
         };
         (time > earliest).then_some(time)

@@ -6,11 +6,11 @@
 use std::time::Duration;
 
 use super::Log;
-use super::window::between;
+use super::time_range::between;
 use crate::model::{Found, Record, Timestamp, TopicConfig};
 
 /// Each after the first halves the stretch of time in which the newest earlier stamp may lie.
-const MOST_SEARCHES: u8 = 8;
+const MAX_SEARCHES: u8 = 8;
 /// A stamp that is newer by less than the retention over this is not worth a search.
 const RETENTION_STEPS: u32 = 50;
 
@@ -51,24 +51,24 @@ impl Neighbours {
         }
     }
 
-    /// The time to search for, to learn whether a record at `next` that is stamped `own` is as near to expiry
+    /// The time to search for, to learn whether a record at `next` that is stamped `stamp` is as near to expiry
     /// as it seems. In a log whose stamps are in order, one search settles it. `now` is wall time.
     pub fn search_time(
         &self,
-        (next, own): (i64, Timestamp),
+        (next, stamp): (i64, Timestamp),
         config: &TopicConfig,
         log: &Log,
         now: Timestamp,
     ) -> Option<Timestamp> {
-        let retention = config.retention.filter(|_| config.deletes && self.searches < MOST_SEARCHES)?;
-        let is_old = |stamp| now.since(stamp) > retention / 2;
-        let (offset, newest) = self.newest_before.unwrap_or((next, own));
+        let retention = config.retention.filter(|_| config.deletes && self.searches < MAX_SEARCHES)?;
+        let is_old = |time| now.since(time) > retention / 2;
+        let (offset, newest) = self.newest_before.unwrap_or((next, stamp));
         // A limit by size would delete a record near the log's start first, and then it holds nothing back.
         let is_far = config.retention_bytes.is_some() && next - offset > (next - log.start) / 10;
         let ceiling = self.ceiling.unwrap_or(now).min(now);
         let step = if is_old(newest) { retention / RETENTION_STEPS } else { Duration::ZERO };
         let step = step.max(Duration::from_secs(1));
-        let is_wanted = is_old(own) && (is_old(newest) || is_far) && ceiling.since(newest) > step;
+        let is_wanted = is_old(stamp) && (is_old(newest) || is_far) && ceiling.since(newest) > step;
         is_wanted.then(|| {
             if self.searches == 0 && is_old(newest) { newest + step } else { between(newest, ceiling, 0.5) }
         })

@@ -1,26 +1,26 @@
 //! The few (offset, timestamp) points known of a log. Between them, timestamps are taken not to go
 //! backwards.
 
-use super::window::{Window, between, share};
+use super::time_range::{TimeRange, between, share};
 use crate::model::Timestamp;
 
-const MOST_MARKS: usize = 24;
+const MAX_POINTS: usize = 24;
 
 #[derive(Default)]
 pub(super) struct Timeline {
-    marks: Vec<Mark>,
+    points: Vec<KnownPoint>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Mark {
+pub(super) struct KnownPoint {
     pub offset: i64,
     /// No record below `offset` is stamped later than this.
     pub ceiling: Timestamp,
-    pub kind: MarkKind,
+    pub kind: PointKind,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum MarkKind {
+pub(super) enum PointKind {
     /// Nothing is known of the record at the offset.
     Ceiling,
     /// The end of a batch: what follows is no earlier than the ceiling.
@@ -31,113 +31,116 @@ pub(super) enum MarkKind {
     Read(Timestamp),
 }
 
-impl Mark {
+impl KnownPoint {
     fn stamp(self) -> Option<Timestamp> {
         match self.kind {
-            MarkKind::Found(stamp) | MarkKind::Read(stamp) => Some(stamp),
-            MarkKind::Ceiling | MarkKind::BatchEnd => None,
+            PointKind::Found(stamp) | PointKind::Read(stamp) => Some(stamp),
+            PointKind::Ceiling | PointKind::BatchEnd => None,
         }
     }
 
     /// No record from the offset on is stamped earlier than this.
     fn floor(self) -> Option<Timestamp> {
-        self.stamp().or((self.kind == MarkKind::BatchEnd).then_some(self.ceiling))
+        self.stamp().or((self.kind == PointKind::BatchEnd).then_some(self.ceiling))
     }
 
     fn rank(self) -> u8 {
         match self.kind {
-            MarkKind::Ceiling => 0,
-            MarkKind::BatchEnd => 1,
-            MarkKind::Found(_) => 2,
-            MarkKind::Read(_) => 3,
+            PointKind::Ceiling => 0,
+            PointKind::BatchEnd => 1,
+            PointKind::Found(_) => 2,
+            PointKind::Read(_) => 3,
         }
     }
 }
 
 impl Timeline {
-    pub fn insert(&mut self, mark: Mark) {
-        match self.marks.binary_search_by_key(&mark.offset, |known| known.offset) {
+    pub fn insert(&mut self, point: KnownPoint) {
+        match self.points.binary_search_by_key(&point.offset, |known| known.offset) {
             Ok(place) => {
-                let known = &mut self.marks[place];
-                let kind = if mark.rank() >= known.rank() { mark.kind } else { known.kind };
-                *known = Mark { offset: mark.offset, ceiling: known.ceiling.min(mark.ceiling), kind };
+                let known = &mut self.points[place];
+                let kind = if point.rank() >= known.rank() { point.kind } else { known.kind };
+                *known = KnownPoint { offset: point.offset, ceiling: known.ceiling.min(point.ceiling), kind };
             }
             Err(mut place) => {
-                if self.marks.len() == MOST_MARKS {
-                    let evicted = self.least_telling();
-                    self.marks.remove(evicted);
+                if self.points.len() == MAX_POINTS {
+                    let evicted = self.least_useful_point();
+                    self.points.remove(evicted);
                     place -= usize::from(evicted < place);
-                } else if self.marks.len() == self.marks.capacity() {
-                    self.marks.reserve_exact(2);
+                } else if self.points.len() == self.points.capacity() {
+                    self.points.reserve_exact(2);
                 }
-                self.marks.insert(place, mark);
+                self.points.insert(place, point);
             }
         }
     }
 
     /// The inner mark whose loss leaves the smallest gap, measured against how far back it lies. The one with the
     /// newest stamp stays, as it says how long retention keeps the records after it.
-    fn least_telling(&self) -> usize {
-        let newest = self.marks.last().map_or(0, |mark| mark.offset);
+    fn least_useful_point(&self) -> usize {
+        let newest = self.points.last().map_or(0, |point| point.offset);
         let gap = |place: usize| {
-            let (before, after) = (self.marks[place - 1].offset, self.marks[place + 1].offset);
+            let (before, after) = (self.points[place - 1].offset, self.points[place + 1].offset);
             after.abs_diff(before) as f64 / newest.abs_diff(before) as f64
         };
-        let kept = (0..self.marks.len()).max_by_key(|&place| self.marks[place].floor());
-        let inner = (1..self.marks.len() - 1).filter(|&place| Some(place) != kept);
+        let kept = (0..self.points.len()).max_by_key(|&place| self.points[place].floor());
+        let inner = (1..self.points.len() - 1).filter(|&place| Some(place) != kept);
         inner.min_by(|&a, &b| gap(a).total_cmp(&gap(b))).unwrap_or(0)
     }
 
     /// The newest stamp known from `start` up to and including `offset`, and where it is.
     pub fn newest_up_to(&self, start: i64, offset: i64) -> Option<(i64, Timestamp)> {
-        let marks = self.marks.iter().take_while(|mark| mark.offset <= offset);
-        let stamps =
-            marks.filter_map(|mark| Some((mark.offset - i64::from(mark.stamp().is_none()), mark.floor()?)));
+        let points = self.points.iter().take_while(|point| point.offset <= offset);
+        let stamps = points
+            .filter_map(|point| Some((point.offset - i64::from(point.stamp().is_none()), point.floor()?)));
         stamps.filter(|&(offset, _)| offset >= start).max_by_key(|&(_, stamp)| stamp)
     }
 
     /// The stamp of a deliverable record at exactly this offset.
     pub fn read_at(&self, offset: i64) -> Option<Timestamp> {
-        let place = self.marks.binary_search_by_key(&offset, |mark| mark.offset).ok()?;
-        match self.marks[place].kind {
-            MarkKind::Read(stamp) => Some(stamp),
+        let place = self.points.binary_search_by_key(&offset, |point| point.offset).ok()?;
+        match self.points[place].kind {
+            PointKind::Read(stamp) => Some(stamp),
             _ => None,
         }
     }
 
     /// The earliest stamp known at or after `offset`.
     pub fn first_stamp_from(&self, offset: i64) -> Option<Timestamp> {
-        self.marks.iter().filter(|mark| mark.offset >= offset).find_map(|mark| mark.stamp())
+        self.points.iter().filter(|point| point.offset >= offset).find_map(|point| point.stamp())
     }
 
     /// When the first record at or after `offset` is stamped. `newest` stands in for a later mark when
     /// guessing. In a log with `gaps`, that record may be the next mark's own.
-    pub fn window(&self, offset: i64, newest: (i64, Timestamp), gaps: bool) -> Window {
-        let (below, above) = self.marks.split_at(self.marks.partition_point(|mark| mark.offset <= offset));
-        if let Some(stamp) = below.last().filter(|mark| mark.offset == offset).and_then(|mark| mark.stamp()) {
-            return Window::at(stamp);
+    pub fn range(&self, offset: i64, newest: (i64, Timestamp), gaps: bool) -> TimeRange {
+        let (below, above) =
+            self.points.split_at(self.points.partition_point(|point| point.offset <= offset));
+        if let Some(stamp) =
+            below.last().filter(|point| point.offset == offset).and_then(|point| point.stamp())
+        {
+            return TimeRange::at(stamp);
         }
-        let from = below.iter().rev().find_map(|mark| Some((mark.offset, mark.floor()?)));
-        let ceiling = |mark: &Mark| match mark.stamp() {
+        let from = below.iter().rev().find_map(|point| Some((point.offset, point.floor()?)));
+        let ceiling = |point: &KnownPoint| match point.stamp() {
             Some(stamp) if gaps => Some(stamp),
-            None if gaps && mark.kind == MarkKind::BatchEnd => None,
-            _ => Some(mark.ceiling),
+            None if gaps && point.kind == PointKind::BatchEnd => None,
+            _ => Some(point.ceiling),
         };
-        let to = above.iter().find_map(|mark| Some((mark.offset, ceiling(mark)?)));
+        let to = above.iter().find_map(|point| Some((point.offset, ceiling(point)?)));
         let (last_offset, last_time) = to.unwrap_or(newest);
         let likely = from.map_or(last_time, |(first_offset, first_time)| {
             between(first_time, last_time, share(first_offset, last_offset, offset))
         });
-        Window::new(from.map(|(_, time)| time), to.map(|(_, time)| time), likely)
+        TimeRange::new(from.map(|(_, time)| time), to.map(|(_, time)| time), likely)
     }
 
     /// Keeps the last mark below `start`, which still bounds the records after it.
     pub fn forget_below(&mut self, start: i64) {
-        let deleted = self.marks.partition_point(|mark| mark.offset <= start);
-        self.marks.drain(..deleted.saturating_sub(1));
+        let deleted = self.points.partition_point(|point| point.offset <= start);
+        self.points.drain(..deleted.saturating_sub(1));
     }
 
     pub fn truncate(&mut self, end: i64) {
-        self.marks.retain(|mark| mark.offset < end);
+        self.points.retain(|point| point.offset < end);
     }
 }

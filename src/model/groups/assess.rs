@@ -5,15 +5,15 @@ use std::time::Duration;
 use foldhash::HashMap;
 
 use super::GroupHistory;
-use super::commit::CommitState;
-use super::commits::{TopicProgress, is_watched};
-use super::leaving::Hold;
-use super::lows::{Lows, Sighting};
+use super::group_commits::{TopicProgress, is_watched};
+use super::group_trend::PollTotals;
+use super::lag_trend::{LagSample, LagTrend};
 use super::margin::retention_margin;
-use super::roster::Owners;
-use super::standing::Standing;
-use super::status::{GroupSigns, PartitionSigns, decide};
-use super::trend::Totals;
+use super::members::Owners;
+use super::ownership::Ownership;
+use super::partition_commit::CommitState;
+use super::partition_lag::PartitionLag;
+use super::status::{GroupConditions, PartitionConditions, decide};
 use super::turns::{MemberBacklogs, Turns};
 use super::uncommitted::{Subscription, TopicContents, Uncommitted};
 use crate::model::age::{AgeRange, Unread};
@@ -25,14 +25,14 @@ use crate::model::{
 };
 
 /// What is the same for all of a group's partitions.
-struct Frame<'a> {
+struct GroupInput<'a> {
     context: &'a Context<'a>,
     kind: GroupKind,
     window: Duration,
     commits_read: Option<Poll>,
     owners: Option<&'a Owners>,
     /// Whether it has had members for the window.
-    staffed: bool,
+    had_members: bool,
     /// Whether it has members, or has been seen to commit.
     is_live: bool,
     has_commits: bool,
@@ -40,7 +40,7 @@ struct Frame<'a> {
 }
 
 #[derive(Default)]
-struct Tally {
+struct GroupTotals {
     /// The rows of the topic that is being added.
     rows: Vec<GroupPartition>,
     lag: Option<u64>,
@@ -50,7 +50,7 @@ struct Tally {
     unknown: u32,
     // The rest leaves out topics that the group has left.
     live_lag: u64,
-    revealed_lag: u64,
+    newly_visible_lag: u64,
     has_first_commit: bool,
     /// Whether `live_lag` is incomplete.
     unreadable: bool,
@@ -60,7 +60,7 @@ struct Tally {
     blocked: u32,
     produced: u64,
     backlogs: MemberBacklogs,
-    signs: PartitionSigns,
+    conditions: PartitionConditions,
 }
 
 pub(super) fn assess(
@@ -71,72 +71,73 @@ pub(super) fn assess(
     context: &Context,
 ) -> Group {
     let (poll, now, window) = (context.poll, context.now, group.policy.trend_window);
-    let has_members = group.roster.has_members(poll);
+    let has_members = group.members.has_members(poll);
     let mut turns = std::mem::take(&mut group.commits.turns);
-    let frame = Frame {
+    let group_input = GroupInput {
         context,
         kind: group.kind,
         window,
         commits_read: group.commits.read(),
-        owners: group.roster.owners(poll),
-        staffed: has_members == Some(true)
-            && group.roster.staffed_since().is_some_and(|since| now.since(since) >= window),
+        owners: group.members.owners(poll),
+        had_members: has_members == Some(true)
+            && group.members.members_since().is_some_and(|since| now.since(since) >= window),
         is_live: has_members == Some(true) || group.commits.moved_at.is_some(),
         has_commits: !group.commits.is_empty(),
         turns: &turns,
     };
-    let settled = group.roster.state(poll) == Some(GroupState::Stable);
-    let mut tally = Tally { lag_bytes: Some(0.0), ..Tally::default() };
+    let is_stable = group.members.state(poll) == Some(GroupState::Stable);
+    let mut totals = GroupTotals { lag_bytes: Some(0.0), ..GroupTotals::default() };
     let mut assessed = Vec::new();
     let fresh = group.commits.is_fresh(poll);
     if fresh {
-        group.commits.add_topics(group.roster.owned_topics(poll).filter_map(|name| topics.get(name)), now);
+        group.commits.add_topics(group.members.owned_topics(poll).filter_map(|name| topics.get(name)), now);
         assessed.reserve_exact(group.commits.topics.len());
         let nothing = TopicContents::default();
         for progress in &mut group.commits.topics {
-            let hold = match frame.owners.filter(|owners| settled && owners.topics().next().is_some()) {
-                Some(owners) if owners.of(&progress.name).is_empty() => Hold::Unowned,
-                Some(_) => Hold::Owned,
-                None if has_members == Some(false) => Hold::NoMembers,
-                None => Hold::Unclear,
-            };
+            let ownership =
+                match group_input.owners.filter(|owners| is_stable && owners.topics().next().is_some()) {
+                    Some(owners) if owners.of(&progress.name).is_empty() => Ownership::Unowned,
+                    Some(_) => Ownership::Owned,
+                    None if has_members == Some(false) => Ownership::NoMembers,
+                    None => Ownership::Unclear,
+                };
             let moved =
-                frame.commits_read == Some(poll) && progress.commits.iter().any(|commit| commit.moved);
-            progress.leaving = progress.leaving.next(hold, moved, window, now);
+                group_input.commits_read == Some(poll) && progress.commits.iter().any(|commit| commit.moved);
+            progress.unowned = progress.unowned.next(ownership, moved, window, now);
             let Some(key) = topics.key(&progress.name) else { continue };
             let contents = contents.get(&key).unwrap_or(&nothing);
-            assessed.extend(tally.add_topic(progress, &topics[key], contents, hold, &frame));
+            assessed.extend(totals.add_topic(progress, &topics[key], contents, ownership, &group_input));
         }
-        tally.add_unseen(group, topics, context);
+        totals.add_unseen(group, topics, context);
         let since = group.commits.uncommitted_since.unwrap_or(now);
-        group.commits.uncommitted_since = tally.signs.uncommitted.is_some().then_some(since);
+        group.commits.uncommitted_since = totals.conditions.uncommitted.is_some().then_some(since);
     } else {
         let commits: usize = group.commits.topics.iter().map(|progress| progress.commits.len()).sum();
-        tally.add_unreadable(commits.max(1), Unmeasured::CommitsUnreadable);
+        totals.add_unreadable(commits.max(1), Unmeasured::CommitsUnreadable);
     }
     let has_withheld = group.commits.topics.iter().any(|progress| progress.withheld.is_some());
     let missing = group.policy.named && fresh && group.commits.is_empty() && !has_withheld;
-    if fresh && (missing || (assessed.is_empty() && !group.roster.reads_no_partitions(poll))) {
+    if fresh && (missing || (assessed.is_empty() && !group.members.reads_no_partitions(poll))) {
         let is_excluded = group.commits.on_excluded_topics
-            || group.roster.owned_topics(poll).any(|name| !is_watched(name, context.settings));
-        tally.note(if is_excluded { Unmeasured::TopicsExcluded } else { Unmeasured::NoOffsets });
+            || group.members.owned_topics(poll).any(|name| !is_watched(name, context.settings));
+        totals.note(if is_excluded { Unmeasured::TopicsExcluded } else { Unmeasured::NoOffsets });
     }
 
-    let totals = Totals {
-        lag: (!tally.unreadable).then_some(tally.live_lag),
-        revealed_lag: tally.revealed_lag,
-        has_first_commit: tally.has_first_commit,
-        produced: tally.produced,
+    let poll_totals = PollTotals {
+        lag: (!totals.unreadable).then_some(totals.live_lag),
+        newly_visible_lag: totals.newly_visible_lag,
+        has_first_commit: totals.has_first_commit,
+        produced: totals.produced,
         consumed: group.commits.take_consumed(),
-        rebalancing: group.roster.state(poll).is_some_and(GroupState::is_rebalancing),
+        rebalancing: group.members.state(poll).is_some_and(GroupState::is_rebalancing),
     };
-    group.trend.record(&totals, window, now);
-    let is_late = tally.wait.is_some_and(|wait| wait > group.policy.objective);
-    let may_catch_up = is_late || turns.any() || tally.backlogs.in_turns().next().is_some();
+    group.trend.record(&poll_totals, window, now);
+    let is_late = totals.wait.is_some_and(|wait| wait > group.policy.objective);
+    let may_catch_up = is_late || turns.any() || totals.backlogs.in_turns().next().is_some();
     let catch_up = may_catch_up.then(|| group.trend.time_to_drain(context.settings.poll_interval)).flatten();
-    turns.record(tally.backlogs.in_turns().filter(|_| catch_up.is_some()), window, now);
+    turns.record(totals.backlogs.in_turns().filter(|_| catch_up.is_some()), window, now);
     let in_window = |time: Option<Timestamp>| time.is_some_and(|time| now.since(time) < window);
-    let signs = GroupSigns {
+    let conditions = GroupConditions {
         has_members,
         ever_moved: group.commits.moved_at.is_some(),
         moved_in_window: in_window(group.commits.moved_at),
@@ -147,10 +148,10 @@ pub(super) fn assess(
         has_window: group.trend.covers(window),
         is_falling: catch_up.is_some(),
         takes_turns: turns.any(),
-        unmeasured: tally.unmeasured.as_ref(),
-        wait: tally.wait.unwrap_or_default(),
+        unmeasured: totals.unmeasured.as_ref(),
+        wait: totals.wait.unwrap_or_default(),
     };
-    let (status, worst) = decide(&signs, tally.signs, &group.policy);
+    let (status, worst) = decide(&conditions, totals.conditions, &group.policy);
     group.commits.turns = turns;
 
     Group {
@@ -158,20 +159,20 @@ pub(super) fn assess(
         kind: group.kind,
         policy: group.policy.clone(),
         status,
-        membership: group.roster.snapshot(poll),
+        membership: group.members.snapshot(poll),
         missing,
-        lag_records: tally.lag,
-        lag_bytes: tally.lag.and(tally.lag_bytes).map(|bytes| bytes.round() as u64),
-        age: tally.age.map(Into::into),
-        wait: tally.wait,
-        unknown_partitions: tally.unknown,
-        unmeasured: tally.unmeasured,
-        blocked_partitions: tally.blocked,
-        flow: group.trend.flow().filter(|_| tally.lag.is_some()),
-        catch_up: catch_up.filter(|_| status == Status::CatchingUp && !tally.unreadable),
-        retention_margin: tally.margin,
+        lag_records: totals.lag,
+        lag_bytes: totals.lag.and(totals.lag_bytes).map(|bytes| bytes.round() as u64),
+        age: totals.age.map(Into::into),
+        wait: totals.wait,
+        unknown_partitions: totals.unknown,
+        unmeasured: totals.unmeasured,
+        blocked_partitions: totals.blocked,
+        flow: group.trend.flow().filter(|_| totals.lag.is_some()),
+        catch_up: catch_up.filter(|_| status == Status::CatchingUp && !totals.unreadable),
+        retention_margin: totals.margin,
         worst,
-        rebalances_total: group.roster.rebalances_total,
+        rebalances_total: group.members.rebalances_total,
         rewinds_total: group.commits.rewinds_total,
         lost_records_total: group.commits.lost_records_total,
         paging: Default::default(),
@@ -180,7 +181,7 @@ pub(super) fn assess(
 }
 
 /// The figures of one group on one topic, while they are being added up.
-struct TopicTally<'a> {
+struct TopicTotals<'a> {
     topic: &'a TopicState,
     figures: GroupTopic,
     age: Option<AgeRange>,
@@ -189,7 +190,7 @@ struct TopicTally<'a> {
     unreadable: usize,
 }
 
-impl Tally {
+impl GroupTotals {
     fn note(&mut self, reason: Unmeasured) {
         if self.unmeasured.as_ref().is_none_or(|known| reason < *known) {
             self.unmeasured = Some(reason);
@@ -204,9 +205,9 @@ impl Tally {
 
     /// What the group is known to read, or may read, beyond the partitions that the metadata shows.
     fn add_unseen(&mut self, group: &GroupHistory, topics: &Topics, context: &Context) {
-        let owners = group.roster.owners(context.poll);
+        let owners = group.members.owners(context.poll);
         let owned = |topic: &str| owners.map_or(0, |owners| owners.of(topic).len());
-        for progress in group.commits.topics.iter().filter(|progress| !progress.leaving.has_left()) {
+        for progress in group.commits.topics.iter().filter(|progress| !progress.unowned.has_left()) {
             let Some(withheld) = &progress.withheld else { continue };
             let topic = progress.name.clone();
             if topics.key(&topic).is_some() {
@@ -215,7 +216,7 @@ impl Tally {
                 self.add_unreadable(withheld.commits.len(), Unmeasured::TopicHidden { topic });
             }
         }
-        for name in group.roster.owned_topics(context.poll) {
+        for name in group.members.owned_topics(context.poll) {
             if topics.key(name).is_none() && is_watched(name, context.settings) {
                 self.add_unreadable(owned(name), Unmeasured::TopicHidden { topic: name.clone() });
             }
@@ -229,7 +230,7 @@ impl Tally {
             }
         }
         // Only its members show a topic on which it has no commit, or one that is hidden.
-        if group.listed.is_some() && !group.unlisted && group.roster.state(context.poll).is_none() {
+        if group.listed.is_some() && !group.unlisted && group.members.state(context.poll).is_none() {
             self.note(Unmeasured::MembersUnreadable);
         }
     }
@@ -239,13 +240,13 @@ impl Tally {
         progress: &mut TopicProgress,
         topic: &TopicState,
         contents: &TopicContents,
-        hold: Hold,
-        frame: &Frame,
+        ownership: Ownership,
+        group_input: &GroupInput,
     ) -> Option<GroupTopic> {
-        let poll = frame.context.poll;
-        let owned = frame.owners.map_or(&[][..], |owners| owners.of(&topic.name));
-        let left = progress.leaving.has_left();
-        if left || (hold == Hold::NoMembers && !frame.has_commits) {
+        let poll = group_input.context.poll;
+        let owned = group_input.owners.map_or(&[][..], |owners| owners.of(&topic.name));
+        let left = progress.unowned.has_left();
+        if left || (ownership == Ownership::NoMembers && !group_input.has_commits) {
             progress.uncommitted = Uncommitted::default();
         }
         if !progress.is_read() && owned.is_empty() {
@@ -258,40 +259,42 @@ impl Tally {
             consumed_records_total: progress.consumed_total,
             uncommitted_partitions: count.saturating_sub(progress.commits.len()) as u32,
             uncommitted_backlog_records: contents.records,
-            unowned_partitions: frame.owners.map_or(0, |_| count.saturating_sub(owned.len()) as u32),
+            unowned_partitions: group_input.owners.map_or(0, |_| count.saturating_sub(owned.len()) as u32),
             ..GroupTopic::default()
         };
         let (non_empty, unreadable) = (contents.non_empty.len(), contents.unreadable_partitions as usize);
-        let mut tally = TopicTally { topic, figures, age: None, non_empty, unreadable };
+        let mut totals = TopicTotals { topic, figures, age: None, non_empty, unreadable };
         let mut to_add = owned.iter().copied().peekable();
         for commit in &mut progress.commits {
             while let Some(earlier) = to_add.next_if(|(partition, _)| *partition < commit.partition) {
-                self.add_row_without_commit(&mut tally, earlier);
+                self.add_row_without_commit(&mut totals, earlier);
             }
             let owner =
                 to_add.next_if(|(partition, _)| *partition == commit.partition).map(|(_, owner)| owner);
             let lag_before = self.live_lag;
-            self.add_commit(&mut tally, commit, owner, frame);
-            if commit.is_first && frame.commits_read == Some(poll) {
+            self.add_commit(&mut totals, commit, owner, group_input);
+            if commit.is_first && group_input.commits_read == Some(poll) {
                 self.has_first_commit = true;
                 if !progress.uncommitted.has(commit.partition) {
-                    self.revealed_lag = self.revealed_lag.saturating_add(self.live_lag - lag_before);
+                    self.newly_visible_lag =
+                        self.newly_visible_lag.saturating_add(self.live_lag - lag_before);
                 }
             }
         }
-        to_add.for_each(|later| self.add_row_without_commit(&mut tally, later));
+        to_add.for_each(|later| self.add_row_without_commit(&mut totals, later));
         if !left {
-            let group = Subscription { commits: &progress.commits, owned, hold, is_live: frame.is_live };
-            progress.uncommitted.update(&group, topic, contents, frame.context);
-            self.add_uncommitted(&mut tally, &mut progress.uncommitted, &group, contents, frame);
+            let group =
+                Subscription { commits: &progress.commits, owned, ownership, is_live: group_input.is_live };
+            progress.uncommitted.update(&group, topic, contents, group_input.context);
+            self.add_uncommitted(&mut totals, &mut progress.uncommitted, &group, contents, group_input);
         }
 
-        let TopicTally { mut figures, age, .. } = tally;
-        if *progress.shown != *self.rows {
-            progress.shown = self.rows.as_slice().into();
+        let TopicTotals { mut figures, age, .. } = totals;
+        if *progress.snapshot_rows != *self.rows {
+            progress.snapshot_rows = self.rows.as_slice().into();
         }
         self.rows.clear();
-        figures.partitions = progress.shown.clone();
+        figures.partitions = progress.snapshot_rows.clone();
         figures.age = age.map(Into::into);
         if let Some(lag) = figures.lag_records {
             add(&mut self.lag, lag);
@@ -302,26 +305,26 @@ impl Tally {
         Some(figures)
     }
 
-    fn add_row_without_commit(&mut self, tally: &mut TopicTally, (number, owner): (i32, u32)) {
-        match tally.topic.partition(number) {
+    fn add_row_without_commit(&mut self, totals: &mut TopicTotals, (number, owner): (i32, u32)) {
+        match totals.topic.partition(number) {
             Some(_) => self.rows.push(GroupPartition::new(number, Some(owner), None, None, None)),
-            None => tally.unreadable += 1,
+            None => totals.unreadable += 1,
         }
     }
 
     /// A partition without a commit adds to the wait, but never to the lag: its position is only assumed.
     fn add_uncommitted(
         &mut self,
-        tally: &mut TopicTally,
+        totals: &mut TopicTotals,
         uncommitted: &mut Uncommitted,
         group: &Subscription,
         contents: &TopicContents,
-        frame: &Frame,
+        group_input: &GroupInput,
     ) {
-        let (poll, now, topic) = (frame.context.poll, frame.context.now, tally.topic);
-        if tally.unreadable > 0 {
+        let (poll, now, topic) = (group_input.context.poll, group_input.context.now, totals.topic);
+        if totals.unreadable > 0 {
             self.add_unreadable(
-                tally.unreadable,
+                totals.unreadable,
                 Unmeasured::OffsetsUnreadable { topic: topic.name.clone() },
             );
         }
@@ -333,57 +336,63 @@ impl Tally {
             if partition.retained(poll).is_none_or(|records| records == 0) {
                 continue;
             }
-            tally.non_empty = tally.non_empty.saturating_sub(1);
+            totals.non_empty = totals.non_empty.saturating_sub(1);
             // A share group has no lag from its broker here, so all kinds are measured alike.
-            let Some(standing) = Standing::new(position, GroupKind::Classic, partition, &log, now) else {
+            let Some(partition_lag) = PartitionLag::new(position, GroupKind::Classic, partition, &log, now)
+            else {
                 continue;
             };
             let earlier_records = (position.offset - log.start).max(0).unsigned_abs();
-            if earlier_records == 0 && standing.lag == 0 {
+            if earlier_records == 0 && partition_lag.lag == 0 {
                 continue;
             }
             let place = group.owned.binary_search_by_key(&number, |(partition, _)| *partition);
             let owner = place.ok().map(|place| group.owned[place].1);
-            let wait = standing.unread.unwrap_or_default().wait;
+            let wait = partition_lag.unread.unwrap_or_default().wait;
             self.add_without_commit(topic, number, owner, wait);
             self.backlogs.add_waiting(owner, 1);
             self.live_lag = self.live_lag.saturating_add(earlier_records);
             // A group that started from the end has nothing to commit on an idle partition. That may last for
             // days, and must not keep a page open that is about another partition.
-            self.unknown += u32::from(standing.lag > 0 || now.since(position.still_since) < frame.window);
-            if frame.has_commits {
-                let seat = Seat { topic, partition, owner, is_committed: false };
-                self.add_signs(&seat, position, &standing, frame);
+            self.unknown +=
+                u32::from(partition_lag.lag > 0 || now.since(position.still_since) < group_input.window);
+            if group_input.has_commits {
+                let input = PartitionInput { topic, partition, owner, is_committed: false };
+                self.add_conditions(&input, position, &partition_lag, group_input);
             }
         }
-        if tally.non_empty > 0
+        if totals.non_empty > 0
             && let Some(number) = uncommitted.first_unexpected(group.commits, contents)
         {
             self.add_without_commit(topic, number, None, Duration::ZERO);
-            self.backlogs.add_waiting(None, tally.non_empty as u32);
+            self.backlogs.add_waiting(None, totals.non_empty as u32);
         }
     }
 
     fn add_without_commit(&mut self, topic: &TopicState, partition: i32, owner: Option<u32>, wait: Duration) {
         self.note(Unmeasured::NoCommit { topic: topic.name.clone(), partition });
-        self.signs.uncommitted.offer(wait, || WorstPartition { topic: topic.name.clone(), partition, owner });
+        self.conditions.uncommitted.consider(wait, || WorstPartition {
+            topic: topic.name.clone(),
+            partition,
+            owner,
+        });
     }
 
     fn add_commit(
         &mut self,
-        tally: &mut TopicTally,
+        totals: &mut TopicTotals,
         commit: &mut CommitState,
         owner: Option<u32>,
-        frame: &Frame,
+        group_input: &GroupInput,
     ) {
-        let (poll, now, topic) = (frame.context.poll, frame.context.now, tally.topic);
+        let (poll, now, topic) = (group_input.context.poll, group_input.context.now, totals.topic);
         let Some(partition) = topic.partition(commit.partition) else { return };
-        let figures = &mut tally.figures;
+        let figures = &mut totals.figures;
         match partition.retained(poll) {
-            None => tally.unreadable = tally.unreadable.saturating_sub(1),
+            None => totals.unreadable = totals.unreadable.saturating_sub(1),
             Some(0) => {}
             Some(records) => {
-                tally.non_empty = tally.non_empty.saturating_sub(1);
+                totals.non_empty = totals.non_empty.saturating_sub(1);
                 figures.uncommitted_backlog_records =
                     figures.uncommitted_backlog_records.saturating_sub(records);
             }
@@ -391,14 +400,14 @@ impl Tally {
         figures.lost_records = figures.lost_records.saturating_add(commit.lost());
 
         // Against an end that is older than the commit, lag is too low, and a commit can seem to be ahead.
-        let end_is_older = partition.end_poll() < frame.commits_read;
-        let standing = (topic.log(commit.partition, poll))
-            .and_then(|log| Standing::new(commit, frame.kind, partition, &log, now))
-            .filter(|standing| !(end_is_older && standing.ahead > 0));
-        let age = standing
-            .as_ref()
-            .and_then(|standing| standing.unread.map_or(Some(AgeRange::default()), |unread| unread.age));
-        let lag = standing.as_ref().map(|standing| standing.lag);
+        let end_is_older = partition.end_poll() < group_input.commits_read;
+        let partition_lag = (topic.log(commit.partition, poll))
+            .and_then(|log| PartitionLag::new(commit, group_input.kind, partition, &log, now))
+            .filter(|partition_lag| !(end_is_older && partition_lag.ahead > 0));
+        let age = partition_lag.as_ref().and_then(|partition_lag| {
+            partition_lag.unread.map_or(Some(AgeRange::default()), |unread| unread.age)
+        });
+        let lag = partition_lag.as_ref().map(|partition_lag| partition_lag.lag);
         let row = GroupPartition::new(
             commit.partition,
             owner,
@@ -408,107 +417,131 @@ impl Tally {
         );
         self.rows.push(row);
 
-        let unreadable = standing.is_none() || end_is_older;
-        let unbounded =
-            standing.as_ref().and_then(|standing| standing.unread).is_some_and(|unread| !unread.is_bounded);
+        let unreadable = partition_lag.is_none() || end_is_older;
+        let unbounded = partition_lag
+            .as_ref()
+            .and_then(|partition_lag| partition_lag.unread)
+            .is_some_and(|unread| !unread.is_bounded);
         // An age that may never be known must not keep a page open over a topic that the group has left.
         self.unknown += u32::from(unreadable || (unbounded && !figures.left));
         if unreadable && !figures.left {
             self.add_unreadable(0, Unmeasured::OffsetsUnreadable { topic: topic.name.clone() });
         }
-        let Some(standing) = standing else { return };
+        let Some(partition_lag) = partition_lag else { return };
         // Without an age, the wait is still known of a record that arrived under watch.
-        if unbounded && !figures.left && partition.ages.arrivals.window(standing.next).earliest().is_none() {
+        if unbounded
+            && !figures.left
+            && partition.ages.arrivals.range(partition_lag.next).earliest().is_none()
+        {
             self.note(Unmeasured::AgeUnknown { topic: topic.name.clone(), partition: commit.partition });
         }
 
-        add(&mut figures.lag_records, standing.lag);
-        figures.stamps.include(standing.unread.unwrap_or_default().stamps);
-        figures.ahead_records = figures.ahead_records.saturating_add(standing.ahead);
+        add(&mut figures.lag_records, partition_lag.lag);
+        figures.stamps.include(partition_lag.unread.unwrap_or_default().stamps);
+        figures.ahead_records = figures.ahead_records.saturating_add(partition_lag.ahead);
         if let Some(age) = age {
-            tally.age = Some(tally.age.unwrap_or_default().max(age));
+            totals.age = Some(totals.age.unwrap_or_default().max(age));
         }
-        let bytes = partition.bytes.record_bytes().map(|size| size * standing.lag as f64);
-        if standing.lag > 0 {
+        let bytes = partition.bytes.record_bytes().map(|size| size * partition_lag.lag as f64);
+        if partition_lag.lag > 0 {
             self.lag_bytes = self.lag_bytes.zip(bytes).map(|(total, bytes)| total + bytes);
         }
-        commit.settle(partition.start(poll), standing.next);
+        commit.record_log_start(partition.start(poll), partition_lag.next);
         if figures.left {
             // Having left, the group is as good as caught up here.
             self.wait.get_or_insert_default();
             return;
         }
-        let seat = Seat { topic, partition, owner, is_committed: true };
-        self.add_signs(&seat, commit, &standing, frame);
-        self.backlogs.add(owner, commit, standing.unread.unwrap_or_default().wait, frame.window, now);
+        let input = PartitionInput { topic, partition, owner, is_committed: true };
+        self.add_conditions(&input, commit, &partition_lag, group_input);
+        self.backlogs.add(
+            owner,
+            commit,
+            partition_lag.unread.unwrap_or_default().wait,
+            group_input.window,
+            now,
+        );
     }
 
-    fn add_signs(&mut self, seat: &Seat, commit: &mut CommitState, standing: &Standing, frame: &Frame) {
-        let Context { poll, now, settings } = *frame.context;
+    fn add_conditions(
+        &mut self,
+        input: &PartitionInput,
+        commit: &mut CommitState,
+        partition_lag: &PartitionLag,
+        group_input: &GroupInput,
+    ) {
+        let Context { poll, now, settings } = *group_input.context;
         let number = commit.partition;
-        let this = || WorstPartition { topic: seat.topic.name.clone(), partition: number, owner: seat.owner };
-        let Unread { wait, is_bounded, seen_at, .. } = standing.unread.unwrap_or_default();
-        self.live_lag = self.live_lag.saturating_add(standing.lag);
-        self.produced = self.produced.saturating_add(seat.partition.added(poll));
-        if standing.lag == 0 || is_bounded || !wait.is_zero() {
+        let this =
+            || WorstPartition { topic: input.topic.name.clone(), partition: number, owner: input.owner };
+        let Unread { wait, is_bounded, seen_at, .. } = partition_lag.unread.unwrap_or_default();
+        self.live_lag = self.live_lag.saturating_add(partition_lag.lag);
+        self.produced = self.produced.saturating_add(input.partition.added(poll));
+        if partition_lag.lag == 0 || is_bounded || !wait.is_zero() {
             self.wait = self.wait.max(Some(wait));
         }
-        let signs = &mut self.signs;
-        signs.has_lost |= commit.lost() > 0;
-        signs.is_ahead |= standing.ahead > 0;
-        if commit.lost() > 0 || standing.ahead > 0 {
-            signs.out_of_range.offer(wait, this);
+        let conditions = &mut self.conditions;
+        conditions.has_lost |= commit.lost() > 0;
+        conditions.is_ahead |= partition_lag.ahead > 0;
+        if commit.lost() > 0 || partition_lag.ahead > 0 {
+            conditions.out_of_range.consider(wait, this);
         }
-        if standing.lag == 0 {
-            commit.lows = None;
+        if partition_lag.lag == 0 {
+            commit.lag_trend = None;
             return;
         }
-        signs.lagging.offer(wait, this);
+        conditions.lagging.consider(wait, this);
 
-        let outlasts_window = |since: Timestamp| now.since(since) >= frame.window;
-        let open = seat.partition.open_transaction(poll);
-        if let Some((_, since)) = open.filter(|(start, _)| (commit.offset..=standing.next).contains(start)) {
+        let outlasts_window = |since: Timestamp| now.since(since) >= group_input.window;
+        let open = input.partition.open_transaction(poll);
+        if let Some((_, since)) =
+            open.filter(|(start, _)| (commit.offset..=partition_lag.next).contains(start))
+        {
             self.blocked += 1;
             if outlasts_window(since) {
-                signs.blocked.offer(wait, this);
+                conditions.blocked.consider(wait, this);
             }
         }
         // The record at the log start keeps changing while retention overtakes a commit, but one has waited.
         let waiting_since = seen_at
             .filter(|_| commit.lost() == 0)
             .map_or(commit.still_since, |seen| seen.max(commit.still_since));
-        if outlasts_window(waiting_since) && frame.turns.are_taken_by(seat.owner) {
-            signs.awaits_turn = true;
+        if outlasts_window(waiting_since) && group_input.turns.are_taken_by(input.owner) {
+            conditions.awaits_turn = true;
         } else if outlasts_window(waiting_since) {
-            signs.still.offer(wait, this);
+            conditions.still.consider(wait, this);
             // A new partition has no owner for as long as the members fail to notice it.
-            if frame.staffed && (seat.owner.is_some() || frame.owners.is_none() || !seat.is_committed) {
-                signs.still_with_owner.offer(wait, this);
+            if group_input.had_members
+                && (input.owner.is_some() || group_input.owners.is_none() || !input.is_committed)
+            {
+                conditions.still_with_owner.consider(wait, this);
             }
         }
-        if commit.moved && frame.commits_read == Some(poll) {
-            let sighting =
-                Sighting { at: now, records: standing.lag, wait, added: seat.partition.added(poll) };
-            if sighting.is_caught_up() {
-                commit.lows = None;
+        if commit.moved && group_input.commits_read == Some(poll) {
+            let sample =
+                LagSample { at: now, records: partition_lag.lag, wait, added: input.partition.added(poll) };
+            if sample.is_caught_up() {
+                commit.lag_trend = None;
             } else {
-                let lows = commit.lows.get_or_insert_with(|| Box::new(Lows::new(now)));
-                lows.record(&sighting, frame.window, settings.poll_interval);
+                let lag_trend = commit.lag_trend.get_or_insert_with(|| Box::new(LagTrend::new(now)));
+                lag_trend.record(&sample, group_input.window, settings.poll_interval);
             }
         }
-        let rising = commit.lows.as_deref().is_some_and(Lows::keep_rising);
+        let rising = commit.lag_trend.as_deref().is_some_and(LagTrend::keep_rising);
         if rising && !outlasts_window(commit.still_since) {
-            signs.growing.offer(wait, this);
+            conditions.growing.consider(wait, this);
         }
 
-        if let Some(margin) = retention_margin(seat.topic, seat.partition, standing, frame.context) {
+        if let Some(margin) =
+            retention_margin(input.topic, input.partition, partition_lag, group_input.context)
+        {
             self.margin = Some(self.margin.map_or(margin, |least| least.min(margin)));
         }
     }
 }
 
 /// A group's place on one partition.
-struct Seat<'a> {
+struct PartitionInput<'a> {
     topic: &'a TopicState,
     partition: &'a PartitionState,
     owner: Option<u32>,

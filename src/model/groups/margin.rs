@@ -3,30 +3,30 @@
 
 use std::time::Duration;
 
-use super::standing::Standing;
+use super::partition_lag::PartitionLag;
 use crate::model::partition::PartitionState;
 use crate::model::topics::TopicState;
 use crate::model::{Context, Poll, Timestamp};
 
 /// Unread bytes are an estimate, so they are taken to be a tenth more.
-const SIZE_DOUBT: f64 = 1.1;
+const SIZE_ALLOWANCE: f64 = 1.1;
 
 /// `None` if no limit is known to threaten the record.
 pub(super) fn retention_margin(
     topic: &TopicState,
     partition: &PartitionState,
-    standing: &Standing,
+    partition_lag: &PartitionLag,
     context: &Context,
 ) -> Option<Duration> {
     let config = topic.config(context.poll).filter(|config| config.deletes)?;
-    let unread = standing.unread?;
+    let unread = partition_lag.unread?;
     let by_time = |from: Timestamp| Some((from + config.retention?).since(context.now));
     let by_size = |offset| by_size(topic, partition, offset, config.retention_bytes?, context.poll);
     // An earlier record with a newer stamp keeps this one, until either limit takes that record.
     let kept_for =
         unread.kept_by.and_then(|(offset, from)| by_time(from).into_iter().chain(by_size(offset)).min());
-    let by_time = unread.retained_from.and_then(by_time).map(|own| own.max(kept_for.unwrap_or_default()));
-    by_time.into_iter().chain(by_size(standing.next)).min()
+    let by_time = unread.retained_from.and_then(by_time).map(|left| left.max(kept_for.unwrap_or_default()));
+    by_time.into_iter().chain(by_size(partition_lag.next)).min()
 }
 
 /// A segment goes only once the bytes after it reach the limit, and all of those lie after `offset`.
@@ -43,7 +43,7 @@ fn by_size(
         .zip(partition.end_asked())
         .and_then(|(history, at)| history.bytes_from(offset, (end, at), sampled));
     let bytes = seen.or_else(|| Some(partition.bytes.record_bytes()? * (end - offset).max(0) as f64))?;
-    let room = limit as f64 - bytes * SIZE_DOUBT;
+    let room = limit as f64 - bytes * SIZE_ALLOWANCE;
     if room <= 0.0 {
         return Some(Duration::ZERO);
     }

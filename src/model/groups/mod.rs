@@ -1,32 +1,32 @@
 //! The groups that are watched: which exist, who coordinates them, and their history.
 
 mod assess;
-mod commit;
-mod commits;
 mod coordinators;
-mod leaving;
-mod lows;
+mod failover;
+mod group_commits;
+mod group_trend;
+mod lag_trend;
 mod margin;
+mod members;
+mod ownership;
 mod paging;
-mod roster;
-mod standing;
+mod partition_commit;
+mod partition_lag;
 mod status;
-mod trend;
 mod turns;
 mod uncommitted;
-mod witness;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use self::commits::Commits;
 pub(super) use self::coordinators::Coordinators;
+use self::failover::FailoverGuard;
+use self::group_commits::GroupCommitHistory;
+use self::group_trend::GroupTrend;
+use self::members::MemberHistory;
 use self::paging::{OtherShards, PagingHistory};
-use self::roster::Roster;
-use self::trend::Trend;
 use self::uncommitted::TopicContents;
-use self::witness::Witness;
 use super::topics::Topics;
 use super::{
     BrokerId, Context, FORGET_AFTER, Group, GroupCommits, GroupDescription, GroupKind, GroupPolicy, GroupRef,
@@ -57,10 +57,10 @@ struct GroupHistory {
     unlisted: bool,
     /// A deleted group is kept for a while, so that its counters carry on if it returns.
     deleted: bool,
-    roster: Roster,
-    commits: Commits,
-    witness: Witness,
-    trend: Trend,
+    members: MemberHistory,
+    commits: GroupCommitHistory,
+    failover: FailoverGuard,
+    trend: GroupTrend,
     paging: PagingHistory,
 }
 
@@ -82,7 +82,7 @@ impl Groups {
             (group.seen_at, group.deleted) = (context.now, false);
         }
         self.histories.retain(|_, group| context.now.since(group.seen_at) < FORGET_AFTER);
-        self.histories.values_mut().for_each(|group| group.witness.begin_poll());
+        self.histories.values_mut().for_each(|group| group.failover.begin_poll());
     }
 
     /// The groups that `listings` leave out, unless the broker that had them is live and gave no list.
@@ -120,7 +120,7 @@ impl Groups {
                 (group.kind, group.listed) = (listed.kind, Some((broker, context.poll)));
                 (group.seen_at, group.deleted, group.unlisted) = (context.now, false, false);
                 if listed.state == Some(GroupState::Empty) {
-                    group.roster.observe_empty(context);
+                    group.members.observe_empty(context);
                 }
             }
         }
@@ -139,7 +139,7 @@ impl Groups {
             // Its offsets have the last word, if they can be had. Event Hubs stops listing a group when its
             // consumers stop, and while a group moves neither its old nor its new coordinator lists it.
             let has_waited =
-                group.unlisted && !group.commits.is_fresh(context.poll) && !group.witness.is_new();
+                group.unlisted && !group.commits.is_fresh(context.poll) && !group.failover.is_new();
             if group.commits.is_empty() && (has_waited || group.commits.read().is_none()) {
                 group.delete(name);
                 continue;
@@ -150,7 +150,7 @@ impl Groups {
 
     /// A listing has already said all there is to say of an empty group, and of one that it leaves out.
     pub fn to_describe(&self, poll: Poll) -> Vec<GroupRef> {
-        self.refs(poll, |group| !group.unlisted && !group.roster.is_from(poll))
+        self.refs(poll, |group| !group.unlisted && !group.members.is_from(poll))
     }
 
     pub fn to_fetch(&self, poll: Poll) -> Vec<GroupRef> {
@@ -178,7 +178,7 @@ impl Groups {
     pub fn observe_description(&mut self, description: GroupDescription, context: &Context) {
         if let Some(group) = self.histories.get_mut(&description.name) {
             group.kind = description.kind;
-            group.roster.observe(description, group.policy.trend_window, context);
+            group.members.observe(description, group.policy.trend_window, context);
         }
     }
 
@@ -191,12 +191,13 @@ impl Groups {
     ) {
         let Some(group) = self.histories.get_mut(&commits.group) else { return };
         group.seen_at = context.now;
-        group.witness.hear(broker, context.now);
-        let is_new = group.witness.is_new();
-        let takes_back = || {
-            (group.unlisted && commits.topics.is_empty()) || group.commits.go_beyond(&commits.topics, topics)
+        group.failover.record_reply(broker, context.now);
+        let is_new = group.failover.is_new();
+        let has_lower_offsets = || {
+            (group.unlisted && commits.topics.is_empty())
+                || group.commits.are_ahead_of(&commits.topics, topics)
         };
-        if !group.witness.is_believed(takes_back, context.now) {
+        if !group.failover.accepts_reply(has_lower_offsets, context.now) {
             return;
         }
         group.commits.observe(commits.topics, topics, context);
@@ -204,7 +205,7 @@ impl Groups {
             group.delete(&commits.group);
         } else if group.unlisted && !is_new {
             // A new one may have loaded the group only after it gave its list.
-            group.roster.observe_empty(context);
+            group.members.observe_empty(context);
         }
     }
 
@@ -229,7 +230,7 @@ impl Groups {
     pub fn topics_read(&self, poll: Poll) -> impl Iterator<Item = &Name> {
         self.histories.values().flat_map(move |group| {
             let committed = group.commits.topics.iter().filter(|progress| !progress.commits.is_empty());
-            committed.map(|progress| &progress.name).chain(group.roster.owned_topics(poll))
+            committed.map(|progress| &progress.name).chain(group.members.owned_topics(poll))
         })
     }
 
@@ -241,7 +242,7 @@ impl Groups {
         }
         for group in self.histories.values() {
             group.commits.mark_lag(topics, poll);
-            for name in group.roster.owned_topics(poll).filter(|name| !group.commits.has_topic(name)) {
+            for name in group.members.owned_topics(poll).filter(|name| !group.commits.has_topic(name)) {
                 if let Some(topic) = topics.get_mut(name) {
                     topic.has_uncommitted = true;
                 }
@@ -330,10 +331,10 @@ impl GroupHistory {
             seen_at: context.now,
             unlisted: false,
             deleted: false,
-            roster: Roster::default(),
-            commits: Commits::default(),
-            witness: Witness::default(),
-            trend: Trend::default(),
+            members: MemberHistory::default(),
+            commits: GroupCommitHistory::default(),
+            failover: FailoverGuard::default(),
+            trend: GroupTrend::default(),
             paging: PagingHistory::new(name, is_new),
         }
     }
@@ -344,9 +345,9 @@ impl GroupHistory {
 
     fn delete(&mut self, name: &str) {
         (self.deleted, self.unlisted, self.listed) = (true, false, None);
-        self.roster.clear();
+        self.members.clear();
         self.commits.clear();
-        (self.witness, self.trend) = (Witness::default(), Trend::default());
+        (self.failover, self.trend) = (FailoverGuard::default(), GroupTrend::default());
         self.paging = PagingHistory::new(name, true);
     }
 }

@@ -9,10 +9,10 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 3600);
 
 /// Of the partitions that show one sign, the one that has waited longest.
 #[derive(Default)]
-pub(super) struct Longest(Option<(Duration, WorstPartition)>);
+pub(super) struct LongestWait(Option<(Duration, WorstPartition)>);
 
-impl Longest {
-    pub fn offer(&mut self, wait: Duration, partition: impl FnOnce() -> WorstPartition) {
+impl LongestWait {
+    pub fn consider(&mut self, wait: Duration, partition: impl FnOnce() -> WorstPartition) {
         if self.0.as_ref().is_none_or(|(longest, _)| wait > *longest) {
             self.0 = Some((wait, partition()));
         }
@@ -25,26 +25,26 @@ impl Longest {
 
 /// What the partitions show, apart from those of topics that the group has left.
 #[derive(Default)]
-pub(super) struct PartitionSigns {
-    pub lagging: Longest,
+pub(super) struct PartitionConditions {
+    pub lagging: LongestWait,
     /// Below the log start, or past the end.
-    pub out_of_range: Longest,
+    pub out_of_range: LongestWait,
     /// Held behind one open transaction throughout the window.
-    pub blocked: Longest,
+    pub blocked: LongestWait,
     /// Unread records have waited out the window with the commit still.
-    pub still: Longest,
+    pub still: LongestWait,
     /// The same, although a member has owned it for the window.
-    pub still_with_owner: Longest,
-    pub growing: Longest,
+    pub still_with_owner: LongestWait,
+    pub growing: LongestWait,
     /// It holds records, and has no commit.
-    pub uncommitted: Longest,
+    pub uncommitted: LongestWait,
     /// Some commit stands still only because its owner is reading another backlog first.
     pub awaits_turn: bool,
     pub has_lost: bool,
     pub is_ahead: bool,
 }
 
-pub(super) struct GroupSigns<'a> {
+pub(super) struct GroupConditions<'a> {
     pub has_members: Option<bool>,
     pub ever_moved: bool,
     pub moved_in_window: bool,
@@ -62,8 +62,8 @@ pub(super) struct GroupSigns<'a> {
 
 /// The first that fits decides. A group with anything unmeasured is never `ok`.
 pub(super) fn decide(
-    group: &GroupSigns,
-    partitions: PartitionSigns,
+    group: &GroupConditions,
+    partitions: PartitionConditions,
     policy: &GroupPolicy,
 ) -> (Status, Option<WorstPartition>) {
     let memberless = group.has_members == Some(false);

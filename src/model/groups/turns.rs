@@ -7,7 +7,7 @@
 
 use std::time::Duration;
 
-use super::commit::CommitState;
+use super::partition_commit::CommitState;
 use crate::model::Timestamp;
 
 /// The longest commit period, as a share of the trend window, is one in this many. The docs ask for as much.
@@ -34,7 +34,7 @@ impl MemberBacklogs {
         now: Timestamp,
     ) {
         // A commit has lows for as long as its moves leave it behind.
-        let moves = commit.lows.is_some() && now.since(commit.still_since) < window / COMMITS_PER_WINDOW;
+        let moves = commit.lag_trend.is_some() && now.since(commit.still_since) < window / COMMITS_PER_WINDOW;
         // A small backlog is gone by its first commit.
         if moves || commit.is_first {
             self.of(owner).being_read += 1;

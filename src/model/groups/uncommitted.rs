@@ -9,8 +9,8 @@
 
 use foldhash::HashMap;
 
-use super::commit::CommitState;
-use super::leaving::Hold;
+use super::ownership::Ownership;
+use super::partition_commit::CommitState;
 use crate::model::topics::{TopicKey, TopicState, Topics};
 use crate::model::{Commit, Context, Poll};
 
@@ -52,7 +52,7 @@ pub(super) struct Subscription<'a> {
     pub commits: &'a [CommitState],
     /// Partitions in order, each with its owner.
     pub owned: &'a [(i32, u32)],
-    pub hold: Hold,
+    pub ownership: Ownership,
     /// Whether the group has members, or has been seen to commit.
     pub is_live: bool,
 }
@@ -93,7 +93,7 @@ impl Uncommitted {
         });
 
         // A member finds a new partition only when it next refreshes its metadata, if it ever does.
-        let subscribed = if group.hold == Hold::Owned { topic.partitions.len() as i32 } else { 0 };
+        let subscribed = if group.ownership == Ownership::Owned { topic.partitions.len() as i32 } else { 0 };
         let added = (self.added_from.filter(|_| group.is_live)).map_or(&[][..], |first| {
             &contents.non_empty[contents.non_empty.partition_point(|&number| number < first)..]
         });

@@ -10,7 +10,7 @@ use std::time::Duration;
 use foldhash::HashSet;
 
 use super::budget::Budget;
-use super::limits::{FetchLimits, MOST_REQUEST_BYTES};
+use super::limits::{FetchLimits, MAX_REQUEST_BYTES};
 use super::{current_log, first_local_offset, may_fetch};
 use crate::model::age::{Cursor, Log};
 use crate::model::topics::{TopicKey, TopicState, Topics};
@@ -18,14 +18,14 @@ use crate::model::{Batch, BatchContent, BrokerId, Context, Fetch, FetchRequest, 
 
 /// A producer's default batch, with room for its header.
 const FIRST_LIMIT: u32 = 17 << 10;
-const LEAST_LIMIT: u32 = 1 << 10;
+const MIN_LIMIT: u32 = 1 << 10;
 /// An unread tail this short may be nothing but transaction markers, one from each producer.
 const SHORT_TAIL: i64 = 16;
 const SAMPLES_PER_POLL: usize = 50;
 
 /// Why a read is worth its bytes, best first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Worth {
+enum Priority {
     /// It may show that there is no lag.
     Tail,
     /// It may be a group's age.
@@ -34,7 +34,7 @@ enum Worth {
 }
 
 struct Candidate {
-    rank: (Worth, Reverse<Duration>),
+    rank: (Priority, Reverse<Duration>),
     topic: TopicKey,
     partition: i32,
     offset: i64,
@@ -67,13 +67,13 @@ fn candidate(key: TopicKey, topic: &TopicState, number: i32, context: &Context) 
     let trusts_arrivals = partition.ages.trusts_arrivals(&log);
     let rank = |cursor: &Cursor| {
         // On a busy partition every consumer has a short tail, and a different one at each poll.
-        let is_resting = !cursor.is_new || partition.added(context.poll) <= SHORT_TAIL.unsigned_abs();
-        let worth = match cursor.may_be_worst {
-            _ if is_resting && log.end - cursor.next() <= SHORT_TAIL => Worth::Tail,
-            true => Worth::Worst,
-            false => Worth::Detail,
+        let is_idle = !cursor.is_new || partition.added(context.poll) <= SHORT_TAIL.unsigned_abs();
+        let priority = match cursor.may_be_worst {
+            _ if is_idle && log.end - cursor.next() <= SHORT_TAIL => Priority::Tail,
+            true => Priority::Worst,
+            false => Priority::Detail,
         };
-        (worth, Reverse(cursor.doubt(trusts_arrivals, &log, context.now).unwrap_or(Duration::MAX)))
+        (priority, Reverse(cursor.uncertainty(trusts_arrivals, &log, context.now).unwrap_or(Duration::MAX)))
     };
     let open = || {
         let reachable = move |cursor: &&Cursor| cursor.next() >= local || !cursor.bounded_locally;
@@ -94,7 +94,7 @@ fn candidate(key: TopicKey, topic: &TopicState, number: i32, context: &Context) 
 fn limit(topic: &TopicState, number: i32, whole_log: Option<u32>) -> u32 {
     let seen = topic.partition(number).and_then(|partition| partition.ages.batch_bytes);
     let batch = seen.or(topic.batches.typical_bytes()).map(|bytes| bytes.saturating_add(bytes / 8));
-    batch.max(whole_log).unwrap_or(FIRST_LIMIT).clamp(LEAST_LIMIT, MOST_REQUEST_BYTES)
+    batch.max(whole_log).unwrap_or(FIRST_LIMIT).clamp(MIN_LIMIT, MAX_REQUEST_BYTES)
 }
 
 fn isolation(offset: i64, log: &Log) -> Isolation {
@@ -151,7 +151,7 @@ fn sample(key: TopicKey, topic: &TopicState, context: &Context) -> Option<Candid
     });
     let (_, partition, offset) = readable.max()?;
     let (rank, limit) =
-        ((Worth::Detail, Reverse(Duration::ZERO)), limit(topic, partition, None).max(FIRST_LIMIT));
+        ((Priority::Detail, Reverse(Duration::ZERO)), limit(topic, partition, None).max(FIRST_LIMIT));
     Some(Candidate { rank, topic: key, partition, offset, isolation: Isolation::Committed, limit })
 }
 
@@ -166,7 +166,7 @@ fn requests(
     let mut balance = budget.balance();
     let mut chosen = BTreeMap::<(BrokerId, Isolation), (u32, Vec<Candidate>)>::new();
     for candidate in candidates {
-        if balance <= if candidate.rank.0 == Worth::Detail { budget.reserve() } else { 0 } {
+        if balance <= if candidate.rank.0 == Priority::Detail { budget.reserve() } else { 0 } {
             break;
         }
         let Some(leader) =
@@ -239,6 +239,6 @@ pub(super) fn record(
             .iter_mut()
             .for_each(|cursor| cursor.bounded_locally |= cursor.next() < fetch.offset);
     }
-    let signs = ages.record_batches(fetch.offset, batches, &log);
-    topic.record_clock_signs(&signs, context.poll);
+    let evidence = ages.record_batches(fetch.offset, batches, &log);
+    topic.record_clock_evidence(&evidence, context.poll);
 }

@@ -5,10 +5,10 @@ use foldhash::HashMap;
 use crate::model::{BrokerId, FetchRequest, Period, Poll};
 
 /// A batch larger than this is still read, as the first of its request.
-pub(super) const MOST_REQUEST_BYTES: u32 = 2 << 20;
-const LEAST_REQUEST_BYTES: u32 = 16 << 10;
+pub(super) const MAX_REQUEST_BYTES: u32 = 2 << 20;
+const MIN_REQUEST_BYTES: u32 = 16 << 10;
 /// Pauses double up to 16 polls, for a link that cannot carry even one batch in time.
-const MOST_DOUBLINGS: u32 = 4;
+const MAX_DOUBLINGS: u32 = 4;
 
 #[derive(Default)]
 pub(in crate::model) struct FetchLimits {
@@ -41,7 +41,7 @@ impl FetchLimits {
         match self.brokers.get(&broker) {
             _ if self.stopped => None,
             Some(limit) => (limit.paused_polls == 0).then_some(limit.bytes),
-            None => Some(MOST_REQUEST_BYTES),
+            None => Some(MAX_REQUEST_BYTES),
         }
     }
 
@@ -49,11 +49,11 @@ impl FetchLimits {
         let doublings = match self.brokers.get(&request.broker) {
             Some(earlier) if earlier.last_loss == poll => return,
             Some(earlier) if !Period::CONFIGS.is_due(Some(earlier.last_loss), poll) => {
-                (earlier.doublings + 1).min(MOST_DOUBLINGS)
+                (earlier.doublings + 1).min(MAX_DOUBLINGS)
             }
             _ => 0,
         };
-        let bytes = (request.max_bytes / 4).max(LEAST_REQUEST_BYTES);
+        let bytes = (request.max_bytes / 4).max(MIN_REQUEST_BYTES);
         self.brokers.insert(
             request.broker,
             Limit { bytes, last_loss: poll, doublings, paused_polls: 1 << doublings },
@@ -63,7 +63,7 @@ impl FetchLimits {
     /// The limit at most doubles, because buffers on the way make a short reply look quick.
     pub fn record_capacity(&mut self, broker: BrokerId, bytes: u32) {
         if let Some(limit) = self.brokers.get_mut(&broker) {
-            limit.bytes = bytes.clamp(limit.bytes, limit.bytes * 2).min(MOST_REQUEST_BYTES);
+            limit.bytes = bytes.clamp(limit.bytes, limit.bytes * 2).min(MAX_REQUEST_BYTES);
         }
     }
 }

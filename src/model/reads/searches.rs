@@ -14,11 +14,11 @@ use crate::model::topics::{TopicKey, TopicState, Topics};
 use crate::model::{BrokerId, Context, Found, Search, SearchRequest, Timestamp};
 
 /// Timestamps that go backwards could keep a search from ever closing in.
-const MOST_PER_CURSOR: u8 = 24;
+const MAX_PER_CURSOR: u8 = 24;
 /// An age is good enough once its range is narrower than this share of it, or than a second.
 const PRECISION: f64 = 0.02;
 /// The same where arrival times give the range for nothing, and the commit will have moved by the next poll.
-const PRECISION_IN_PASSING: f64 = 0.06;
+const PRECISION_WHILE_MOVING: f64 = 0.06;
 
 /// What a search is for, the most urgent first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -91,9 +91,9 @@ fn candidate(key: TopicKey, topic: &TopicState, number: i32, context: &Context) 
     let trusts_arrivals = ages.trusts_arrivals(&log);
     let check_clocks = trusts_arrivals && ages.needs_clock_check(context.poll);
     let candidates = ages.cursors().iter().filter_map(|cursor| {
-        let doubt = cursor.doubt(trusts_arrivals, &log, context.now).unwrap_or(Duration::MAX);
+        let uncertainty = cursor.uncertainty(trusts_arrivals, &log, context.now).unwrap_or(Duration::MAX);
         let is_wanted = (check_clocks && cursor.searches == 0)
-            || doubt > tolerance(cursor, trusts_arrivals, &log, context);
+            || uncertainty > tolerance(cursor, trusts_arrivals, &log, context);
         let (purpose, time) = if is_wanted && may_search(cursor, &log) {
             let purpose = if cursor.may_be_worst { Purpose::WorstAge } else { Purpose::OtherAge };
             (purpose, ages.search_time(cursor, &log, context.now)?)
@@ -103,7 +103,7 @@ fn candidate(key: TopicKey, topic: &TopicState, number: i32, context: &Context) 
                 cursor.retention_search_time(topic.config(context.poll)?, &log, context.now)?,
             )
         };
-        let rank = (purpose, Reverse(doubt));
+        let rank = (purpose, Reverse(uncertainty));
         let candidate = Candidate { rank, topic: key, partition: number, position: cursor.position(), time };
         stays_local(topic, number, time, &log, context).then_some(candidate)
     });
@@ -128,13 +128,13 @@ fn for_future_stamps(key: TopicKey, topic: &TopicState, number: i32, context: &C
 }
 
 fn may_search(cursor: &Cursor, log: &Log) -> bool {
-    cursor.wants_search(log) && cursor.searches < MOST_PER_CURSOR
+    cursor.wants_search(log) && cursor.searches < MAX_PER_CURSOR
 }
 
 fn tolerance(cursor: &Cursor, trusts_arrivals: bool, log: &Log, context: &Context) -> Duration {
     let age = cursor.unread(trusts_arrivals, log, context.now).age.unwrap_or_default().low;
     if cursor.is_new && trusts_arrivals {
-        age.mul_f64(PRECISION_IN_PASSING).max(context.settings.poll_interval.mul_f64(1.4))
+        age.mul_f64(PRECISION_WHILE_MOVING).max(context.settings.poll_interval.mul_f64(1.4))
     } else {
         age.mul_f64(PRECISION).max(Duration::from_secs(1))
     }
@@ -197,6 +197,6 @@ fn requests(topics: &Topics, mut searches: Vec<(TopicKey, i32, Timestamp)>) -> V
 pub(super) fn record(topic: &mut TopicState, number: i32, time: Timestamp, found: Found, context: &Context) {
     let Some(log) = topic.log(number, context.poll) else { return };
     let Some(partition) = topic.partition_mut(number) else { return };
-    let signs = partition.ages.record_search(time, found, &log);
-    topic.record_clock_signs(&signs, context.poll);
+    let evidence = partition.ages.record_search(time, found, &log);
+    topic.record_clock_evidence(&evidence, context.poll);
 }

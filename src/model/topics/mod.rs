@@ -221,7 +221,7 @@ impl Topics {
         for topic in &mut self.states {
             for number in 0..topic.partitions.len() {
                 let log = topic.log(number as i32, context.poll);
-                topic.partitions[number].ages.settle(log.as_ref(), most_arrival_steps, context.now);
+                topic.partitions[number].ages.update_cursors(log.as_ref(), most_arrival_steps, context.now);
             }
         }
     }

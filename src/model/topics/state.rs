@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::bytes::TopicBytes;
-use crate::model::age::{Agreement, ClockSigns, Disorder, Log};
+use crate::model::age::{ClockCheck, ClockEvidence, Disorder, Log};
 use crate::model::batches::Batches;
 use crate::model::bytes::RetentionPolicy;
 use crate::model::partition::PartitionState;
@@ -26,7 +26,7 @@ pub(in crate::model) struct TopicState {
     pub incarnation: u32,
     pub bytes: TopicBytes,
     pub batches: Batches,
-    pub agreement: Agreement,
+    pub clock_check: ClockCheck,
     pub disorder: Disorder,
     /// For comparing its records' stamps with the model's time.
     pub clock_offset: ClockOffset,
@@ -82,7 +82,7 @@ impl TopicState {
             end,
             stable: partition.open_transaction(poll).map_or(end, |(start, _)| start),
             compacted: self.config(poll).is_some_and(|config| config.compacts),
-            topic_agreement: self.agreement,
+            topic_clock_check: self.clock_check,
             allowance: self.disorder.allowance(poll),
             clock_offset: self.clock_offset,
             poll,
@@ -146,20 +146,20 @@ impl TopicState {
         self.bytes.update(&mut self.partitions, policy, context);
     }
 
-    pub fn record_clock_signs(&mut self, signs: &ClockSigns, poll: Poll) {
-        if let Some(agrees) = signs.agrees {
-            self.agreement.record(agrees, poll);
+    pub fn record_clock_evidence(&mut self, evidence: &ClockEvidence, poll: Poll) {
+        if let Some(agrees) = evidence.agrees {
+            self.clock_check.record(agrees, poll);
         }
-        self.disorder.record(signs, poll);
+        self.disorder.record(evidence, poll);
     }
 
     /// Call it when the wall clock has been set: comparisons of records' timestamps with the old time are void.
     pub fn forget_clock_comparisons(&mut self) {
-        self.agreement = Agreement::default();
+        self.clock_check = ClockCheck::default();
         self.disorder = Disorder::default();
         self.batches.age_at_end = None;
         for partition in &mut self.partitions {
-            partition.ages.forget_agreement();
+            partition.ages.forget_clock_check();
             partition.bytes.forget_oldest_timestamp();
         }
     }
@@ -167,7 +167,7 @@ impl TopicState {
     fn reset_after_recreation(&mut self) {
         self.incarnation = self.incarnation.wrapping_add(1);
         self.batches = Batches::default();
-        self.agreement = Agreement::default();
+        self.clock_check = ClockCheck::default();
         self.disorder = Disorder::default();
         self.config_asked = None;
         self.config = None;

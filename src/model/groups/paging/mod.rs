@@ -14,12 +14,12 @@ mod waits;
 mod warnings;
 
 use self::lateness::{Circumstances, Lateness, Symptom};
-use self::off_by_one::CommitHabit;
+use self::off_by_one::OffByOneDetector;
 use self::role::RoleHistory;
 pub(super) use self::siblings::OtherShards;
 use self::siblings::RunningGroups;
 use self::warnings::Warnings;
-use super::commits::Commits;
+use super::group_commits::GroupCommitHistory;
 use crate::model::{
     Context, Group, GroupProblem, OffByOne, Paging, ProblemReason, ProblemState, Role, Status, Timestamp,
 };
@@ -28,7 +28,7 @@ pub(super) struct PagingHistory {
     role: RoleHistory,
     lateness: Lateness,
     warnings: Warnings,
-    habit: CommitHabit,
+    off_by_one_detector: OffByOneDetector,
     first_seen: Option<Timestamp>,
     moved_at: Option<Timestamp>,
     lost_at: Option<Timestamp>,
@@ -66,7 +66,7 @@ impl PagingHistory {
             role: RoleHistory::new(name, has_appeared),
             lateness: Lateness::default(),
             warnings: Warnings::default(),
-            habit: CommitHabit::default(),
+            off_by_one_detector: OffByOneDetector::default(),
             first_seen: None,
             moved_at: None,
             lost_at: None,
@@ -74,11 +74,11 @@ impl PagingHistory {
         }
     }
 
-    pub fn observe(&mut self, group: &Group, commits: &Commits, context: &Context) {
+    pub fn observe(&mut self, group: &Group, commits: &GroupCommitHistory, context: &Context) {
         let has_moved = commits.moved_at > self.moved_at;
         (self.moved_at, self.lost_at) = (commits.moved_at, commits.lost_at);
         self.first_seen.get_or_insert(context.now);
-        self.off_by_one = self.habit.observe(group, has_moved);
+        self.off_by_one = self.off_by_one_detector.observe(group, has_moved);
         self.role.observe(group, has_moved, context);
     }
 

@@ -4,16 +4,16 @@
 use crate::model::{Group, GroupPartition, OffByOne};
 
 /// After this many commits that all ended one short, a single partition is evidence enough.
-const TELLING_COMMITS: u8 = 3;
+const COMMITS_AS_EVIDENCE: u8 = 3;
 
 #[derive(Default)]
-pub(super) struct CommitHabit {
+pub(super) struct OffByOneDetector {
     /// A client that has once committed a log end is not off by one.
     has_reached_an_end: bool,
     commits_one_short: u8,
 }
 
-impl CommitHabit {
+impl OffByOneDetector {
     pub fn observe(&mut self, group: &Group, has_moved: bool) -> Option<OffByOne> {
         if self.has_reached_an_end {
             return None;
@@ -35,7 +35,7 @@ impl CommitHabit {
             |partition: &GroupPartition| partition.lag_records() == Some(1) && partition.age() >= group.wait;
         if self.has_reached_an_end || late_by_more || !partitions(group).any(is_worst) {
             None
-        } else if one_short > 1 || self.commits_one_short >= TELLING_COMMITS {
+        } else if one_short > 1 || self.commits_one_short >= COMMITS_AS_EVIDENCE {
             Some(OffByOne::Likely)
         } else {
             Some(OffByOne::Possible)

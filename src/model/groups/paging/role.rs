@@ -90,9 +90,9 @@ impl RoleHistory {
         let active = self.activity.first_active.zip(self.activity.last_active())?;
         if let Some(successor) = running.successor(group, self.traits, active) {
             let (Successor::Clear(name) | Successor::Possible(name)) = &successor;
-            let heir = self.activity.is_service.then(|| name.clone());
+            let service_successor = self.activity.is_service.then(|| name.clone());
             self.ended = Some(Ended::Succeeded(successor));
-            return heir;
+            return service_successor;
         }
         let limit = group.policy.objective.max(self.activity.period.unwrap_or_default() * 2);
         let is_gone = context.now.since(active.1) > RETIRED_AFTER + limit;

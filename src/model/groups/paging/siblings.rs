@@ -21,14 +21,14 @@ pub(super) struct Sibling {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Likeness {
+enum Similarity {
     Version(Family),
     Number(Family),
 }
 
 /// For each family and topic, the running group that began last. Another shard's group has no known topic.
 #[derive(Default)]
-pub(super) struct RunningGroups(HashMap<(Likeness, Option<Name>), Sibling>);
+pub(super) struct RunningGroups(HashMap<(Similarity, Option<Name>), Sibling>);
 
 pub(super) enum Successor {
     Clear(Name),
@@ -44,8 +44,8 @@ impl RunningGroups {
     }
 
     fn insert(&mut self, traits: NameTraits, topic: Option<&Name>, sibling: &Sibling) {
-        for likeness in [Likeness::Version(traits.by_version), Likeness::Number(traits.by_number)] {
-            let newest = self.0.entry((likeness, topic.cloned())).or_insert_with(|| sibling.clone());
+        for similarity in [Similarity::Version(traits.by_version), Similarity::Number(traits.by_number)] {
+            let newest = self.0.entry((similarity, topic.cloned())).or_insert_with(|| sibling.clone());
             if sibling.began > newest.began {
                 *newest = sibling.clone();
             }
@@ -53,15 +53,15 @@ impl RunningGroups {
     }
 
     /// One for each of the group's topics that has such a sibling, and one from the other shards.
-    fn alike(&self, group: &Group, likeness: Likeness) -> impl Iterator<Item = &Sibling> {
+    fn alike(&self, group: &Group, similarity: Similarity) -> impl Iterator<Item = &Sibling> {
         let topics = topics_read(group).cloned().map(Some).chain([None]);
         topics
-            .filter_map(move |topic| self.0.get(&(likeness, topic)))
+            .filter_map(move |topic| self.0.get(&(similarity, topic)))
             .filter(|other| other.name != group.name)
     }
 
     pub fn has_sibling(&self, group: &Group, traits: NameTraits) -> bool {
-        self.alike(group, Likeness::Number(traits.by_number)).next().is_some()
+        self.alike(group, Similarity::Number(traits.by_number)).next().is_some()
     }
 
     /// `first` and `last` are when the stopped group was first and last seen to be active.
@@ -73,7 +73,7 @@ impl RunningGroups {
     ) -> Option<Successor> {
         let is_newer = |other: &&Sibling| other.began > Some(first + TOGETHER);
         let began_about_then = |other: &&Sibling| is_newer(other) && other.began >= Some(last - HANDOVER);
-        let version = Likeness::Version(traits.by_version);
+        let version = Similarity::Version(traits.by_version);
 
         let on_each_topic = topics_read(group)
             .map(|topic| self.0.get(&(version, Some(topic.clone()))).filter(began_about_then))
@@ -81,7 +81,7 @@ impl RunningGroups {
         if let Some([successor, ..]) = on_each_topic.as_deref() {
             return Some(Successor::Clear(successor.name.clone()));
         }
-        let numbered = || self.alike(group, Likeness::Number(traits.by_number)).find(began_about_then);
+        let numbered = || self.alike(group, Similarity::Number(traits.by_number)).find(began_about_then);
         let possible = self.alike(group, version).find(is_newer).or_else(numbered);
         possible.map(|other| Successor::Possible(other.name.clone()))
     }

@@ -6,7 +6,7 @@ use crate::model::Timestamp;
 
 /// What one poll shows of a group's hold on a topic.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Hold {
+pub(super) enum Ownership {
     Owned,
     /// The group is stable, and its members own partitions of other topics only.
     Unowned,
@@ -16,32 +16,34 @@ pub(super) enum Hold {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) enum Leaving {
+pub(super) enum UnownedState {
     #[default]
     No,
     /// Unowned since then, for less than the trend window.
-    Lately(Timestamp),
-    ForGood,
+    Recently(Timestamp),
+    Left,
     /// Unowned, but something committed on it then, as a consumer that does not join does.
     StillRead(Timestamp),
 }
 
-impl Leaving {
+impl UnownedState {
     pub fn has_left(self) -> bool {
-        matches!(self, Self::Lately(_) | Self::ForGood)
+        matches!(self, Self::Recently(_) | Self::Left)
     }
 
-    pub fn next(self, hold: Hold, commit_moved: bool, window: Duration, now: Timestamp) -> Self {
-        match (self, hold) {
-            (_, Hold::Owned) => Self::No,
+    pub fn next(self, ownership: Ownership, commit_moved: bool, window: Duration, now: Timestamp) -> Self {
+        match (self, ownership) {
+            (_, Ownership::Owned) => Self::No,
             // A member's last commit is seen in the poll that finds it gone, and proves nothing.
-            (Self::No, Hold::Unowned) => Self::Lately(now),
+            (Self::No, Ownership::Unowned) => Self::Recently(now),
             (Self::No, _) => Self::No,
             _ if commit_moved => Self::StillRead(now),
             // Its members have stopped one after another, which is an outage.
-            (Self::Lately(_), Hold::NoMembers) => Self::No,
-            (Self::Lately(since) | Self::StillRead(since), Hold::Unowned) if now.since(since) >= window => {
-                Self::ForGood
+            (Self::Recently(_), Ownership::NoMembers) => Self::No,
+            (Self::Recently(since) | Self::StillRead(since), Ownership::Unowned)
+                if now.since(since) >= window =>
+            {
+                Self::Left
             }
             _ => self,
         }

@@ -9,13 +9,13 @@ const NO_LATEST: Timestamp = Timestamp::from_millis(i64::MAX);
 
 /// Either end may be open. `likely` is the best guess inside.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(in crate::model) struct Window {
+pub(in crate::model) struct TimeRange {
     earliest: Timestamp,
     latest: Timestamp,
     likely: Timestamp,
 }
 
-impl Window {
+impl TimeRange {
     pub const OPEN: Self = Self { earliest: NO_EARLIEST, latest: NO_LATEST, likely: NO_LATEST };
 
     pub fn at(time: Timestamp) -> Self {
@@ -46,10 +46,10 @@ impl Window {
         Some(self.latest.min(now).since(self.earliest()?))
     }
 
-    pub fn widened(self, slack: Duration) -> Self {
+    pub fn widened(self, tolerance: Duration) -> Self {
         Self::new(
-            self.earliest().map(|time| time - slack),
-            self.latest().map(|time| time + slack),
+            self.earliest().map(|time| time - tolerance),
+            self.latest().map(|time| time + tolerance),
             self.likely,
         )
     }
@@ -67,7 +67,7 @@ impl Window {
     /// What both windows allow, with the guess of the narrower. `None` if they do not meet.
     pub fn intersection(self, other: Self) -> Option<Self> {
         let (earliest, latest) = (self.earliest.max(other.earliest), self.latest.min(other.latest));
-        let span = |window: Self| window.latest.as_millis().abs_diff(window.earliest.as_millis());
+        let span = |range: Self| range.latest.as_millis().abs_diff(range.earliest.as_millis());
         let likely = if span(other) < span(self) { other.likely } else { self.likely };
         (earliest <= latest).then(|| Self { earliest, latest, likely: likely.clamp(earliest, latest) })
     }

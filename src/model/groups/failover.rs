@@ -13,28 +13,28 @@ const TIME_TO_CATCH_UP: Duration = Duration::from_secs(60);
 const OUTAGE_POLLS: u8 = 3;
 
 #[derive(Default)]
-pub(super) struct Witness {
+pub(super) struct FailoverGuard {
     /// The broker that answered last.
     broker: Option<BrokerId>,
     /// Since when it has answered, until it is first believed.
     new_since: Option<Timestamp>,
     /// The polls begun since its last answer. One that overruns is still only one.
-    polls_unheard: u8,
+    polls_since_reply: u8,
 }
 
-impl Witness {
+impl FailoverGuard {
     pub fn begin_poll(&mut self) {
-        self.polls_unheard = self.polls_unheard.saturating_add(1);
+        self.polls_since_reply = self.polls_since_reply.saturating_add(1);
     }
 
-    pub fn hear(&mut self, broker: Option<BrokerId>, now: Timestamp) {
-        let (is_other, after_outage) = (self.broker != broker, self.polls_unheard > OUTAGE_POLLS);
+    pub fn record_reply(&mut self, broker: Option<BrokerId>, now: Timestamp) {
+        let (is_other, after_outage) = (self.broker != broker, self.polls_since_reply > OUTAGE_POLLS);
         // Either alone does not prolong a doubt: some services answer from any broker, and some brokers seldom.
         let begins = if self.is_new() { is_other && after_outage } else { is_other || after_outage };
         if begins {
             self.new_since = Some(now);
         }
-        (self.broker, self.polls_unheard) = (broker, 0);
+        (self.broker, self.polls_since_reply) = (broker, 0);
     }
 
     pub fn is_new(&self) -> bool {
@@ -42,8 +42,9 @@ impl Witness {
     }
 
     /// Only a new one that takes back what was known is doubted, and only for a while.
-    pub fn is_believed(&mut self, takes_back: impl FnOnce() -> bool, now: Timestamp) -> bool {
-        self.new_since = self.new_since.filter(|since| now.since(*since) < TIME_TO_CATCH_UP && takes_back());
+    pub fn accepts_reply(&mut self, has_lower_offsets: impl FnOnce() -> bool, now: Timestamp) -> bool {
+        self.new_since =
+            self.new_since.filter(|since| now.since(*since) < TIME_TO_CATCH_UP && has_lower_offsets());
         !self.is_new()
     }
 }

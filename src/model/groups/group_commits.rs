@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::commit::CommitState;
-use super::leaving::Leaving;
+use super::ownership::UnownedState;
+use super::partition_commit::CommitState;
 use super::turns::Turns;
 use super::uncommitted::Uncommitted;
 use crate::model::age::Log;
@@ -16,7 +16,7 @@ use crate::model::{
 };
 
 #[derive(Default)]
-pub(super) struct Commits {
+pub(super) struct GroupCommitHistory {
     /// Sorted by name.
     pub topics: Vec<TopicProgress>,
     read: Option<Poll>,
@@ -42,10 +42,10 @@ pub(super) struct TopicProgress {
     pub commits: Vec<CommitState>,
     pub withheld: Option<Box<Withheld>>,
     pub uncommitted: Uncommitted,
-    pub leaving: Leaving,
+    pub unowned: UnownedState,
     pub consumed_total: u64,
     /// Its rows in the last snapshot.
-    pub shown: Arc<[GroupPartition]>,
+    pub snapshot_rows: Arc<[GroupPartition]>,
     incarnation: u32,
     seen_at: Timestamp,
 }
@@ -61,7 +61,7 @@ pub(super) struct Withheld {
     found_hidden: Option<Poll>,
 }
 
-impl Commits {
+impl GroupCommitHistory {
     pub fn is_fresh(&self, poll: Poll) -> bool {
         self.read.is_some_and(|read| Period::EVERY_POLL.is_fresh(read, poll))
     }
@@ -110,14 +110,14 @@ impl Commits {
     }
 
     /// Whether one of these is further on than in `observed`, or missing from it, on a topic that still exists.
-    pub fn go_beyond(&self, observed: &[TopicCommits], topics: &Topics) -> bool {
+    pub fn are_ahead_of(&self, observed: &[TopicCommits], topics: &Topics) -> bool {
         // Every group's first reading comes here, and need not be indexed.
         if self.is_empty() {
             return false;
         }
         let offsets: HashMap<_, _> = (observed.iter())
-            .flat_map(|own| {
-                own.partitions.iter().map(|commit| ((&own.topic, commit.partition), commit.offset))
+            .flat_map(|topic| {
+                topic.partitions.iter().map(|commit| ((&topic.topic, commit.partition), commit.offset))
             })
             .collect();
         self.topics.iter().any(|progress| {
@@ -223,7 +223,7 @@ impl Commits {
                     self.moved_at = Some(context.now);
                 }
                 let lost = commit.lose_until(start);
-                if lost > 0 && !progress.leaving.has_left() {
+                if lost > 0 && !progress.unowned.has_left() {
                     self.lost_records_total = self.lost_records_total.saturating_add(lost);
                     self.lost_at = Some(context.now);
                 }
@@ -269,7 +269,7 @@ impl Commits {
 
     pub fn clear(&mut self) {
         for progress in &mut self.topics {
-            (progress.commits, progress.leaving) = (Vec::new(), Leaving::No);
+            (progress.commits, progress.unowned) = (Vec::new(), UnownedState::No);
             (progress.withheld, progress.uncommitted) = (None, Uncommitted::default());
         }
         self.turns = Turns::default();
@@ -284,9 +284,9 @@ impl TopicProgress {
             commits: Vec::new(),
             withheld: None,
             uncommitted: Uncommitted::default(),
-            leaving: Leaving::No,
+            unowned: UnownedState::No,
             consumed_total: 0,
-            shown: Arc::default(),
+            snapshot_rows: Arc::default(),
             incarnation: topic.incarnation,
             seen_at: now,
         }

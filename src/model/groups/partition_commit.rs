@@ -1,6 +1,6 @@
 //! One group's commit on one partition.
 
-use super::lows::Lows;
+use super::lag_trend::LagTrend;
 use crate::model::age::Log;
 use crate::model::topics::TopicState;
 use crate::model::{Commit, Poll, Timestamp};
@@ -20,16 +20,16 @@ pub(super) struct CommitState {
     pub offset: i64,
     /// When it was first seen at this offset.
     pub still_since: Timestamp,
-    pub lows: Option<Box<Lows>>,
-    rare: Option<Box<Rare>>,
+    pub lag_trend: Option<Box<LagTrend>>,
+    rare: Option<Box<RareFields>>,
 }
 
 /// What most commits never need.
 #[derive(Default, PartialEq)]
-struct Rare {
+struct RareFields {
     share_lag: Option<i64>,
     /// How many offsets from the commit on can no longer be lost: they were never deliverable, or are lost.
-    settled: i64,
+    safe_until: i64,
     lost: u64,
     /// The commit as Kafka stores it, if that is negative.
     negative: Option<i64>,
@@ -38,7 +38,8 @@ struct Rare {
 impl CommitState {
     pub fn new(commit: &Commit, appeared: bool, now: Timestamp) -> Self {
         let Commit { partition, offset, .. } = *commit;
-        let negative = (offset < 0).then(|| Box::new(Rare { negative: Some(offset), ..Rare::default() }));
+        let negative =
+            (offset < 0).then(|| Box::new(RareFields { negative: Some(offset), ..RareFields::default() }));
         Self {
             partition,
             moved: false,
@@ -47,7 +48,7 @@ impl CommitState {
             compared: false,
             offset: offset.max(0),
             still_since: now,
-            lows: None,
+            lag_trend: None,
             rare: negative,
         }
     }
@@ -71,18 +72,18 @@ impl CommitState {
     }
 
     /// Below this offset nothing is left to lose.
-    fn settled(&self) -> i64 {
-        self.offset.saturating_add(self.rare.as_ref().map_or(0, |rare| rare.settled))
+    fn safe_until(&self) -> i64 {
+        self.offset.saturating_add(self.rare.as_ref().map_or(0, |rare| rare.safe_until))
     }
 
-    fn set_rare(&mut self, share_lag: Option<i64>, settled: i64, lost: u64) {
-        let settled = (settled - self.offset).max(0);
-        self.keep(Rare { share_lag, settled, lost, negative: self.negative() });
+    fn set_rare(&mut self, share_lag: Option<i64>, safe_until: i64, lost: u64) {
+        let safe_until = (safe_until - self.offset).max(0);
+        self.store_rare(RareFields { share_lag, safe_until, lost, negative: self.negative() });
     }
 
-    fn keep(&mut self, rare: Rare) {
+    fn store_rare(&mut self, rare: RareFields) {
         match &mut self.rare {
-            slot if rare == Rare::default() => *slot = None,
+            slot if rare == RareFields::default() => *slot = None,
             Some(kept) => **kept = rare,
             slot => *slot = Some(Box::new(rare)),
         }
@@ -98,7 +99,7 @@ impl CommitState {
             if commit.share_lag.zip(self.share_lag()).is_some_and(|(now, before)| now < before) {
                 (self.moved, self.still_since) = (true, now);
             }
-            self.set_rare(commit.share_lag, self.settled(), self.lost());
+            self.set_rare(commit.share_lag, self.safe_until(), self.lost());
         }
         consumed
     }
@@ -109,20 +110,20 @@ impl CommitState {
         let skipped = match self.negative() {
             None => self.lost(),
             // It began at the log start.
-            Some(_) if self.compared => self.settled().unsigned_abs(),
+            Some(_) if self.compared => self.safe_until().unsigned_abs(),
             Some(_) => u64::MAX,
         };
         let consumed = (offset - self.offset).max(0).unsigned_abs().saturating_sub(skipped);
         let rewound = offset < self.offset;
-        let settled = if rewound { offset } else { self.settled().max(offset) };
+        let safe_until = if rewound { offset } else { self.safe_until().max(offset) };
         if rewound {
-            (self.lows, self.compared) = (None, false);
+            (self.lag_trend, self.compared) = (None, false);
         }
         (self.offset, self.moved, self.still_since) = (offset, true, now);
-        self.keep(Rare {
+        self.store_rare(RareFields {
             share_lag: self.share_lag(),
-            settled: settled - offset,
-            lost: self.lost().min(settled.abs_diff(offset)),
+            safe_until: safe_until - offset,
+            lost: self.lost().min(safe_until.abs_diff(offset)),
             negative: (stored < 0).then_some(stored),
         });
         consumed
@@ -140,14 +141,14 @@ impl CommitState {
 
     /// The log start, if it has passed records that are not yet known to be lost.
     pub fn overtaken_by(&self, topic: &TopicState, poll: Poll) -> Option<i64> {
-        topic.partition(self.partition)?.start(poll).filter(|&start| start > self.settled())
+        topic.partition(self.partition)?.start(poll).filter(|&start| start > self.safe_until())
     }
 
     /// Notes where the log starts, and that nothing is deliverable from there, or the commit, up to `next`.
-    pub fn settle(&mut self, start: Option<i64>, next: i64) {
-        if start.is_some_and(|start| start <= self.settled()) {
+    pub fn record_log_start(&mut self, start: Option<i64>, next: i64) {
+        if start.is_some_and(|start| start <= self.safe_until()) {
             self.compared = true;
-            if next > self.settled() {
+            if next > self.safe_until() {
                 self.set_rare(self.share_lag(), next, self.lost());
             }
         }
@@ -155,13 +156,13 @@ impl CommitState {
 
     /// Returns the records newly lost under our eyes.
     pub fn lose_until(&mut self, start: i64) -> u64 {
-        let lost = (start - self.settled()).max(0).unsigned_abs();
+        let lost = (start - self.safe_until()).max(0).unsigned_abs();
         let watched = std::mem::replace(&mut self.compared, true);
         // A consumer of transactions often rests one offset short of the end, before a marker. Once that is
         // deleted nothing can show what it was, and one offset is far more often a marker than a record.
         // A negative commit does not say which records were in the log when it was made.
-        let shown = if watched || (lost > 1 && self.negative().is_none()) { lost } else { 0 };
-        self.set_rare(self.share_lag(), self.settled().max(start), self.lost().saturating_add(shown));
+        let reported = if watched || (lost > 1 && self.negative().is_none()) { lost } else { 0 };
+        self.set_rare(self.share_lag(), self.safe_until().max(start), self.lost().saturating_add(reported));
         if watched { lost } else { 0 }
     }
 }

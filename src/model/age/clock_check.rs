@@ -3,27 +3,27 @@
 
 use std::time::Duration;
 
-use super::window::Window;
+use super::time_range::TimeRange;
 use crate::model::{Period, Poll, Reading, Timestamp};
 
 /// Room for a producer's linger and for clocks that are kept in step.
-pub(super) const SLACK: Duration = Duration::from_secs(2);
+pub(super) const CLOCK_TOLERANCE: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Default)]
-pub(in crate::model) struct Agreement(Option<Reading<bool>>);
+pub(in crate::model) struct ClockCheck(Option<Reading<bool>>);
 
-impl Agreement {
+impl ClockCheck {
     /// `None` if the stamp proves nothing, as for a record that was there before watching began.
-    pub(super) fn judge(stamp: Timestamp, arrival: Window) -> Option<bool> {
-        let inside = arrival.widened(SLACK).clamp(stamp) == stamp;
+    pub(super) fn judge(stamp: Timestamp, arrival: TimeRange) -> Option<bool> {
+        let inside = arrival.widened(CLOCK_TOLERANCE).clamp(stamp) == stamp;
         (!inside || arrival.earliest().is_some()).then_some(inside)
     }
 
     /// One wrong clock among many producers is enough, so a disagreement stands for its whole period.
     pub fn record(&mut self, agrees: bool, poll: Poll) {
-        let doubted =
+        let has_recently_failed =
             self.0.is_some_and(|last| !last.value && !Period::CONFIGS.is_due(Some(last.poll), poll));
-        if !(agrees && doubted) {
+        if !(agrees && has_recently_failed) {
             self.0 = Some(Reading { value: agrees, poll });
         }
     }

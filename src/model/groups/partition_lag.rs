@@ -1,11 +1,11 @@
 //! Where one commit stands in its partition: the lag with its three corrections, and what waits there.
 
-use super::commit::CommitState;
+use super::partition_commit::CommitState;
 use crate::model::age::{Log, Unread};
 use crate::model::partition::PartitionState;
 use crate::model::{GroupKind, Timestamp};
 
-pub(super) struct Standing {
+pub(super) struct PartitionLag {
     pub lag: u64,
     pub ahead: u64,
     /// Where the first deliverable record may be, as far as reads have shown.
@@ -14,7 +14,7 @@ pub(super) struct Standing {
     pub unread: Option<Unread>,
 }
 
-impl Standing {
+impl PartitionLag {
     /// `None` for a share group whose broker gives no lag.
     pub fn new(
         commit: &CommitState,

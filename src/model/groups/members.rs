@@ -9,13 +9,13 @@ use crate::model::{
 };
 
 #[derive(Default)]
-pub(super) struct Roster {
+pub(super) struct MemberHistory {
     state: Option<Reading<GroupState>>,
     members: Arc<[Member]>,
     /// `None` without members, and while their assignments cannot be trusted.
     owners: Option<Owners>,
     /// Since when it has had members, short absences aside, and when it last had any.
-    staffed: Option<(Timestamp, Timestamp)>,
+    with_members: Option<(Timestamp, Timestamp)>,
     /// Whether its members share out something other than partitions, as Connect's do.
     has_other_protocol: bool,
     epoch: Option<i32>,
@@ -53,7 +53,7 @@ impl Owners {
     }
 }
 
-impl Roster {
+impl MemberHistory {
     pub fn is_from(&self, poll: Poll) -> bool {
         self.state.is_some_and(|state| state.poll == poll)
     }
@@ -78,8 +78,8 @@ impl Roster {
         self.has_other_protocol && self.has_members(poll) == Some(true)
     }
 
-    pub fn staffed_since(&self) -> Option<Timestamp> {
-        self.staffed.map(|(since, _)| since)
+    pub fn members_since(&self) -> Option<Timestamp> {
+        self.with_members.map(|(since, _)| since)
     }
 
     pub fn observe_empty(&mut self, context: &Context) {
@@ -108,10 +108,10 @@ impl Roster {
             self.owners = Some(Owners::new(&self.members));
         }
         if !self.members.is_empty() {
-            let unbroken = self.staffed.filter(|(_, last)| {
+            let unbroken = self.with_members.filter(|(_, last)| {
                 context.now.since(*last) <= window.max(context.settings.poll_interval * 2)
             });
-            self.staffed = Some((unbroken.map_or(context.now, |(since, _)| since), context.now));
+            self.with_members = Some((unbroken.map_or(context.now, |(since, _)| since), context.now));
         }
         self.state = Some(Reading { value: state, poll: context.poll });
     }

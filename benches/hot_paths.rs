@@ -1,7 +1,7 @@
 //! The code that a poll and a scrape spend their time in, without a network: `cargo bench --bench hot_paths`.
 
 #[expect(dead_code, unused_imports, reason = "the benchmark needs only a part of the simulator")]
-#[path = "../tests/simulation/simulator/mod.rs"]
+#[path = "../tests/quick/simulation/simulator/mod.rs"]
 mod simulator;
 
 use std::collections::HashMap;

@@ -38,13 +38,17 @@ has_java_17() {
   [ "${major:-0}" -ge 17 ]
 }
 
-# What it takes to build Plimsoll and to run it between a Kafka and a Prometheus.
-need_demo_tools() {
+need_build_tools() {
   need_program build-essential c++
   need_program build-essential make
   need_program pkg-config pkg-config
   need libssl-dev pkg-config --exists openssl
   need zlib1g-dev pkg-config --exists zlib
+}
+
+# What it takes to build Plimsoll and to run it between a Kafka and a Prometheus.
+need_demo_tools() {
+  need_build_tools
   need_package ca-certificates util-linux mount
   need_program maven mvn
   need_program prometheus prometheus

@@ -1,4 +1,4 @@
-# What the rules make of Plimsoll's verdicts. tests/simulation checks the verdicts, and both halves together.
+# What the rules make of Plimsoll's verdicts. tests/quick/simulation checks the verdicts, and both halves together.
 rule_files: [../*.rules.yml]
 evaluation_interval: 1m
 

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::groups::GroupAssignment;
 use super::{Error, Survey};
-use crate::advise::plan::measure::{self, Arrivals, Offsets, Oldest, WorkerRate, Worker};
+use crate::advise::plan::measure::{self, Arrivals, Offsets, Oldest, Worker, WorkerRate};
 use crate::model::{Found, OffsetKind, ReadSettings, Timestamp, TopicMetadata};
 
 /// How often a group's commits are read while it is watched.

@@ -12,7 +12,7 @@ use rustix::time::{ClockId, clock_gettime};
 use self::facts::{Gathered, gather};
 use self::tails::Tail;
 use super::{Cluster, Error, OnProgress, Survey};
-use crate::advise::compression::{Assessment, Experiment, Run, RecordSample, TopicFacts, assess};
+use crate::advise::compression::{Assessment, Experiment, RecordSample, Run, TopicFacts, assess};
 use crate::advise::units::bytes;
 use crate::kafka::sample::{self, Record};
 

@@ -363,7 +363,7 @@ fn the_old_formats_are_read_plain_and_compressed() {
 
 #[test]
 fn lz4_in_format_0_is_read_despite_its_wrong_header_checksum() {
-    let written_by_kafka = include_bytes!("../../../tests/fuzz/samples/batches/v0-lz4");
+    let written_by_kafka = include_bytes!("../../../tests/quick/fuzz/samples/batches/v0-lz4");
     let batches = BatchReader::default().read(written_by_kafka, Vec::new(), &[]);
     let [Batch { base_offset: 100, last_offset: 105, content: BatchContent::Records { .. }, .. }] =
         batches[..]

@@ -25,7 +25,7 @@
 //! that distant times use a longer mean of the inflow, as `traffic` explains.
 //!
 //! Kafka's settings do not say how far compaction shrinks a log, so `Replica::with_compaction` estimates that. Its
-//! three thresholds below are judgements, not measurements. `tests/simulation/disks` holds them to logs with
+//! three thresholds below are judgements, not measurements. `tests/quick/simulation/disks` holds them to logs with
 //! repeated keys, with unique keys and with a dead cleaner.
 
 use std::array;

@@ -4,7 +4,7 @@
 //! minute thus decides the next twelve minutes, but hardly shows in next week.
 //!
 //! The windows below trade a quick warning against false ones. They are not derived: after changing one, compare
-//! the errors and false forecasts that `tests/simulation/disks/accuracy.rs` prints.
+//! the errors and false forecasts that `tests/quick/simulation/disks/accuracy.rs` prints.
 
 use std::array;
 

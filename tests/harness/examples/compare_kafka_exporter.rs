@@ -4,7 +4,7 @@
 //!
 //! It ends with status 1 if they differ in any way that `docs/migration.md` does not list.
 
-#[path = "../../compat/states.rs"]
+#[path = "../../broker/compat/states.rs"]
 mod states;
 
 use std::collections::{BTreeMap, BTreeSet};

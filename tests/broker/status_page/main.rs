@@ -1,0 +1,14 @@
+//! The status page in Chromium, the JSON API against its OpenAPI document, and the findings that both show.
+//!
+//! Most tests give the real server fixed snapshots. Set `SCREENSHOTS` to a directory to keep what Chromium saw.
+
+mod api;
+mod audit;
+mod browser;
+mod findings;
+#[path = "../../quick/metrics/fixture.rs"]
+mod fixture;
+mod live;
+mod openapi;
+mod screens;
+mod site;

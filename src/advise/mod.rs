@@ -6,7 +6,6 @@
 pub mod audit;
 pub mod compression;
 pub mod finding;
-pub mod lookup;
 pub mod paging;
 pub mod plan;
 pub mod profile;

@@ -12,7 +12,7 @@ use super::kept::KeptSeries;
 use super::series::SeriesWriter;
 use super::writer::{Label, Writer};
 use crate::config::{CompatConfig, Detail};
-use crate::model::{BrokerId, Snapshot};
+use crate::model::Snapshot;
 
 /// Everything that one scrape says about Kafka: the snapshots, and which of their series to write.
 #[derive(Debug)]
@@ -62,7 +62,6 @@ fn write_health(writer: &mut Writer<'_>, metric: &Metric, snapshot: &Snapshot) {
 }
 
 fn write_cluster(writer: &mut Writer<'_>, metric: &Metric, snapshot: &Snapshot, kept: &KeptSeries) {
-    let is_watched = |broker: BrokerId| snapshot.sidecar_of.is_none_or(|watched| watched == broker);
     match metric.source {
         Source::Cluster(read) => read(snapshot, &mut SeriesWriter::new(writer, metric.labels, None)),
         Source::Overview(read) => {
@@ -78,7 +77,7 @@ fn write_cluster(writer: &mut Writer<'_>, metric: &Metric, snapshot: &Snapshot, 
             }
         }
         Source::Broker(read) => {
-            for broker in snapshot.brokers.iter().filter(|broker| is_watched(broker.id)) {
+            for broker in snapshot.brokers.iter().filter(|broker| snapshot.watches(broker.id)) {
                 read(
                     broker,
                     &mut SeriesWriter::new(writer, metric.labels, Some(Label::Number("broker", broker.id))),
@@ -86,7 +85,9 @@ fn write_cluster(writer: &mut Writer<'_>, metric: &Metric, snapshot: &Snapshot, 
             }
         }
         Source::UnknownDisk(read) => {
-            for &(broker, why) in snapshot.disks.unknown.iter().filter(|(broker, _)| is_watched(*broker)) {
+            for &(broker, why) in
+                snapshot.disks.unknown.iter().filter(|(broker, _)| snapshot.watches(*broker))
+            {
                 read(
                     why,
                     &mut SeriesWriter::new(writer, metric.labels, Some(Label::Number("broker", broker))),
@@ -94,7 +95,7 @@ fn write_cluster(writer: &mut Writer<'_>, metric: &Metric, snapshot: &Snapshot, 
             }
         }
         Source::LogDir(read) => {
-            for dir in snapshot.disks.log_dirs.iter().filter(|dir| is_watched(dir.broker)) {
+            for dir in snapshot.disks.log_dirs.iter().filter(|dir| snapshot.watches(dir.broker)) {
                 writer.within(Label::Number("broker", dir.broker), |writer| {
                     read(
                         dir,

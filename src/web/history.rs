@@ -59,7 +59,7 @@ impl History {
             };
             (snapshot.cluster.clone(), history)
         };
-        Self(snapshots.iter().filter(|snapshot| snapshot.taken_at != Timestamp::EPOCH).map(advance).collect())
+        Self(snapshots.iter().filter(|snapshot| snapshot.has_polled()).map(advance).collect())
     }
 
     /// The group's recent waits, in seconds.

@@ -8,7 +8,6 @@ use regex::Regex;
 
 use super::query::{Query, RequestError};
 use crate::advise::finding::order;
-use crate::advise::lookup::group_named;
 use crate::advise::units;
 use crate::model::{
     Fullness, Group, GroupPartition, GroupTopic, IfStopped, Labels, LogDir, Snapshot, Status, Topic,
@@ -144,7 +143,7 @@ pub(super) fn group<'a>(clusters: &[&'a Snapshot], query: &Query) -> Result<Row<
     let (name, sha256) = (query.get("group"), query.get("group_sha256"));
     let asked = name.or(sha256).ok_or_else(|| RequestError::bad_request("Name the group with `group`."))?;
     let find = |snapshot: &'a Snapshot| match name {
-        Some(name) => group_named(snapshot, name),
+        Some(name) => snapshot.group(name),
         None => snapshot
             .groups
             .iter()

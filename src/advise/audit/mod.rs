@@ -92,7 +92,8 @@ impl<'a> Audit<'a> {
                 visit(rule, AuditSubject::Topic(&topic.name), verdict)
             });
         }
-        let knows_settings = readers::known_topics(snapshot).any(|topic| topic.config.is_some());
+        let knows_settings =
+            snapshot.topics.iter().chain(&snapshot.topics_of_others).any(|topic| topic.config.is_some());
         readers::judge(snapshot, knows_settings, |subject, verdict| {
             visit(Rule::RetentionTooShort, subject, verdict)
         });

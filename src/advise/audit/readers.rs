@@ -4,21 +4,10 @@ use std::time::Duration;
 
 use super::topic::is_internal_name;
 use super::verdict::{AuditSubject, Evidence, Verdict};
-use crate::advise::lookup::topic_named;
 use crate::model::{GroupTopic, Snapshot, Status, Topic};
 
 /// A record that is older than this, and has outlived retention too, is taken to be stamped wrongly.
 const LONGEST_DELAY: Duration = Duration::from_secs(365 * 86_400);
-
-pub(super) fn known_topics(snapshot: &Snapshot) -> impl Iterator<Item = &Topic> {
-    snapshot.topics.iter().chain(&snapshot.topics_of_others)
-}
-
-fn known_topic<'a>(snapshot: &'a Snapshot, name: &str) -> Option<&'a Topic> {
-    let others = &snapshot.topics_of_others;
-    topic_named(snapshot, name)
-        .or_else(|| others.get(others.binary_search_by(|topic| (*topic.name).cmp(name)).ok()?))
-}
 
 pub(super) fn judge<'a>(
     snapshot: &'a Snapshot,
@@ -32,7 +21,11 @@ pub(super) fn judge<'a>(
                 // An abandoned group that has lost nothing yet is still checked: it may be a weekly job.
                 _ if group.status == Status::Abandoned && read.lost_records > 0 => Some(Verdict::Exempt),
                 Some(0) if read.lost_records == 0 => Some(Verdict::Kept),
-                _ => known_topic(snapshot, &read.name).and_then(|topic| against_retention(read, topic)),
+                _ => {
+                    let topic =
+                        snapshot.topic(&read.name).or_else(|| snapshot.topic_of_other_shard(&read.name));
+                    topic.and_then(|topic| against_retention(read, topic))
+                }
             };
             visit(AuditSubject::Reader { group: &group.name, topic: &read.name }, verdict);
         }

@@ -2,11 +2,11 @@
 
 use super::types::{Finding, Severity, Subject};
 use crate::advise::units::plural;
-use crate::model::{Collector, CollectorHealth, DiskUnknown, Reason, Snapshot, Timestamp};
+use crate::model::{Collector, CollectorHealth, DiskUnknown, Reason, Snapshot};
 
 /// One for each collector that has a problem, and one for each reason why brokers' disks are unknown.
 pub fn blind_spots(snapshot: &Snapshot) -> Vec<Finding> {
-    if snapshot.taken_at == Timestamp::EPOCH {
+    if !snapshot.has_polled() {
         let summary = "Nothing is known yet: the first poll has not ended.";
         return vec![Finding::new(
             Severity::Warning,

@@ -2,7 +2,7 @@
 
 use super::types::{Finding, Severity, Subject};
 use crate::advise::units::{self, duration, percent, plural};
-use crate::model::{Partition, RetentionStuck, Snapshot, Status, Timestamp, Topic};
+use crate::model::{Partition, RetentionStuck, Snapshot, Status, Topic};
 
 /// How full the other disks may be after they have taken a lost broker's replicas.
 const FAILOVER_LIMIT: f64 = 0.90;
@@ -31,7 +31,7 @@ pub(super) fn availability(snapshot: &Snapshot) -> Vec<Finding> {
 }
 
 fn unreachable(snapshot: &Snapshot) -> Option<Finding> {
-    (snapshot.taken_at != Timestamp::EPOCH).then(|| {
+    snapshot.has_polled().then(|| {
         let problem = snapshot.collectors.iter().flat_map(|health| &health.problems).next();
         let cause = problem.map(|problem| format!(": {}", problem.message.trim_end_matches('.')));
         let summary = format!("The cluster cannot be read{}.", cause.unwrap_or_default());

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use super::types::{Finding, Severity, Subject};
-use crate::advise::lookup::topic_named;
 use crate::advise::units::{self, bytes, duration, percent};
 use crate::model::{Codec, LogDir, LogDirTopic, Snapshot, is_topic_character};
 
@@ -85,7 +84,7 @@ fn cause(dir: &LogDir, used: u64, snapshot: &Snapshot) -> (String, String) {
         }
     };
     let name = &topic.name;
-    let known = topic_named(snapshot, name);
+    let known = snapshot.topic(name);
     let codec = known.and_then(|topic| topic.batches).map(|batches| batches.codec);
     let uncompressed = codec == Some(Codec::None);
     let argument = argument(name);

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::advise::finding::{Finding, blind_spots};
-use crate::model::{BrokerId, Snapshot, Timestamp};
+use crate::model::{Broker, BrokerId, Snapshot, Timestamp};
 
 #[derive(Debug, Serialize)]
 pub struct ClusterView<'a> {
@@ -21,19 +21,9 @@ pub struct ClusterView<'a> {
     pub under_min_isr_partitions: Option<u32>,
     pub reassigning_partitions: Option<u32>,
     pub failover_used_ratio: Option<f64>,
-    pub brokers: Vec<BrokerView<'a>>,
+    pub brokers: &'a [Broker],
     pub collectors: Vec<CollectorView>,
     pub blind_spots: Vec<Finding>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct BrokerView<'a> {
-    pub id: BrokerId,
-    pub up: bool,
-    pub address: Option<&'a str>,
-    pub rack: Option<&'a str>,
-    pub leaders: Option<u32>,
-    pub replicas: Option<u32>,
 }
 
 #[derive(Debug, Serialize)]
@@ -46,14 +36,6 @@ pub struct CollectorView {
 impl<'a> ClusterView<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
         let overview = snapshot.overview.as_ref();
-        let brokers = snapshot.brokers.iter().map(|broker| BrokerView {
-            id: broker.id,
-            up: broker.up,
-            address: broker.address.as_deref(),
-            rack: broker.rack.as_deref(),
-            leaders: broker.leaders,
-            replicas: broker.replicas,
-        });
         let collectors = snapshot.collectors.iter().map(|health| CollectorView {
             name: health.collector.as_str(),
             up: health.is_up(),
@@ -63,8 +45,7 @@ impl<'a> ClusterView<'a> {
             name: &snapshot.cluster,
             cluster_id: overview.and_then(|overview| overview.cluster_id.as_deref()),
             up: snapshot.up,
-            last_poll_timestamp_seconds: (snapshot.taken_at != Timestamp::EPOCH)
-                .then(|| snapshot.taken_at.as_seconds()),
+            last_poll_timestamp_seconds: snapshot.has_polled().then(|| snapshot.taken_at.as_seconds()),
             poll_interval_seconds: snapshot.poll_interval.as_secs_f64(),
             sidecar_of: snapshot.sidecar_of,
             shard: snapshot.shard.to_string(),
@@ -75,7 +56,7 @@ impl<'a> ClusterView<'a> {
             under_min_isr_partitions: overview.and_then(|overview| overview.under_min_isr_partitions),
             reassigning_partitions: overview.and_then(|overview| overview.reassigning_partitions),
             failover_used_ratio: snapshot.disks.failover_used_ratio,
-            brokers: brokers.collect(),
+            brokers: &snapshot.brokers,
             collectors: collectors.collect(),
             blind_spots: blind_spots(snapshot),
         }

@@ -3,7 +3,6 @@
 use serde::Serialize;
 
 use crate::advise::finding::{Finding, group_finding};
-use crate::advise::lookup::topic_named;
 use crate::advise::paging::PagingView;
 use crate::advise::units::seconds;
 use crate::model::{Group, GroupPartition, GroupTopic, Labels, Snapshot, Unmeasured};
@@ -115,7 +114,8 @@ pub struct OwnerView<'a> {
 
 impl<'a> GroupPartitionView<'a> {
     pub fn new(topic: &'a str, partition: &GroupPartition, group: &'a Group, snapshot: &Snapshot) -> Self {
-        let log = topic_named(snapshot, topic)
+        let log = snapshot
+            .topic(topic)
             .and_then(|topic| topic.partitions.get(usize::try_from(partition.partition).ok()?));
         Self {
             topic,

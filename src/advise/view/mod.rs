@@ -7,6 +7,6 @@ mod cluster;
 mod group;
 mod storage;
 
-pub use cluster::{BrokerView, ClusterView, CollectorView};
+pub use cluster::{ClusterView, CollectorView};
 pub use group::{GroupPartitionView, GroupTopicView, GroupView, OwnerView};
-pub use storage::{DiskTopicView, DiskView, TopicView};
+pub use storage::{DiskView, TopicView};

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::advise::finding::{Finding, disk_finding};
 use crate::advise::units::seconds;
-use crate::model::{BrokerId, Fullness, Labels, LogDir, Snapshot, Topic};
+use crate::model::{BrokerId, Fullness, Labels, LogDir, LogDirTopic, Snapshot, Topic};
 
 #[derive(Debug, Serialize)]
 pub struct TopicView<'a> {
@@ -69,24 +69,12 @@ pub struct DiskView<'a> {
     pub growth_bytes_per_second: Option<f64>,
     pub steady_state_ratio: Option<f64>,
     pub full_in_seconds: Option<f64>,
-    pub topics: Vec<DiskTopicView<'a>>,
+    pub topics: &'a [LogDirTopic],
     pub finding: Option<Finding>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct DiskTopicView<'a> {
-    pub name: &'a str,
-    pub size_bytes: u64,
-    pub growth_bytes_per_second: Option<f64>,
 }
 
 impl<'a> DiskView<'a> {
     pub fn new(dir: &'a LogDir, snapshot: &'a Snapshot) -> Self {
-        let topics = dir.topics.iter().map(|topic| DiskTopicView {
-            name: &topic.name,
-            size_bytes: topic.size_bytes,
-            growth_bytes_per_second: topic.growth_bytes_per_second,
-        });
         Self {
             cluster: &snapshot.cluster,
             broker: dir.broker,
@@ -101,7 +89,7 @@ impl<'a> DiskView<'a> {
             growth_bytes_per_second: dir.growth_bytes_per_second,
             steady_state_ratio: dir.steady_state_ratio,
             full_in_seconds: seconds(dir.full_in),
-            topics: topics.collect(),
+            topics: &dir.topics,
             finding: disk_finding(dir, snapshot),
         }
     }

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use crate::advise::lookup::topic_named;
 use crate::advise::units::{self, duration, plural};
 use crate::model::{Filter, Group, GroupTopic, Snapshot, UnreadStamps};
 
@@ -64,7 +63,8 @@ fn objection(group: &Group, snapshot: &Snapshot, topics: &Filter, limit: Duratio
 
 /// Whether the partitions without a commit hold records, or might.
 fn may_hold_unread(own: &GroupTopic, snapshot: &Snapshot) -> bool {
-    let all_ends_known = topic_named(snapshot, &own.name)
+    let all_ends_known = snapshot
+        .topic(&own.name)
         .is_some_and(|topic| topic.partitions.iter().all(|partition| partition.end.is_some()));
     own.uncommitted_partitions > 0 && (own.uncommitted_backlog_records > 0 || !all_ends_known)
 }
@@ -72,7 +72,5 @@ fn may_hold_unread(own: &GroupTopic, snapshot: &Snapshot) -> bool {
 /// Without Describe on a topic, brokers leave out its commits and give no error.
 fn hidden_topic<'a>(group: &'a Group, snapshot: &Snapshot, topics: &Filter) -> Option<&'a str> {
     let assigned = group.membership.as_ref()?.members.iter().flat_map(|member| &member.assignment);
-    assigned
-        .map(|own| &*own.topic)
-        .find(|topic| topics.admits(topic) && topic_named(snapshot, topic).is_none())
+    assigned.map(|own| &*own.topic).find(|topic| topics.admits(topic) && snapshot.topic(topic).is_none())
 }

@@ -14,7 +14,6 @@ use super::Failure;
 use super::session::{Session, first_problem, reached};
 use super::terminal::{self, Output, Progress, Reader};
 use crate::advise::finding::order;
-use crate::advise::lookup::topic_named;
 use crate::config::Sources;
 use crate::inspect::shell::quote;
 use crate::model::{Collector, Disks, Group, Snapshot, parse_duration};
@@ -121,7 +120,7 @@ fn look(args: &Args, session: &mut Session) -> Result<Snapshot, Failure> {
 /// When `retention.bytes` deletes depends on the rate of writing, which one poll cannot give.
 fn margin_needs_a_rate(group: &Group, snapshot: &Snapshot) -> bool {
     let lagging = group.topics.iter().filter(|topic| topic.lag_records > Some(0));
-    let mut configs = lagging.filter_map(|topic| topic_named(snapshot, &topic.name)?.config.as_ref());
+    let mut configs = lagging.filter_map(|topic| snapshot.topic(&topic.name)?.config.as_ref());
     group.flow.is_none() && configs.any(|config| config.deletes && config.retention_bytes.is_some())
 }
 

@@ -11,7 +11,6 @@ use crate::advise::audit::{
     Audit, AuditSubject, LARGE_TOPIC_BYTES, Remedy, Rule, RuleCounts, Violation, is_internal_name,
 };
 use crate::advise::finding::{Finding, Severity, blind_spots};
-use crate::advise::lookup::topic_named;
 use crate::advise::plan::quantity;
 use crate::advise::units::{count, plural};
 use crate::cli::Failure;
@@ -139,7 +138,7 @@ fn survey(session: &mut Session, named: &[String]) -> Result<Snapshot, Failure> 
     }
     let mut poller = session.cluster.poller()?;
     let mut snapshot = reached(session.poll(&mut poller))?;
-    if let Some(name) = named.iter().find(|name| topic_named(&snapshot, name).is_none()) {
+    if let Some(name) = named.iter().find(|name| snapshot.topic(name).is_none()) {
         return Err(unknown_topic(name));
     }
     let mut before = usize::MAX;

@@ -77,12 +77,11 @@ fn cluster_labels(cluster: &Snapshot, out: &mut SeriesWriter<'_, '_>) {
         return;
     }
     let mut add = |values: [&str; 3]| out.info_with_user_labels(values, &cluster.labels);
-    let is_watched = |broker| cluster.sidecar_of.is_none_or(|watched| watched == broker);
     add(["", "", ""]);
-    for broker in cluster.brokers.iter().filter(|broker| is_watched(broker.id)) {
+    for broker in cluster.brokers.iter().filter(|broker| cluster.watches(broker.id)) {
         add([&broker.id.to_string(), "", ""]);
     }
-    for dir in cluster.disks.log_dirs.iter().filter(|dir| is_watched(dir.broker)) {
+    for dir in cluster.disks.log_dirs.iter().filter(|dir| cluster.watches(dir.broker)) {
         add([&dir.broker.to_string(), &dir.path, ""]);
     }
     for health in &cluster.collectors {

@@ -66,7 +66,8 @@ impl Fullness {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+/// The API shows it as it is, so its fields must not be renamed.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub struct LogDirTopic {
     pub name: Name,
     pub size_bytes: u64,

@@ -55,12 +55,37 @@ impl Snapshot {
         self.clock_offset.to_monotonic(self.taken_at)
     }
 
+    /// False for the placeholder that stands for a cluster until its first poll ends.
+    pub fn has_polled(&self) -> bool {
+        self.taken_at != Timestamp::EPOCH
+    }
+
+    /// A sidecar watches one broker, and any other exporter all of them.
+    pub fn watches(&self, broker: BrokerId) -> bool {
+        self.sidecar_of.is_none_or(|watched| watched == broker)
+    }
+
+    pub fn group(&self, name: &str) -> Option<&Group> {
+        self.groups.get(self.groups.binary_search_by(|group| (*group.name).cmp(name)).ok()?)
+    }
+
+    pub fn topic(&self, name: &str) -> Option<&Topic> {
+        find_topic(&self.topics, name)
+    }
+
+    pub fn topic_of_other_shard(&self, name: &str) -> Option<&Topic> {
+        find_topic(&self.topics_of_others, name)
+    }
+
     /// Indexed by partition number. Empty for a topic that it does not hold.
     pub fn partitions_of(&self, topic: &str) -> &[Partition] {
         let topics = if self.shard.owns(topic) { &self.topics } else { &self.topics_of_others };
-        let place = topics.binary_search_by(|known| (*known.name).cmp(topic));
-        place.map_or(&[], |place| &topics[place].partitions)
+        find_topic(topics, topic).map_or(&[], |topic| &topic.partitions)
     }
+}
+
+fn find_topic<'a>(sorted: &'a [Topic], name: &str) -> Option<&'a Topic> {
+    sorted.get(sorted.binary_search_by(|topic| (*topic.name).cmp(name)).ok()?)
 }
 
 /// Counts over the whole cluster. Those of partitions cover the topics that are watched.
@@ -79,7 +104,8 @@ pub struct Overview {
     pub commits_without_partition: u32,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+/// The API shows it as it is, so its fields must not be renamed.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
 pub struct Broker {
     pub id: BrokerId,
     /// Whether it answered in this poll.

@@ -6,7 +6,6 @@ use super::screen::{Request, Screen};
 use super::table::{Cell, Column, Table};
 use super::text::{display_name, or_unknown};
 use crate::advise::finding::{Severity, blind_spots, disk_finding, disk_severity};
-use crate::advise::lookup::topic_named;
 use crate::advise::units::{bytes, duration, growth, percent, plural};
 use crate::model::{BrokerId, LogDir, Snapshot};
 use crate::web::listing::{self, Row};
@@ -96,7 +95,7 @@ pub(super) fn one(request: &Request) -> Result<Screen, RequestError> {
     ]));
     blocks.extend(Plot::of_used_ratio(&request.history.used_ratios(snapshot, dir), dir).map(Block::Plot));
     let rows = dir.topics.iter().map(|topic| {
-        let batches = topic_named(snapshot, &topic.name).and_then(|topic| topic.batches);
+        let batches = snapshot.topic(&topic.name).and_then(|topic| topic.batches);
         vec![
             Cell::name(&topic.name, Some(topic_link(snapshot, &topic.name)), ""),
             Cell::Text(bytes(topic.size_bytes)),

@@ -149,7 +149,7 @@ fn cluster_tabs(snapshots: &[Arc<Snapshot>], query: &Query, view: &str) -> Vec<T
 
 /// Says how old the oldest data on the screen is, and whether that is too old.
 fn freshness(clusters: &[&Snapshot], now: Timestamp) -> (String, bool) {
-    let polled = clusters.iter().filter(|snapshot| snapshot.taken_at != Timestamp::EPOCH);
+    let polled = clusters.iter().filter(|snapshot| snapshot.has_polled());
     let Some(oldest) = polled.min_by_key(|snapshot| snapshot.taken_at) else {
         return ("No poll yet".into(), false);
     };

@@ -8,14 +8,14 @@ use std::sync::Arc;
 
 use super::catalogue::{self, Metric, Source};
 use super::compat;
-use super::kept::KeptSeries;
+use super::limit::KeptSeries;
 use super::series::SeriesWriter;
 use super::writer::{Label, Writer};
 use crate::config::{CompatConfig, Detail};
 use crate::model::Snapshot;
 
 /// Everything that one scrape says about Kafka: the snapshots, and which of their series to write.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Exposition {
     pub(super) detail: Detail,
     /// `None` for a cluster that is served only under other exporters' names.
@@ -29,7 +29,7 @@ impl Exposition {
     pub(super) fn write(&self, out: &mut dyn io::Write) -> io::Result<u64> {
         let mut writer = Writer::new(out);
         for metric in catalogue::metrics(self.detail) {
-            writer.family(metric.name, metric.kind, metric.help, |writer| {
+            writer.family(metric.family.name, metric.family.kind, metric.family.help, |writer| {
                 for (snapshot, kept) in &self.clusters {
                     if metric.is_exported_by(snapshot) {
                         let cluster = Label::Text("kafka_cluster", &snapshot.cluster);
@@ -56,74 +56,56 @@ fn write_health(writer: &mut Writer<'_>, metric: &Metric, snapshot: &Snapshot) {
         "plimsoll_poll_interval_seconds",
         "plimsoll_last_poll_timestamp_seconds",
     ];
-    if matches!(metric.source, Source::Collector(_)) || HEALTH_METRICS.contains(&metric.name) {
+    if matches!(metric.source, Source::Collector(_)) || HEALTH_METRICS.contains(&metric.family.name) {
         write_cluster(writer, metric, snapshot, &KeptSeries::default());
     }
 }
 
 fn write_cluster(writer: &mut Writer<'_>, metric: &Metric, snapshot: &Snapshot, kept: &KeptSeries) {
+    let labels = metric.family.labels;
+    let mut out = SeriesWriter::new(writer, labels);
     match metric.source {
-        Source::Cluster(read) => read(snapshot, &mut SeriesWriter::new(writer, metric.labels, None)),
-        Source::Overview(read) => {
-            if let Some(overview) = &snapshot.overview {
-                read(overview, &mut SeriesWriter::new(writer, metric.labels, None));
-            }
-        }
-        Source::Limit(read) => read(kept, &mut SeriesWriter::new(writer, metric.labels, None)),
+        Source::Cluster(read) => read(snapshot, &mut out),
+        Source::Overview(read) => snapshot.overview.iter().for_each(|overview| read(overview, &mut out)),
+        Source::Dropped(read) => read(&kept.series_dropped, &mut out),
         Source::Collector(read) => {
             for health in &snapshot.collectors {
-                let label = Label::Text("collector", health.collector.as_str());
-                read(health, &mut SeriesWriter::new(writer, metric.labels, Some(label)));
+                read(health, out.about(Label::Text("collector", health.collector.as_str())));
             }
         }
         Source::Broker(read) => {
             for broker in snapshot.brokers.iter().filter(|broker| snapshot.watches(broker.id)) {
-                read(
-                    broker,
-                    &mut SeriesWriter::new(writer, metric.labels, Some(Label::Number("broker", broker.id))),
-                );
+                read(broker, out.about(Label::Number("broker", broker.id)));
             }
         }
         Source::UnknownDisk(read) => {
-            for &(broker, why) in
-                snapshot.disks.unknown.iter().filter(|(broker, _)| snapshot.watches(*broker))
-            {
-                read(
-                    why,
-                    &mut SeriesWriter::new(writer, metric.labels, Some(Label::Number("broker", broker))),
-                );
+            for &(broker, why) in snapshot.disks.unknown.iter().filter(|(id, _)| snapshot.watches(*id)) {
+                read(why, out.about(Label::Number("broker", broker)));
             }
         }
         Source::LogDir(read) => {
             for dir in snapshot.disks.log_dirs.iter().filter(|dir| snapshot.watches(dir.broker)) {
                 writer.within(Label::Number("broker", dir.broker), |writer| {
-                    read(
-                        dir,
-                        &mut SeriesWriter::new(writer, metric.labels, Some(Label::Text("dir", &dir.path))),
-                    );
+                    read(dir, SeriesWriter::new(writer, labels).about(Label::Text("dir", &dir.path)));
                 });
             }
         }
         Source::Group(read) => {
             for group in &snapshot.groups {
-                read(
-                    group,
-                    &mut SeriesWriter::new(writer, metric.labels, Some(Label::Text("group", &group.name))),
-                );
+                read(group, out.about(Label::Text("group", &group.name)));
             }
         }
         Source::GroupOfCluster(read) => {
             for group in &snapshot.groups {
-                let label = Label::Text("group", &group.name);
-                read(snapshot, group, &mut SeriesWriter::new(writer, metric.labels, Some(label)));
+                read(snapshot, group, out.about(Label::Text("group", &group.name)));
             }
         }
         Source::GroupTopic(read) => {
             for group in &snapshot.groups {
                 writer.within(Label::Text("group", &group.name), |writer| {
+                    let mut out = SeriesWriter::new(writer, labels);
                     for topic in &group.topics {
-                        let label = Label::Text("topic", &topic.name);
-                        read(topic, &mut SeriesWriter::new(writer, metric.labels, Some(label)));
+                        read(topic, out.about(Label::Text("topic", &topic.name)));
                     }
                 });
             }
@@ -133,13 +115,9 @@ fn write_cluster(writer: &mut Writer<'_>, metric: &Metric, snapshot: &Snapshot, 
                 writer.within(Label::Text("group", &group.name), |writer| {
                     for topic in &group.topics {
                         writer.within(Label::Text("topic", &topic.name), |writer| {
+                            let mut out = SeriesWriter::new(writer, labels);
                             for partition in topic.partitions.iter() {
-                                let label = Label::Partition(partition.partition);
-                                read(
-                                    group,
-                                    partition,
-                                    &mut SeriesWriter::new(writer, metric.labels, Some(label)),
-                                );
+                                read(group, partition, out.about(Label::Partition(partition.partition)));
                             }
                         });
                     }
@@ -148,20 +126,15 @@ fn write_cluster(writer: &mut Writer<'_>, metric: &Metric, snapshot: &Snapshot, 
         }
         Source::Topic(read) => {
             for topic in &snapshot.topics {
-                read(
-                    topic,
-                    &mut SeriesWriter::new(writer, metric.labels, Some(Label::Text("topic", &topic.name))),
-                );
+                read(topic, out.about(Label::Text("topic", &topic.name)));
             }
         }
         Source::Partition(read) => {
             for topic in kept.topics(snapshot) {
                 writer.within(Label::Text("topic", &topic.name), |writer| {
+                    let mut out = SeriesWriter::new(writer, labels);
                     for (partition, number) in topic.partitions.iter().zip(0..=i32::MAX) {
-                        read(
-                            partition,
-                            &mut SeriesWriter::new(writer, metric.labels, Some(Label::Partition(number))),
-                        );
+                        read(partition, out.about(Label::Partition(number)));
                     }
                 });
             }

@@ -10,13 +10,36 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::catalogue::{self, Metric, Source};
-use super::kept::KeptSeries;
 use super::series::SeriesWriter;
 use crate::config::MetricsConfig;
 use crate::model::{Group, Name, Snapshot, Status, Timestamp, Topic};
 
-/// A group takes the series of one that had them only if it is this many times as late.
+/// A group displaces one that had its series at the last poll only if it is this many times as late.
 const HYSTERESIS: f64 = 2.0;
+
+/// The groups and topics of one snapshot that keep those series. The default keeps them all.
+#[derive(Debug, Default)]
+pub(super) struct KeptSeries {
+    /// One flag for each group of the snapshot, in its order; likewise `topics`. Empty if the limit was not
+    /// reached.
+    groups: Vec<bool>,
+    topics: Vec<bool>,
+    pub(super) series_dropped: usize,
+}
+
+impl KeptSeries {
+    pub(super) fn groups<'a>(&'a self, snapshot: &'a Snapshot) -> impl Iterator<Item = &'a Group> {
+        select(&snapshot.groups, &self.groups)
+    }
+
+    pub(super) fn topics<'a>(&'a self, snapshot: &'a Snapshot) -> impl Iterator<Item = &'a Topic> {
+        select(&snapshot.topics, &self.topics)
+    }
+}
+
+fn select<'a, T>(all: &'a [T], kept: &'a [bool]) -> impl Iterator<Item = &'a T> {
+    all.iter().enumerate().filter(|(at, _)| kept.get(*at) != Some(&false)).map(|(_, item)| item)
+}
 
 #[derive(Debug, Default)]
 pub(super) struct SeriesLimiter {
@@ -39,25 +62,17 @@ impl SeriesLimiter {
         for (cluster, snapshot) in snapshots.iter().enumerate() {
             for (position, group) in snapshot.groups.iter().enumerate() {
                 let previous_peak = kept_groups.get(&(snapshot.cluster.clone(), group.name.clone())).copied();
-                candidates.push(Candidate {
-                    cluster,
-                    position,
-                    priority: Priority::of(group, snapshot, previous_peak),
-                });
+                candidates.push((Priority::of(group, snapshot, previous_peak), cluster, position));
             }
         }
         // The sort is stable, so groups of equal priority stay in the order of their names.
-        candidates.sort_by(|a, b| b.priority.compare(&a.priority));
+        candidates.sort_by(|(a, ..), (b, ..)| b.compare(a));
 
         let mut budget = SeriesBudget { limit: config.max_series, left: config.max_series };
-        let mut selections: Vec<_> = snapshots
-            .iter()
-            .map(|snapshot| KeptSeries {
-                groups: vec![false; snapshot.groups.len()],
-                ..KeptSeries::default()
-            })
-            .collect();
-        for Candidate { cluster, position, priority } in candidates {
+        let none_kept = |groups| KeptSeries { groups: vec![false; groups], ..KeptSeries::default() };
+        let mut selections: Vec<_> =
+            snapshots.iter().map(|snapshot| none_kept(snapshot.groups.len())).collect();
+        for (priority, cluster, position) in candidates {
             let (snapshot, kept) = (&snapshots[cluster], &mut selections[cluster]);
             let group = &snapshot.groups[position];
             if budget.take(count_group(&metrics, group), &mut kept.series_dropped) {
@@ -125,13 +140,7 @@ impl SeriesBudget {
     }
 }
 
-struct Candidate {
-    cluster: usize,
-    position: usize,
-    priority: Priority,
-}
-
-/// A group's rank in the competition for partition series. The fields are compared in their order.
+/// Decides which groups keep their partition series. The fields are compared in their order.
 struct Priority {
     in_trouble: bool,
     lateness: f64,

@@ -8,7 +8,6 @@
 mod catalogue;
 mod compat;
 mod exposition;
-mod kept;
 mod limit;
 mod series;
 mod store;

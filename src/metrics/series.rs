@@ -16,16 +16,19 @@ pub(super) struct SeriesWriter<'a, 'w> {
 }
 
 impl<'a, 'w> SeriesWriter<'a, 'w> {
-    pub(super) fn new(
-        writer: &'a mut Writer<'w>,
-        label_names: &'static [&'static str],
-        subject: Option<Label<'a>>,
-    ) -> Self {
-        Self { writer: Some(writer), subject, label_names, count: 0 }
+    pub(super) fn new(writer: &'a mut Writer<'w>, label_names: &'static [&'static str]) -> Self {
+        Self { writer: Some(writer), subject: None, label_names, count: 0 }
     }
 
     pub(super) fn counting() -> Self {
         Self { writer: None, subject: None, label_names: &[], count: 0 }
+    }
+
+    /// Gives the series that follow the label that names their subject.
+    #[inline]
+    pub(super) fn about(&mut self, subject: Label<'a>) -> &mut Self {
+        self.subject = Some(subject);
+        self
     }
 
     /// Writes one series, if the value is known.

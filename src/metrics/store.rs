@@ -33,7 +33,7 @@ pub struct SnapshotStore {
     body: Arc<Mutex<Option<CompressedBody>>>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct State {
     config: MetricsConfig,
     snapshots: BTreeMap<Name, Arc<Snapshot>>,
@@ -56,18 +56,7 @@ struct CompressedBody {
 
 impl SnapshotStore {
     pub fn new(telemetry: Telemetry, config: MetricsConfig) -> Self {
-        let state = State {
-            config,
-            snapshots: BTreeMap::new(),
-            compat: BTreeMap::new(),
-            limiter: SeriesLimiter::default(),
-            exposition: Arc::new(Exposition {
-                detail: config.detail,
-                clusters: Vec::new(),
-                compat: Vec::new(),
-            }),
-            version: 0,
-        };
+        let state = State { config, ..State::default() };
         Self { telemetry, state: Arc::new(Mutex::new(state)), body: Arc::default() }
     }
 

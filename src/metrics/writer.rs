@@ -5,7 +5,7 @@
 
 use std::io;
 
-use super::value::{Value, write_integer};
+use super::value::{IntoValue, write_integer};
 
 /// Large enough to make each write worth its cost, small enough to stay in the processor's cache.
 const CHUNK_BYTES: usize = 64 << 10;
@@ -108,8 +108,10 @@ impl<'a> Writer<'a> {
         self.prefix.truncate(outer);
     }
 
+    /// Writes one line, if the value is known.
     #[inline]
-    pub(super) fn sample<'l>(&mut self, labels: impl IntoIterator<Item = Label<'l>>, value: Value) {
+    pub(super) fn sample<'l>(&mut self, labels: impl IntoIterator<Item = Label<'l>>, value: impl IntoValue) {
+        let Some(value) = value.value() else { return };
         if !self.header.is_empty() {
             self.chunk.append(&mut self.header);
         }
@@ -150,6 +152,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::metrics::value::Value;
 
     #[derive(Clone, Debug)]
     struct Group {

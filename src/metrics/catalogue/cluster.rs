@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::metric::Source::{Broker, Cluster, Collector, Limit, Overview};
+use super::metric::Source::{Broker, Cluster, Collector, Dropped, Overview};
 use super::metric::{ABOVE_ZERO, Metric, gauge};
 use crate::advise::audit::Audit;
 use crate::model::Timestamp;
@@ -49,7 +49,7 @@ pub(super) const METRICS: &[Metric] = &[
     gauge(
         "plimsoll_series_dropped",
         "Series with a partition label that this scrape leaves out to stay within --max-series.",
-        Limit(|kept, out| out.value(kept.series_dropped)),
+        Dropped(|series, out| out.value(*series)),
     ),
     gauge(
         "plimsoll_cluster_info",
@@ -100,8 +100,8 @@ pub(super) const METRICS: &[Metric] = &[
         "Findings of one rule of the topic audit. Each shard counts its own, so add the shards up.",
         Cluster(|cluster, out| {
             let shard = cluster.shard.index().to_string();
-            for (rule, tally) in Audit::of(cluster).counts_by_rule() {
-                out.labelled([rule.id(), rule.about().severity.as_str(), &shard], tally.findings());
+            for (rule, counts) in Audit::of(cluster).counts_by_rule() {
+                out.labelled([rule.id(), rule.about().severity.as_str(), &shard], counts.findings());
             }
         }),
     )
@@ -112,8 +112,8 @@ pub(super) const METRICS: &[Metric] = &[
         "Topics, volumes or groups' topics that a rule could not judge, for lack of settings, sizes or records.",
         Cluster(|cluster, out| {
             let shard = cluster.shard.index().to_string();
-            for (rule, tally) in Audit::of(cluster).counts_by_rule() {
-                out.labelled([rule.id(), &shard], Some(tally.unchecked).filter(|&count| count > 0));
+            for (rule, counts) in Audit::of(cluster).counts_by_rule() {
+                out.labelled([rule.id(), &shard], Some(counts.unchecked).filter(|&count| count > 0));
             }
         }),
     )

@@ -1,22 +1,32 @@
 //! The type of an entry in the catalogue, and the functions that build one.
 
 use crate::config::Detail;
-use crate::metrics::kept::KeptSeries;
 use crate::metrics::series::SeriesWriter;
 use crate::model;
 
-#[derive(Clone, Copy)]
-pub(in crate::metrics) struct Metric {
+/// A metric as its users see it.
+#[derive(Clone, Copy, Debug)]
+pub struct Family {
     pub name: &'static str,
+    /// The word on its `# TYPE` line.
     pub kind: &'static str,
     pub help: &'static str,
-    pub source: Source,
-    /// The labels that it has in addition to its subject's.
+    /// The labels that say what a series is about.
+    pub subject: &'static [&'static str],
+    /// The rest of its labels, apart from any that the user configures.
     pub labels: &'static [&'static str],
-    pub(super) in_sidecar: bool,
+    /// The lowest level at which it exists.
+    pub detail: Detail,
+    pub in_sidecar: bool,
+    /// When it exists. `None` means whenever its value is known.
+    pub condition: Option<&'static str>,
+}
+
+#[derive(Clone, Copy)]
+pub(in crate::metrics) struct Metric {
+    pub family: Family,
+    pub source: Source,
     on_every_shard: bool,
-    pub(super) detail: Detail,
-    pub(super) condition: Option<&'static str>,
 }
 
 type Read<Subject> = fn(&Subject, &mut SeriesWriter<'_, '_>);
@@ -26,7 +36,8 @@ type Read<Subject> = fn(&Subject, &mut SeriesWriter<'_, '_>);
 pub(in crate::metrics) enum Source {
     Cluster(Read<model::Snapshot>),
     Overview(Read<model::Overview>),
-    Limit(Read<KeptSeries>),
+    /// The number of series that `--max-series` has dropped.
+    Dropped(Read<usize>),
     Collector(Read<model::CollectorHealth>),
     Broker(Read<model::Broker>),
     UnknownDisk(fn(model::DiskUnknown, &mut SeriesWriter<'_, '_>)),
@@ -47,9 +58,9 @@ impl Source {
         matches!(self, Self::GroupPartition(_) | Self::Partition(_))
     }
 
-    pub(super) fn labels(self) -> &'static [&'static str] {
+    const fn labels(self) -> &'static [&'static str] {
         match self {
-            Self::Cluster(_) | Self::Overview(_) | Self::Limit(_) => &["kafka_cluster"],
+            Self::Cluster(_) | Self::Overview(_) | Self::Dropped(_) => &["kafka_cluster"],
             Self::Collector(_) => &["kafka_cluster", "collector"],
             Self::Broker(_) | Self::UnknownDisk(_) => &["kafka_cluster", "broker"],
             Self::LogDir(_) => &["kafka_cluster", "broker", "dir"],
@@ -72,40 +83,34 @@ pub(super) const fn gauge(name: &'static str, help: &'static str, source: Source
     };
     let in_sidecar = matches!(source, Source::Collector(_) | Source::UnknownDisk(_) | Source::LogDir(_));
     let on_every_shard = !matches!(source, Source::Overview(_) | Source::Broker(_));
-    Metric {
-        name,
-        kind: "gauge",
-        help,
-        source,
-        labels: &[],
-        in_sidecar,
-        on_every_shard,
-        detail,
-        condition: None,
-    }
+    let subject = source.labels();
+    let family =
+        Family { name, kind: "gauge", help, subject, labels: &[], detail, in_sidecar, condition: None };
+    Metric { family, source, on_every_shard }
 }
 
 pub(super) const fn counter(name: &'static str, help: &'static str, source: Source) -> Metric {
-    Metric { kind: "counter", ..gauge(name, help, source) }
+    let metric = gauge(name, help, source);
+    Metric { family: Family { kind: "counter", ..metric.family }, ..metric }
 }
 
 impl Metric {
     pub fn is_exported_by(&self, snapshot: &model::Snapshot) -> bool {
-        (self.in_sidecar || snapshot.sidecar_of.is_none())
+        (self.family.in_sidecar || snapshot.sidecar_of.is_none())
             && (self.on_every_shard || snapshot.shard.is_first())
     }
 
     pub(super) const fn labels(self, labels: &'static [&'static str]) -> Self {
-        Self { labels, ..self }
+        Self { family: Family { labels, ..self.family }, ..self }
     }
 
     /// For a metric that healthy subjects may lack: says in the reference when it exists.
     pub(super) const fn only(self, condition: &'static str) -> Self {
-        Self { condition: Some(condition), ..self }
+        Self { family: Family { condition: Some(condition), ..self.family }, ..self }
     }
 
     pub(super) const fn detail(self, detail: Detail) -> Self {
-        Self { detail, ..self }
+        Self { family: Family { detail, ..self.family }, ..self }
     }
 
     /// For the rare series that an alert is built on, so that lowering `--detail` switches off no alert.
@@ -119,7 +124,7 @@ impl Metric {
     }
 
     pub(super) const fn in_sidecar(self) -> Self {
-        Self { in_sidecar: true, ..self }
+        Self { family: Family { in_sidecar: true, ..self.family }, ..self }
     }
 }
 

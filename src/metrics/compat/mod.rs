@@ -17,7 +17,7 @@ use self::table::{Read, Source, Table};
 use super::value::Value;
 use super::writer::{Label, Writer};
 use crate::config::CompatConfig;
-use crate::model::{Group, GroupTopic, Member, Partition, Snapshot};
+use crate::model::{Group, GroupKind, GroupTopic, Member, Partition, Snapshot};
 
 pub(super) fn write(
     writer: &mut Writer<'_>,
@@ -60,7 +60,7 @@ impl ClusterWriter<'_> {
         let snapshot = self.snapshot;
         match source {
             Source::Cluster(_) | Source::BrokerInfo if !snapshot.shard.is_first() => {}
-            Source::Cluster(read) => sample(writer, [], read(snapshot)),
+            Source::Cluster(read) => writer.sample([], read(snapshot)),
             Source::BrokerInfo => {
                 for broker in &snapshot.brokers {
                     if let Some(address) = &broker.address {
@@ -71,7 +71,7 @@ impl ClusterWriter<'_> {
             }
             Source::Topic(read) => {
                 for topic in &snapshot.topics {
-                    sample(writer, [Label::Text("topic", &topic.name)], read(topic));
+                    writer.sample([Label::Text("topic", &topic.name)], read(topic));
                 }
             }
             // A shard does not know which partitions the other shards' groups read, so it exports all
@@ -85,7 +85,7 @@ impl ClusterWriter<'_> {
             }
             Source::Group(read) => {
                 for group in &snapshot.groups {
-                    sample(writer, [self.label(group)], read(group));
+                    writer.sample([self.label(group)], read(group));
                 }
             }
             Source::GroupRows(read) => {
@@ -94,19 +94,20 @@ impl ClusterWriter<'_> {
                     rows.clear();
                     group.topics.iter().for_each(|topic| self.add_rows(group, topic, &mut rows));
                     if !rows.is_empty() {
-                        sample(writer, [self.label(group)], read(&rows));
+                        writer.sample([self.label(group)], read(&rows));
                     }
                 }
             }
             Source::TopicRows(read) => {
-                self.write_rows(writer, |writer, _, rows| sample(writer, [], read(rows)))
+                self.write_rows(writer, |writer, _, rows| writer.sample([], read(rows)))
             }
             Source::Row(read) => self.write_rows(writer, |writer, _, rows| {
-                rows.iter().for_each(|row| sample(writer, [Label::Partition(row.partition)], read(row)));
+                rows.iter().for_each(|row| writer.sample([Label::Partition(row.partition)], read(row)));
             }),
             Source::MemberRow(read) => self.write_rows(writer, |writer, group, rows| {
-                rows.iter()
-                    .for_each(|row| sample_with_owner(writer, row, group.member(row.owner), read(row)));
+                for row in rows {
+                    sample_with_owner(writer, row, group.member(row.owner), read(row));
+                }
             }),
         }
     }
@@ -122,7 +123,7 @@ impl ClusterWriter<'_> {
             writer.within(Label::Text("topic", &topic.name), |writer| {
                 for (partition, number) in topic.partitions.iter().zip(0..=i32::MAX) {
                     if wanted(index, number as usize) {
-                        sample(writer, [Label::Partition(number)], read(partition));
+                        writer.sample([Label::Partition(number)], read(partition));
                     }
                 }
             });
@@ -167,20 +168,14 @@ impl ClusterWriter<'_> {
     }
 
     fn add_rows(&self, group: &Group, topic: &GroupTopic, rows: &mut Vec<Row>) {
-        if rows::has_commits(group) {
+        // A share group has a start offset instead of a commit, and the end minus that is not its lag.
+        if group.kind != GroupKind::Share {
             (self.table.rows)(self.config, group, topic, self.snapshot.partitions_of(&topic.name), rows);
         }
     }
 
     fn label<'g>(&self, group: &'g Group) -> Label<'g> {
         Label::Text(self.table.group_label, &group.name)
-    }
-}
-
-#[inline]
-fn sample<'l>(writer: &mut Writer<'_>, labels: impl IntoIterator<Item = Label<'l>>, value: Option<Value>) {
-    if let Some(value) = value {
-        writer.sample(labels, value);
     }
 }
 
@@ -193,5 +188,5 @@ fn sample_with_owner(writer: &mut Writer<'_>, row: &Row, owner: Option<&Member>,
         Label::Text("consumer_id", owner.map_or("unknown", |member| &member.id)),
         Label::Text("client_id", owner.map_or("unknown", |member| &member.client_id)),
     ];
-    sample(writer, labels, value);
+    writer.sample(labels, value);
 }

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use crate::model::{Group, GroupKind, GroupPartition, GroupTopic, Partition};
+use crate::model::{Group, GroupPartition, GroupTopic, Partition};
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Row {
@@ -43,11 +43,6 @@ pub(super) fn end(partition: &Partition) -> Option<i64> {
 
 pub(super) fn start(partition: &Partition) -> Option<i64> {
     partition.leader.and(partition.start)
-}
-
-/// A share group has a start offset instead, and the end minus that is not its lag.
-pub(super) fn has_commits(group: &Group) -> bool {
-    group.kind != GroupKind::Share
 }
 
 /// Every partition of the topic, whether or not the group has committed on it.

@@ -1,6 +1,5 @@
 //! Finds, filters and sorts what a request asks for. The status page and the API share it.
 
-use std::cmp::Ordering;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -108,10 +107,8 @@ pub(super) fn disks<'a>(
 ) -> Result<Listing<Row<'a, LogDir>>, RequestError> {
     let (search, broker) = (query.search()?, query.number("broker")?);
     let rows = rows(clusters, |snapshot| &snapshot.disks.log_dirs).filter(|(_, dir)| {
-        broker.is_none_or(|broker: i32| dir.broker == broker)
-            && search
-                .as_ref()
-                .is_none_or(|search| search.is_match(&format!("broker {} {}", dir.broker, dir.path)))
+        let matches = |search: &Regex| search.is_match(&format!("broker {} {}", dir.broker, dir.path));
+        broker.is_none_or(|broker: i32| dir.broker == broker) && search.as_ref().is_none_or(matches)
     });
     let keys: [(_, SortKey<Row<LogDir>>); _] = [
         ("name", SortKey::Name),
@@ -144,10 +141,7 @@ pub(super) fn group<'a>(clusters: &[&'a Snapshot], query: &Query) -> Result<Row<
     let asked = name.or(sha256).ok_or_else(|| RequestError::bad_request("Name the group with `group`."))?;
     let find = |snapshot: &'a Snapshot| match name {
         Some(name) => snapshot.group(name),
-        None => snapshot
-            .groups
-            .iter()
-            .find(|group| digest_if_long(&group.name).is_some_and(|digest| digest == asked)),
+        None => snapshot.groups.iter().find(|group| digest_if_long(&group.name).as_deref() == Some(asked)),
     };
     let found = clusters.iter().filter_map(|&snapshot| Some((snapshot, find(snapshot)?)));
     exactly_one(found, || {
@@ -214,9 +208,7 @@ fn sorted<R>(
         Some(SortKey::Number(number)) => rows.sort_by(|a, b| match (number(a), number(b)) {
             (Some(a), Some(b)) if descending => b.total_cmp(&a),
             (Some(a), Some(b)) => a.total_cmp(&b),
-            (Some(_), None) => Ordering::Less,
-            (None, Some(_)) => Ordering::Greater,
-            (None, None) => Ordering::Equal,
+            (a, b) => a.is_none().cmp(&b.is_none()),
         }),
         _ if descending => rows.reverse(),
         _ => {}

@@ -13,7 +13,6 @@ mod listing;
 mod policy;
 mod query;
 mod renderer;
-mod routes;
 mod scrape;
 mod status_page;
 mod tls;
@@ -23,7 +22,9 @@ use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use axum::Router;
+use axum::http::StatusCode;
+use axum::routing::get;
+use axum::{Router, middleware};
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 
@@ -47,7 +48,7 @@ impl Server {
         let renderer = Renderer::new(store.clone());
         Ok(Self {
             listener: listener::bind(&config.listen_address).await?,
-            router: routes::router(&config.telemetry_path, store, renderer.clone()),
+            router: router(&config.telemetry_path, store, renderer.clone()),
             renderer,
             policy,
         })
@@ -66,4 +67,25 @@ impl Server {
             self.renderer.record_history()
         );
     }
+}
+
+/// `telemetry_path` holds no character that is special in a route or in HTML; `config` sees to that.
+fn router(telemetry_path: &str, store: SnapshotStore, renderer: Renderer) -> Router {
+    let mut protected = api::router(renderer.clone()).route(telemetry_path, scrape::route(store));
+    if telemetry_path != "/" {
+        protected = protected.route("/", status_page::route(renderer, telemetry_path));
+    }
+    let not_found = (StatusCode::NOT_FOUND, format!("Not found. The metrics are at {telemetry_path}\n"));
+    // The health probes need no password: they reveal nothing, and a kubelet has no good way to hold one. They
+    // do not depend on Kafka either, because this process is needed most while Kafka is down.
+    let mut router = protected
+        .fallback(not_found)
+        .layer(middleware::from_fn_with_state(Arc::default(), auth::require_password))
+        .route("/-/healthy", get("Plimsoll is healthy.\n"))
+        .route("/-/ready", get("Plimsoll is ready.\n"));
+    if telemetry_path != "/healthz" {
+        // Deployments of kafka_exporter point their probes at this path.
+        router = router.route("/healthz", get("ok"));
+    }
+    router.layer(middleware::from_fn(policy::add_headers))
 }

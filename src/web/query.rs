@@ -69,13 +69,11 @@ impl Query {
 
     /// Rejects unknown parameters. If a misspelt filter were ignored, it would seem to have matched everything.
     pub fn allow_only(&self, names: &[&str]) -> Result<(), RequestError> {
-        let unknown = self.0.keys().find(|name| !names.contains(&name.as_str()));
-        unknown.map_or(Ok(()), |name| {
-            Err(RequestError::bad_request(format!(
-                "There is no parameter {name:?} here, only: {}.",
-                names.join(", ")
-            )))
-        })
+        let Some(name) = self.0.keys().find(|name| !names.contains(&name.as_str())) else { return Ok(()) };
+        Err(RequestError::bad_request(format!(
+            "There is no parameter {name:?} here, only: {}.",
+            names.join(", ")
+        )))
     }
 
     pub fn with(mut self, name: &str, value: impl ToString) -> Self {

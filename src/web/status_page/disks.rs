@@ -1,8 +1,7 @@
 //! The list of log directories, and one of them with the topics that fill it.
 
-use super::blocks::{Block, Card, Search, Tab, disk_link, topic_link};
 use super::plot::Plot;
-use super::screen::{Request, Screen};
+use super::screen::{Block, Card, Request, Screen, Search, Tab, disk_link, topic_link};
 use super::table::{Cell, Column, Table};
 use super::text::{display_name, or_unknown};
 use crate::advise::finding::{Severity, blind_spots, disk_finding, disk_severity};
@@ -78,9 +77,7 @@ pub(super) fn one(request: &Request) -> Result<Screen, RequestError> {
     ];
     let (snapshot, dir) = find(request)?;
     let mut blocks = Vec::new();
-    blocks.extend(
-        disk_finding(dir, snapshot).map(|found| Block::Cards(vec![Card::new(&found, String::new())])),
-    );
+    blocks.extend(disk_finding(dir, snapshot).map(Block::finding));
     blocks.push(Block::facts([
         ("Used", or_unknown(dir.fullness.map(|fullness| percent(fullness.used_ratio())))),
         ("Free", dir.fullness.map(|fullness| bytes(fullness.available_bytes))),
@@ -110,10 +107,8 @@ pub(super) fn one(request: &Request) -> Result<Screen, RequestError> {
 
 fn find<'a>(request: &Request<'a>) -> Result<Row<'a, LogDir>, RequestError> {
     let path = request.query.get("dir").unwrap_or_default();
-    let broker: BrokerId = request
-        .query
-        .number("broker")?
-        .ok_or_else(|| RequestError::bad_request("`dir` needs a `broker` beside it."))?;
+    let no_broker = || RequestError::bad_request("`dir` needs a `broker` beside it.");
+    let broker: BrokerId = request.query.number("broker")?.ok_or_else(no_broker)?;
     let found = request.clusters.iter().filter_map(|&snapshot| {
         Some((snapshot, snapshot.disks.log_dirs.iter().find(|dir| dir.broker == broker && dir.path == path)?))
     });

@@ -1,17 +1,16 @@
-//! The list of groups, and one group with its partitions.
+//! The lists of groups, and one group with its partitions.
 
-use super::blocks::{Block, Card, Search, Tab, group_link, topic_link};
 use super::plot::Plot;
-use super::screen::{Request, Screen};
+use super::screen::{Block, Request, Screen, Search, Tab, group_link, topic_link};
 use super::table::{Cell, Column, ROWS_PER_PAGE, Table};
 use super::text::{display_name, note, or_unknown};
 use crate::advise::finding::{group_finding, group_severity};
 use crate::advise::paging;
 use crate::advise::units::{bytes, count, duration, plural, rate};
 use crate::advise::view::GroupPartitionView;
-use crate::model::{Group, GroupTopic, Snapshot};
+use crate::model::{Group, GroupTopic, IfStopped, Snapshot};
 use crate::web::listing::{self, PartitionRow, Row, STATUSES};
-use crate::web::query::RequestError;
+use crate::web::query::{Query, RequestError};
 
 pub(super) const COLUMNS: [Column; 7] = [
     Column::text("Group").sorts("name"),
@@ -25,9 +24,8 @@ pub(super) const COLUMNS: [Column; 7] = [
 
 pub(super) fn row(request: &Request) -> impl Fn(&Row<Group>) -> Vec<Cell> {
     |&(snapshot, group)| {
-        let note = note(request.cluster_tag(snapshot), &group.policy.labels);
         vec![
-            Cell::name(&group.name, Some(group_link(snapshot, &group.name)), &note),
+            name(request, snapshot, group),
             Cell::status(group_severity(group), group.status.as_str()),
             Cell::known(group.wait.map(duration)),
             Plot::of_wait(&request.history.waits(snapshot, group), group).map_or(Cell::Blank, Cell::Plot),
@@ -38,35 +36,71 @@ pub(super) fn row(request: &Request) -> impl Fn(&Row<Group>) -> Vec<Cell> {
     }
 }
 
+fn name(request: &Request, snapshot: &Snapshot, group: &Group) -> Cell {
+    let note = note(request.cluster_tag(snapshot), &group.policy.labels);
+    Cell::name(&group.name, Some(group_link(snapshot, &group.name)), &note)
+}
+
 fn lag(group: &Group) -> Option<String> {
-    group
-        .lag_records
-        .map(|lag| format!("{}{}", if group.unknown_partitions > 0 { "≥ " } else { "" }, count(lag)))
+    let at_least = if group.unknown_partitions > 0 { "≥ " } else { "" };
+    Some(format!("{at_least}{}", count(group.lag_records?)))
 }
 
 pub(super) fn all(request: &Request) -> Result<Screen, RequestError> {
     let listing = listing::groups(request.clusters, request.query, "worst")?;
-    let search = Search { filters: status_filters(request), ..Search::new("Name or label", request.query) };
-    let table = Table::paged("Groups", &COLUMNS, &listing, request.query, row(request))?;
-    let title = plural(listing.rows.len() as u64, "group");
-    let paging = Block::Link(Tab::new("Which groups page", super::paging::link(request), false));
-    Ok(Screen { view: "groups", title, blocks: vec![Block::Search(search), Block::Table(table), paging] })
+    let statuses = STATUSES.map(|status| (status.as_str(), status.as_str()));
+    let blocks = vec![
+        search(request, request.link_to("groups"), "status", &statuses, |group| group.status.as_str()),
+        Block::Table(Table::paged("Groups", &COLUMNS, &listing, request.query, row(request))?),
+        Block::link("Which groups page", paging_link(request)),
+    ];
+    Ok(Screen { view: "groups", title: plural(listing.rows.len() as u64, "group"), blocks })
 }
 
-fn status_filters(request: &Request) -> Vec<Tab> {
-    let mut counts = [0; STATUSES.len()];
-    for group in request.clusters.iter().flat_map(|snapshot| &snapshot.groups) {
-        if let Some(index) = STATUSES.iter().position(|status| *status == group.status) {
-            counts[index] += 1;
+/// Which groups would page if they stopped, which would not, and why.
+pub(super) fn paging(request: &Request) -> Result<Screen, RequestError> {
+    const COLUMNS: [Column; 2] = [Column::text("Group").sorts("name"), Column::text("If it stops")];
+    let listing = listing::groups(request.clusters, request.query, "name")?;
+    let row = |&(snapshot, group): &Row<Group>| {
+        let outcome = paging::outcome(group.paging.role.if_stopped());
+        vec![name(request, snapshot, group), Cell::name(outcome, None, &paging::reason(group))]
+    };
+    let outcomes = IfStopped::ALL.map(|outcome| (outcome.as_str(), paging::outcome(outcome)));
+    let if_stopped = |group: &Group| group.paging.role.if_stopped().as_str();
+    let blocks = vec![
+        Block::note(
+            "What happens if a group stops and leaves a backlog. A rule with `page` in the config overrides it.",
+        ),
+        search(request, paging_link(request), "if_stopped", &outcomes, if_stopped),
+        Block::Table(Table::paged("Groups", &COLUMNS, &listing, request.query, row)?),
+    ];
+    Ok(Screen { view: "groups", title: "Which groups page".into(), blocks })
+}
+
+fn paging_link(request: &Request) -> Query {
+    request.query.only(&["cluster"]).with("paging", "groups")
+}
+
+/// The search form, with a filter for each value of `parameter` that some group has. Each of `choices` is such a
+/// value and its text, and `all` is the link to the unfiltered list.
+fn search(
+    request: &Request,
+    all: Query,
+    parameter: &str,
+    choices: &[(&str, &str)],
+    value_of: fn(&Group) -> &'static str,
+) -> Block {
+    let chosen = request.query.get(parameter);
+    let mut filters = vec![Tab::new("all", all.clone(), chosen.is_none())];
+    for &(value, text) in choices {
+        let groups = request.clusters.iter().flat_map(|snapshot| &snapshot.groups);
+        let matching = groups.filter(|group| value_of(group) == value).count();
+        if matching > 0 {
+            let text = format!("{} {}", count(matching as u64), text.replace('_', " "));
+            filters.push(Tab::new(&text, all.clone().with(parameter, value), chosen == Some(value)));
         }
     }
-    let (all, chosen) = (request.link_to("groups"), request.query.get("status"));
-    let present = STATUSES.iter().zip(counts).filter(|(_, groups)| *groups > 0).map(|(status, groups)| {
-        let word = status.as_str();
-        let text = format!("{} {}", count(groups), word.replace('_', " "));
-        Tab::new(&text, all.clone().with("status", word), chosen == Some(word))
-    });
-    [Tab::new("all", all.clone(), chosen.is_none())].into_iter().chain(present).collect()
+    Block::Search(Search { filters, ..Search::new("Name or label", request.query) })
 }
 
 pub(super) fn one(request: &Request) -> Result<Screen, RequestError> {
@@ -80,7 +114,7 @@ pub(super) fn one(request: &Request) -> Result<Screen, RequestError> {
     ];
     let (snapshot, group) = listing::group(request.clusters, request.query)?;
     let mut blocks = Vec::new();
-    blocks.extend(group_finding(group).map(|finding| Block::Cards(vec![Card::new(&finding, String::new())])));
+    blocks.extend(group_finding(group).map(Block::finding));
     blocks.push(facts(group, snapshot));
     blocks.push(Block::note(&paging::sentence(group)));
     blocks.extend(Plot::of_wait(&request.history.waits(snapshot, group), group).map(Block::Plot));
@@ -141,9 +175,8 @@ fn topics(group: &Group, snapshot: &Snapshot) -> Vec<Block> {
             Cell::known(topic.age.map(|age| duration(age.estimate))),
         ]
     });
-    let mut blocks = vec![Block::Heading("Topics"), Block::Table(Table::fixed("Topics", &COLUMNS, rows))];
-    let more = topics.len().saturating_sub(ROWS_PER_PAGE);
-    blocks.extend((more > 0).then(|| Block::note(&format!("And {} more, none older.", count(more as u64)))));
+    let mut blocks = Block::section("Topics", &COLUMNS, rows);
+    blocks.extend(Block::more(topics.len(), ROWS_PER_PAGE, "older"));
     blocks
 }
 

@@ -4,11 +4,9 @@
 //! and escape them.
 
 mod audit;
-mod blocks;
 mod disks;
 mod groups;
 mod overview;
-mod paging;
 mod plot;
 mod screen;
 mod table;
@@ -25,8 +23,7 @@ use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use self::blocks::{Block, Tab};
-use self::screen::{Request, Screen};
+use self::screen::{Block, Request, Screen, Tab};
 use super::history::History;
 use super::listing;
 use super::query::{Query, RequestError};
@@ -121,7 +118,7 @@ fn choose_screen(request: &Request) -> Result<Screen, RequestError> {
         _ if has("group") || has("group_sha256") => groups::one(request),
         _ if has("dir") => disks::one(request),
         _ if has("audit") => audit::screen(request),
-        _ if has("paging") => paging::screen(request),
+        _ if has("paging") => groups::paging(request),
         Some("groups") => groups::all(request),
         Some("topics") => topics::all(request),
         Some("disks") => disks::all(request),
@@ -131,10 +128,8 @@ fn choose_screen(request: &Request) -> Result<Screen, RequestError> {
 
 fn error_screen(error: RequestError) -> (StatusCode, Screen) {
     let title = if error.status == StatusCode::NOT_FOUND { "Not found" } else { "This link is wrong" };
-    (
-        error.status,
-        Screen { view: "overview", title: title.into(), blocks: vec![Block::note(&error.message)] },
-    )
+    let blocks = vec![Block::note(&error.message)];
+    (error.status, Screen { view: "overview", title: title.into(), blocks })
 }
 
 fn cluster_tabs(snapshots: &[Arc<Snapshot>], query: &Query, view: &str) -> Vec<Tab> {

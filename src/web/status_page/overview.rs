@@ -2,9 +2,8 @@
 
 use std::cmp::Reverse;
 
-use super::blocks::{Block, Card, Tab};
-use super::screen::{Request, Screen};
-use super::table::{Cell, Column, ROWS_PER_PAGE, Table};
+use super::screen::{Block, Card, Request, Screen, Tab};
+use super::table::{Cell, Column, ROWS_PER_PAGE};
 use super::{audit, disks, groups};
 use crate::advise::finding::{Findings, Severity, blind_spots};
 use crate::advise::units::{count, plural};
@@ -16,38 +15,35 @@ const MAX_CARDS: usize = 12;
 const MAX_ROWS: usize = 6;
 
 pub(super) fn screen(request: &Request) -> Result<Screen, RequestError> {
-    let (mut cards, mut blind, mut total, mut critical) = (Vec::new(), Vec::new(), 0, 0);
+    let (mut cards, mut gaps, mut total, mut critical) = (Vec::new(), Vec::new(), 0, 0);
     for &snapshot in request.clusters {
         let findings = Findings::of(snapshot, MAX_CARDS);
         let card = |finding| Card::linked(finding, snapshot, request.cluster_tag(snapshot));
         cards.extend(findings.worst.iter().map(card));
-        blind.extend(blind_spots(snapshot).iter().map(|spot| Card::new(spot, request.cluster_tag(snapshot))));
+        gaps.extend(blind_spots(snapshot).iter().map(|spot| Card::new(spot, request.cluster_tag(snapshot))));
         (total, critical) = (total + findings.total, critical + findings.critical);
     }
     cards.sort_by_key(|card| Reverse(card.severity));
     let all_groups = request.clusters.iter().flat_map(|snapshot| &snapshot.groups);
-    let unjudged = all_groups.filter(|group| group.status == Status::Unknown && !group.missing).count();
-    let title = headline(&cards, total, critical, !blind.is_empty() || unjudged > 0);
+    let unknown_groups = all_groups.filter(|group| group.status == Status::Unknown && !group.missing).count();
+    let title = headline(&cards, total, critical, !gaps.is_empty() || unknown_groups > 0);
 
     let mut blocks: Vec<_> = request.clusters.iter().filter_map(|snapshot| scope(snapshot)).collect();
     add_cards(&mut blocks, cards, total);
-    if unjudged > 0 {
-        let groups = plural(unjudged as u64, "group");
+    if unknown_groups > 0 {
+        let groups = plural(unknown_groups as u64, "group");
         let text = format!("{groups} cannot be judged, for lack of history or of readable offsets");
-        blocks.push(Block::Link(Tab::new(&text, request.link_to("groups").with("status", "unknown"), false)));
+        blocks.push(Block::link(&text, request.link_to("groups").with("status", "unknown")));
     }
-    if !blind.is_empty() {
+    if !gaps.is_empty() {
         blocks.push(Block::Heading("What Plimsoll cannot see"));
-        let total = blind.len();
-        add_cards(&mut blocks, blind, total);
+        let total = gaps.len();
+        add_cards(&mut blocks, gaps, total);
     }
     let groups = listing::groups(request.clusters, &Query::default(), "worst")?.rows;
-    let table =
-        Table::fixed("Groups", &groups::COLUMNS, groups.iter().take(MAX_ROWS).map(groups::row(request)));
-    add_excerpt(&mut blocks, "Groups", table, groups.len(), request.link_to("groups"));
+    blocks.extend(excerpt(request, "Groups", &groups::COLUMNS, groups.iter().map(groups::row(request))));
     let disks = listing::disks(request.clusters, &Query::default(), "worst")?.rows;
-    let table = Table::fixed("Disks", &disks::COLUMNS, disks.iter().take(MAX_ROWS).map(disks::row(request)));
-    add_excerpt(&mut blocks, "Disks", table, disks.len(), request.link_to("disks"));
+    blocks.extend(excerpt(request, "Disks", &disks::COLUMNS, disks.iter().map(disks::row(request))));
     blocks.extend(brokers(request));
     blocks.extend(audit::excerpt(request, MAX_ROWS));
     Ok(Screen { view: "overview", title, blocks })
@@ -67,9 +63,9 @@ fn scope(snapshot: &Snapshot) -> Option<Block> {
     Some(Block::note(&format!("This is the sidecar of broker {broker}. It sees only that broker's disks.")))
 }
 
-fn headline(cards: &[Card], total: usize, critical: usize, is_partly_blind: bool) -> String {
+fn headline(cards: &[Card], total: usize, critical: usize, has_gaps: bool) -> String {
     match (cards.first().map(|card| card.severity), critical) {
-        (None | Some(Severity::Info), _) if is_partly_blind => {
+        (None | Some(Severity::Info), _) if has_gaps => {
             "No problem found, but not everything is known".into()
         }
         (None | Some(Severity::Info), _) => "Nothing is wrong".into(),
@@ -81,19 +77,24 @@ fn headline(cards: &[Card], total: usize, critical: usize, is_partly_blind: bool
 
 fn add_cards(blocks: &mut Vec<Block>, mut cards: Vec<Card>, total: usize) {
     cards.truncate(MAX_CARDS);
-    let more = total - cards.len();
+    let more = Block::more(total, cards.len(), "worse");
     blocks.extend((!cards.is_empty()).then_some(Block::Cards(cards)));
-    blocks.extend((more > 0).then(|| Block::note(&format!("And {} more, none worse.", count(more as u64)))));
+    blocks.extend(more);
 }
 
-fn add_excerpt(blocks: &mut Vec<Block>, title: &'static str, table: Table, total: usize, all: Query) {
-    if total > 0 {
-        blocks.extend([Block::Heading(title), Block::Table(table)]);
-    }
+/// The first rows of the view called `title`, and a link to that view if it has more.
+fn excerpt(
+    request: &Request,
+    title: &'static str,
+    columns: &[Column],
+    rows: impl ExactSizeIterator<Item = Vec<Cell>>,
+) -> Vec<Block> {
+    let (total, view) = (rows.len(), title.to_lowercase());
+    let mut blocks = if total > 0 { Block::section(title, columns, rows.take(MAX_ROWS)) } else { Vec::new() };
     if total > MAX_ROWS {
-        let text = format!("All {} {}", count(total as u64), title.to_lowercase());
-        blocks.push(Block::Link(Tab::new(&text, all, false)));
+        blocks.push(Block::link(&format!("All {} {view}", count(total as u64)), request.link_to(&view)));
     }
+    blocks
 }
 
 fn brokers(request: &Request) -> Vec<Block> {
@@ -112,21 +113,16 @@ fn brokers(request: &Request) -> Vec<Block> {
     brokers.sort_by_key(|broker| broker.up);
     let row = |broker: &&Broker| {
         let disks = request.link_to("disks").with("cluster", &snapshot.cluster).with("broker", broker.id);
+        let address = broker.address.as_deref().unwrap_or_default();
         vec![
-            Cell::name(
-                &format!("Broker {}", broker.id),
-                Some(disks),
-                broker.address.as_deref().unwrap_or(""),
-            ),
+            Cell::name(&format!("Broker {}", broker.id), Some(disks), address),
             if broker.up { Cell::status(None, "up") } else { Cell::status(Some(Severity::Warning), "down") },
             broker.rack.as_ref().map_or(Cell::Blank, |rack| Cell::name(rack, None, "")),
             Cell::known(broker.leaders.map(|leaders| count(leaders.into()))),
             Cell::known(broker.replicas.map(|replicas| count(replicas.into()))),
         ]
     };
-    let rows = brokers.iter().take(ROWS_PER_PAGE).map(row);
-    let mut blocks = vec![Block::Heading("Brokers"), Block::Table(Table::fixed("Brokers", &COLUMNS, rows))];
-    let more = brokers.len().saturating_sub(ROWS_PER_PAGE);
-    blocks.extend((more > 0).then(|| Block::note(&format!("And {} more, none worse.", count(more as u64)))));
+    let mut blocks = Block::section("Brokers", &COLUMNS, brokers.iter().take(ROWS_PER_PAGE).map(row));
+    blocks.extend(Block::more(brokers.len(), ROWS_PER_PAGE, "worse"));
     blocks
 }

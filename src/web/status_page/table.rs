@@ -93,11 +93,8 @@ impl Cell {
     }
 
     pub fn name(name: &str, link: Option<Query>, note: &str) -> Self {
-        Self::Name {
-            text: display_name(name),
-            link,
-            note: if note.is_empty() { String::new() } else { display_name(note) },
-        }
+        let note = if note.is_empty() { String::new() } else { display_name(note) };
+        Self::Name { text: display_name(name), link, note }
     }
 
     pub fn status(severity: Option<Severity>, word: &str) -> Self {
@@ -134,10 +131,8 @@ impl Table {
         let total = listing.rows.len();
         // A list can shrink between two clicks. For an offset past its end, show the last rows.
         let last_page = total.saturating_sub(1) / ROWS_PER_PAGE * ROWS_PER_PAGE;
-        let start = query
-            .number("offset")?
-            .filter(|&offset| offset < total)
-            .unwrap_or_else(|| if query.get("offset").is_some() { last_page } else { 0 });
+        let start =
+            query.number("offset")?.map_or(0, |offset| if offset < total { offset } else { last_page });
         let end = total.min(start + ROWS_PER_PAGE);
         let mut table = Self::fixed(label, columns, listing.rows[start..end].iter().map(row));
 
@@ -150,13 +145,9 @@ impl Table {
             header.sorted = is_current.then_some(if listing.descending { "descending" } else { "ascending" });
         }
         let page_at = |offset| query.clone().with("offset", offset);
+        let [first, last, all] = [start + 1, end, total].map(|rows| count(rows as u64));
         table.pager = (total > ROWS_PER_PAGE).then(|| Pager {
-            position: format!(
-                "{} to {} of {}",
-                count(start as u64 + 1),
-                count(end as u64),
-                count(total as u64)
-            ),
+            position: format!("{first} to {last} of {all}"),
             previous: (start > 0).then(|| page_at(start.saturating_sub(ROWS_PER_PAGE))),
             next: (end < total).then(|| page_at(end)),
         });

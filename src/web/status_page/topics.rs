@@ -1,8 +1,7 @@
 //! The list of topics.
 
 use super::audit;
-use super::blocks::{Block, Search};
-use super::screen::{Request, Screen};
+use super::screen::{Block, Request, Screen, Search};
 use super::table::{Cell, Column, Table};
 use super::text::note;
 use crate::advise::units::{bytes, count, duration, plural};
@@ -48,14 +47,10 @@ pub(super) fn all(request: &Request) -> Result<Screen, RequestError> {
 }
 
 fn retention(config: &TopicConfig) -> String {
-    let limits = [
-        config.compacts.then(|| "compacted".to_owned()),
-        config.retention.filter(|_| config.deletes).map(duration),
-        config
-            .retention_bytes
-            .filter(|_| config.deletes)
-            .map(|limit| format!("{} a partition", bytes(limit))),
-    ];
-    let limits: Vec<_> = limits.into_iter().flatten().collect();
+    let mut limits = Vec::from_iter(config.compacts.then(|| "compacted".to_owned()));
+    if config.deletes {
+        limits.extend(config.retention.map(duration));
+        limits.extend(config.retention_bytes.map(|limit| format!("{} a partition", bytes(limit))));
+    }
     if limits.is_empty() { "forever".into() } else { limits.join(", ") }
 }

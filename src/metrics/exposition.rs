@@ -11,13 +11,13 @@ use super::compat;
 use super::limit::KeptSeries;
 use super::series::SeriesWriter;
 use super::writer::{Label, Writer};
-use crate::config::{CompatConfig, Detail};
+use crate::config::{CompatConfig, MetricsConfig};
 use crate::model::Snapshot;
 
 /// Everything that one scrape says about Kafka: the snapshots, and which of their series to write.
 #[derive(Debug, Default)]
 pub(super) struct Exposition {
-    pub(super) detail: Detail,
+    pub(super) config: MetricsConfig,
     /// `None` for a cluster that is served only under other exporters' names.
     pub(super) clusters: Vec<(Arc<Snapshot>, Option<KeptSeries>)>,
     /// The clusters that are served under other exporters' names, with or without Plimsoll's own.
@@ -28,7 +28,7 @@ impl Exposition {
     /// Returns the number of bytes written.
     pub(super) fn write(&self, out: &mut dyn io::Write) -> io::Result<u64> {
         let mut writer = Writer::new(out);
-        for metric in catalogue::metrics(self.detail) {
+        for metric in catalogue::metrics(self.config.detail) {
             writer.family(metric.family.name, metric.family.kind, metric.family.help, |writer| {
                 for (snapshot, kept) in &self.clusters {
                     if metric.is_exported_by(snapshot) {

@@ -176,7 +176,7 @@ impl State {
             (snapshot, kept)
         });
         self.exposition = Arc::new(Exposition {
-            detail: self.config.detail,
+            config: self.config,
             clusters: clusters.collect(),
             compat: snapshots()
                 .filter_map(|snapshot| compat(&snapshot).cloned().map(|config| (snapshot, config)))

@@ -39,6 +39,7 @@ const FIRST_REQUEST_WITHIN: Duration = Duration::from_secs(10);
 const NEXT_REQUEST_WITHIN: Duration = Duration::from_secs(100);
 
 type Policies = watch::Receiver<Arc<Policy>>;
+/// When a connection's last request arrived; `None` before its first.
 type LastRequest = watch::Sender<Option<Instant>>;
 
 struct Connection {

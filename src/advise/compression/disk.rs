@@ -30,7 +30,7 @@ pub struct TopicFacts {
 }
 
 impl TopicFacts {
-    /// The broker refuses a larger one, so no larger `batch.size` is recommended.
+    /// The topic's `max.message.bytes`. The broker refuses a larger batch, so no larger `batch.size` is recommended.
     pub(super) fn largest_batch(&self) -> u64 {
         self.config.as_ref().and_then(|config| config.max_batch_bytes).unwrap_or(USUAL_LARGEST_BATCH)
     }
@@ -53,7 +53,7 @@ impl TopicFacts {
     }
 }
 
-/// What one partition took in lately.
+/// The records that one partition received lately.
 #[derive(Clone, Copy, Debug)]
 pub struct Inflow {
     pub records: u64,
@@ -84,10 +84,10 @@ pub struct DiskUsage {
     pub basis: Basis,
     pub bytes: u64,
     pub arithmetic: String,
-    /// Of each partition. Infinite if only `retention.bytes` deletes.
+    /// The size of each partition without `retention.bytes`. Infinite if only that setting deletes.
     #[serde(skip)]
     without_cap: Vec<f64>,
-    /// Of one partition, as `retention.bytes` holds for each by itself.
+    /// The most that `retention.bytes` lets one partition take, over all its replicas.
     #[serde(skip)]
     cap: f64,
 }
@@ -109,8 +109,9 @@ pub fn records_per_second(partitions: &[Inflow]) -> Option<f64> {
 impl DiskUsage {
     pub(super) fn new(topic: &TopicFacts, record_bytes: f64) -> Option<Self> {
         let copies = topic.replicas as f64 / topic.partitions.max(1) as f64;
-        let copies_text =
-            if copies == 1.0 { "1 replica".into() } else { format!("{} replicas", short(copies)) };
+        // During a reassignment, partitions differ in their replicas, so this need not be a whole number.
+        let rounded = (copies * 10.0).round() / 10.0;
+        let copies_text = if copies == 1.0 { "1 replica".into() } else { format!("{rounded} replicas") };
         let LocalRetention { retention, retention_bytes: limit } =
             topic.config.as_ref().map(TopicConfig::disk_retention).unwrap_or_default();
         let is_compacted = topic.config.as_ref().is_some_and(|config| config.compacts);
@@ -128,31 +129,31 @@ impl DiskUsage {
         let cap = limit.map_or(f64::INFINITY, |limit| limit as f64 * copies);
         let mut each = Vec::from_iter(topic.shares().into_iter().map(|share| without_cap * share));
         let total = capped_sum(&each, 1.0, cap);
-        let held = each.iter().filter(|bytes| **bytes >= cap).count();
+        let capped = each.iter().filter(|bytes| **bytes >= cap).count();
         let unlimited = match factors {
             Some(factors) => format!("{factors} = {}", bytes(without_cap as u64)),
             None => format!("{} now, on {copies_text}", bytes(total)),
         };
-        let (limit, partitions) = (limit.map(bytes), plural(held as u64, "partition"));
-        let arithmetic = match limit.filter(|_| held > 0) {
+        let (limit, partitions) = (limit.map(bytes), plural(capped as u64, "partition"));
+        let arithmetic = match limit.filter(|_| capped > 0) {
             None => unlimited,
-            Some(limit) if held == each.len() => {
+            Some(limit) if capped == each.len() => {
                 format!("retention.bytes of {limit} × {partitions} × {copies_text} = {}", bytes(total))
             }
             Some(limit) => {
                 format!("{unlimited}; retention.bytes holds {partitions} at {limit}, so {}", bytes(total))
             }
         };
-        let is_held = held > 0 && held as f64 * cap * 2.0 >= total as f64;
+        let is_mostly_capped = capped > 0 && capped as f64 * cap * 2.0 >= total as f64;
         // A log that is trimmed by size says nothing of how much it would hold otherwise.
-        if is_held && topic.records_per_second.is_none() {
+        if is_mostly_capped && topic.records_per_second.is_none() {
             each.fill(f64::INFINITY);
         }
-        let basis = if is_held { Basis::RetentionBytes } else { basis };
+        let basis = if is_mostly_capped { Basis::RetentionBytes } else { basis };
         Some(Self { basis, bytes: total, arithmetic, without_cap: each, cap })
     }
 
-    /// If records took `factor` times the room that they take now.
+    /// The bytes on disk if records took `factor` times the room that they take now.
     pub(super) fn scaled(&self, factor: f64) -> u64 {
         capped_sum(&self.without_cap, factor, self.cap)
     }
@@ -160,9 +161,4 @@ impl DiskUsage {
 
 fn capped_sum(partitions: &[f64], factor: f64, cap: f64) -> u64 {
     partitions.iter().map(|bytes| (bytes * factor).min(cap)).sum::<f64>().round() as u64
-}
-
-/// During a reassignment, partitions differ in their replicas.
-fn short(number: f64) -> f64 {
-    (number * 10.0).round() / 10.0
 }

@@ -1,4 +1,4 @@
-//! What the table of trials does not say by itself.
+//! Findings about a topic's compression that the table of trials does not show, such as batches that are too small.
 
 use super::assessment::{Assessment, Experiment, gains};
 use super::codec::CODECS;
@@ -12,33 +12,25 @@ use crate::model::{Codec, LocalRetention};
 /// Today's batches are too small if full ones would take less than this share of their room.
 const SMALL_BATCHES: f64 = 0.75;
 
-struct Evidence<'a> {
-    assessment: &'a Assessment,
-    sample: &'a RecordSample,
-    topic: &'a TopicFacts,
-    plan: &'a Experiment,
-}
-
-pub(super) fn about(
-    assessment: &Assessment,
-    sample: &RecordSample,
-    topic: &TopicFacts,
-    plan: &Experiment,
-) -> Vec<Finding> {
-    let evidence = Evidence { assessment, sample, topic, plan };
-    [
-        evidence.zipped_by_hand().or_else(|| evidence.incompressible()),
-        evidence.small_batches(),
-        evidence.recompression(),
-        evidence.size_limit(),
-        evidence.only_new_batches(),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+pub(super) struct Evidence<'a> {
+    pub assessment: &'a Assessment,
+    pub sample: &'a RecordSample,
+    pub topic: &'a TopicFacts,
+    pub experiment: &'a Experiment,
 }
 
 impl Evidence<'_> {
+    pub fn findings(&self) -> Vec<Finding> {
+        let findings = [
+            self.zipped_by_hand().or_else(|| self.incompressible()),
+            self.small_batches(),
+            self.recompression(),
+            self.size_limit(),
+            self.only_new_batches(),
+        ];
+        findings.into_iter().flatten().collect()
+    }
+
     fn finding(&self, severity: Severity, kind: &'static str, summary: String, action: String) -> Finding {
         Finding::new(severity, kind, Subject::Topic { topic: self.topic.name.clone() }, summary, action)
     }
@@ -49,7 +41,7 @@ impl Evidence<'_> {
     }
 
     fn zipped_by_hand(&self) -> Option<Finding> {
-        let format = self.sample.value_compression()?.name();
+        let format = self.sample.value_compression()?;
         let summary = format!("The application compresses each value by hand ({format}).");
         let action = "Send values plain and set compression.type on the producer: a codec that sees a whole \
                       batch also removes what records have in common. Consumers must then stop unpacking.";
@@ -79,13 +71,9 @@ impl Evidence<'_> {
             summary.plain_bytes as f64 / smallest(today) as f64,
             full.ratio,
         );
-        let linger = self.plan.linger.as_millis();
-        let helps = self
-            .assessment
-            .recommendation
-            .as_ref()
-            .is_some_and(|recommended| recommended.trial.linger_ms.is_some());
-        let action = if helps {
+        let linger = self.experiment.linger.as_millis();
+        let recommended = self.assessment.recommendation.as_ref();
+        let action = if recommended.is_some_and(|recommended| recommended.trial.linger_ms.is_some()) {
             format!(
                 "Raise linger.ms and batch.size as shown; a record then waits up to {linger} ms to be sent."
             )

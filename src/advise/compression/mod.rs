@@ -9,46 +9,51 @@ mod disk;
 mod findings;
 mod sample;
 mod trial;
-mod value_compression;
 
 use std::time::Duration;
 
 pub use assessment::{Assessment, Experiment, Recommendation};
 pub use codec::CODECS;
 pub use disk::{Basis, DiskUsage, Inflow, TopicFacts, inflow_window, records_per_second};
-pub use sample::{Batching, Header, RecordSample, Run, SampleSummary, StoredBatch};
+pub use sample::{Header, RecordSample, Run, SampleSummary, StoredBatch};
 pub use trial::{Clock, Trial};
 
 use self::assessment::gains;
+use self::findings::Evidence;
+use self::sample::Batching;
 use crate::model::Codec;
 
 /// The cheapest in CPU first. Snappy and gzip are left out: lz4 and zstd do about as well for less.
 const RECOMMENDABLE: [Codec; 3] = [Codec::None, Codec::Lz4, Codec::Zstd];
+
 /// `None` for a sample without records.
 pub fn assess(
     sample: &RecordSample,
     topic: &TopicFacts,
-    plan: &Experiment,
+    experiment: &Experiment,
     clock: Clock,
 ) -> Option<Assessment> {
     let summary = sample.summary()?;
     let disk = DiskUsage::new(topic, summary.stored_bytes as f64 / sample.offsets() as f64);
-    let run = |(batching, codec)| Trial::run(sample, batching, codec, clock).scaled(&summary, disk.as_ref());
+    let run = |settings| Trial::run(sample, &summary, disk.as_ref(), settings, clock);
     let grid = |linger: Option<Duration>, codecs: &[Codec]| {
-        let sized = plan.batch_sizes.iter().map(|&bytes| Batching::Limited { bytes, linger });
+        let sized = experiment.batch_sizes.iter().map(|&bytes| Batching::Limited { bytes, linger });
         Vec::from_iter(sized.flat_map(|batching| codecs.iter().map(move |&codec| (batching, codec))))
     };
 
     let today = CODECS.map(|codec| (Batching::Today, codec));
     let trials = Vec::from_iter(today.into_iter().chain(grid(None, &CODECS)).map(run));
     let unchanged = trials[..CODECS.len()].iter().filter(|trial| RECOMMENDABLE.contains(&trial.codec));
-    let fits = |(batching, _): &(Batching, Codec)| matches!(batching, Batching::Limited { bytes, .. } if *bytes <= topic.largest_batch());
-    let lingering = grid(Some(plan.linger), &RECOMMENDABLE).into_iter().filter(fits).map(run);
+    let fits = |(batching, _): &(Batching, Codec)| match batching {
+        Batching::Limited { bytes, .. } => *bytes <= topic.largest_batch(),
+        Batching::Today => false,
+    };
+    let lingering = grid(Some(experiment.linger), &RECOMMENDABLE).into_iter().filter(fits).map(run);
     let recommendation = choose(unchanged.cloned().chain(lingering).collect(), summary.stored_bytes)
         .map(|trial| recommend(trial, topic, &summary));
 
     let mut assessment = Assessment { sample: summary, disk, trials, recommendation, findings: Vec::new() };
-    assessment.findings = findings::about(&assessment, sample, topic, plan);
+    assessment.findings = Evidence { assessment: &assessment, sample, topic, experiment }.findings();
     Some(assessment)
 }
 

@@ -2,16 +2,16 @@
 //!
 //! Nothing that holds a record's bytes has `Debug` or `Serialize`.
 
+use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
 use std::time::Duration;
 
 use serde::Serialize;
 
 use super::codec::CODECS;
-use super::value_compression::{self, ValueCompression};
 use crate::model::Codec;
 
-/// Stands before a batch's records, and is never compressed.
+/// The header comes before a batch's records, and is never compressed.
 pub(super) const BATCH_HEADER_BYTES: u64 = 61;
 
 pub type Header<'a> = (&'a str, Option<&'a [u8]>);
@@ -21,21 +21,22 @@ pub type Header<'a> = (&'a str, Option<&'a [u8]>);
 pub struct StoredBatch {
     pub offsets: RangeInclusive<i64>,
     pub bytes: u32,
-    /// It holds no record, as at the end of a transaction. No codec shrinks it, and no batch spans it.
+    /// A batch without records, such as a transaction marker. No codec shrinks it, and a producer cannot put
+    /// records from before and after it in one batch.
     pub is_marker: bool,
 }
 
 /// Consecutive records of one partition.
 pub struct Run {
-    /// That of the partition's newest batch.
-    pub(super) codec: Codec,
+    /// The codec of the partition's newest batch.
+    codec: Codec,
     stored: Vec<StoredBatch>,
     /// Whether reading stopped for lack of room.
     is_full: bool,
     records: Vec<Record>,
-    /// Each record's key, value and headers, encoded. What stands before them depends on the batch.
+    /// Each record's key, value and headers, encoded. Its length and deltas depend on the batch, and are not here.
     bodies: Vec<u8>,
-    /// Where the records of the last one's stored batch begin.
+    /// The index in `records` at which the current stored batch begins.
     batch_start: usize,
     plain_bytes: u64,
 }
@@ -46,7 +47,7 @@ struct Record {
     body: Range<usize>,
     /// An index into `stored`.
     batch: usize,
-    value_compression: Option<ValueCompression>,
+    value_compression: Option<&'static str>,
 }
 
 /// Records that a producer would send in one batch.
@@ -56,7 +57,7 @@ pub(super) struct Batch<'a> {
 }
 
 pub struct RecordSample {
-    pub(super) runs: Vec<Run>,
+    runs: Vec<Run>,
 }
 
 #[derive(Debug, Serialize)]
@@ -64,16 +65,16 @@ pub struct SampleSummary {
     pub partitions: usize,
     pub records: u64,
     pub batches: u64,
-    /// Those of each partition's newest batch.
+    /// The codecs of the partitions' newest batches.
     pub codecs: Vec<&'static str>,
-    /// In today's batches, without compression. Every ratio is this over a size.
+    /// The size in today's batches without compression. Every compression ratio is this divided by a stored size.
     pub plain_bytes: u64,
     pub stored_bytes: u64,
     pub ratio: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Batching {
+pub(super) enum Batching {
     /// As the records are stored.
     Today,
     /// A batch is sent when the next record would not fit, or is stamped more than `linger` after its first.
@@ -101,11 +102,9 @@ impl Run {
         headers: &[Header],
     ) -> bool {
         let batch = self.stored.partition_point(|stored| *stored.offsets.end() < offset);
-        // The log can be truncated or compacted between the look at its batches and the read.
-        let is_known = self
-            .stored
-            .get(batch)
-            .is_some_and(|stored| stored.offsets.contains(&offset) && !stored.is_marker);
+        // The log can be truncated or compacted between reading its batch headers and reading its records.
+        let holds_offset = |stored: &StoredBatch| stored.offsets.contains(&offset) && !stored.is_marker;
+        let is_known = self.stored.get(batch).is_some_and(holds_offset);
         if self.is_full || !is_known || self.records.last().is_some_and(|last| last.offset >= offset) {
             return !self.is_full;
         }
@@ -120,7 +119,7 @@ impl Run {
         }
         let body = start..self.bodies.len();
         let record =
-            Record { offset, millis, body, batch, value_compression: value.and_then(value_compression::of) };
+            Record { offset, millis, body, batch, value_compression: value.and_then(compression_format) };
 
         let first = self.records.get(self.batch_start).filter(|first| first.batch == batch);
         let (batch_start, bytes) = match first {
@@ -130,7 +129,7 @@ impl Run {
         self.is_full = self.plain_bytes + bytes > limit;
         if self.is_full {
             self.bodies.truncate(start);
-            // Part of a batch tells less than a whole one, so it is kept only if there is nothing else.
+            // Part of a batch compresses differently from the whole, so it is kept only if there is nothing else.
             if batch_start > 0 {
                 self.records.truncate(batch_start);
             }
@@ -162,7 +161,7 @@ impl Run {
         })
     }
 
-    /// Those among the records, and those that follow the last directly.
+    /// The markers between the records, and any that directly follow the last record.
     fn markers(&self) -> impl Iterator<Item = &StoredBatch> {
         let ends = self.records.first().zip(self.records.last());
         let (first, last) = ends.map_or((0, 0), |(first, last)| (first.batch, last.batch + 1));
@@ -172,7 +171,7 @@ impl Run {
 }
 
 impl Record {
-    /// What follows the length, as the record at `index` of a batch that starts with `first`.
+    /// The value of the record's length field, if it is at `index` in a batch that starts with `first`.
     fn length(&self, first: &Self, index: usize) -> u64 {
         let attributes = 1;
         let deltas = varint_bytes(self.millis.wrapping_sub(first.millis)) + varint_bytes(index as i64);
@@ -186,7 +185,7 @@ impl Record {
 }
 
 impl Batch<'_> {
-    /// Replaces `out` with what a codec is given.
+    /// Replaces `out` with the encoded records, which are the part of a batch that a codec compresses.
     pub(super) fn encode(&self, out: &mut Vec<u8>) {
         out.clear();
         let first = &self.records[0];
@@ -204,7 +203,7 @@ impl Batch<'_> {
         BATCH_HEADER_BYTES + records.map(|(index, record)| record.bytes(&self.records[0], index)).sum::<u64>()
     }
 
-    /// For one of today's batches. If only a part was read, that part's share.
+    /// The size on disk of one of today's batches. If only a part of it was read, this is that part's share.
     fn stored_bytes(&self) -> u64 {
         let (first, last) = (&self.records[0], &self.records[self.records.len() - 1]);
         let StoredBatch { offsets, bytes, .. } = &self.run.stored[first.batch];
@@ -222,16 +221,15 @@ impl RecordSample {
 
     /// `None` for a sample without records.
     pub(super) fn summary(&self) -> Option<SampleSummary> {
-        let (plain_bytes, stored_bytes) = (self.plain_bytes(), self.stored_bytes());
+        let batches = || self.batches(Batching::Today);
+        let plain_bytes = self.marker_bytes() + batches().map(|batch| batch.plain_bytes()).sum::<u64>();
+        let stored_bytes = self.marker_bytes() + batches().map(|batch| batch.stored_bytes()).sum::<u64>();
+        let is_used = |codec: &Codec| self.runs.iter().any(|run| run.codec == *codec);
         (self.records() > 0).then(|| SampleSummary {
             partitions: self.runs.len(),
             records: self.records(),
-            batches: self.batches(Batching::Today).count() as u64,
-            codecs: CODECS
-                .into_iter()
-                .filter(|codec| self.runs.iter().any(|run| run.codec == *codec))
-                .map(Codec::as_str)
-                .collect(),
+            batches: batches().count() as u64,
+            codecs: CODECS.into_iter().filter(is_used).map(Codec::as_str).collect(),
             plain_bytes,
             stored_bytes,
             ratio: plain_bytes as f64 / stored_bytes as f64,
@@ -242,11 +240,11 @@ impl RecordSample {
         self.runs.iter().flat_map(move |run| run.batches(batching))
     }
 
-    pub(super) fn records(&self) -> u64 {
+    fn records(&self) -> u64 {
         self.runs.iter().map(|run| run.records.len() as u64).sum()
     }
 
-    /// A topic's rate is known in offsets, of which markers take their share.
+    /// Records and markers. A topic's rate is measured in offsets, and each marker takes an offset too.
     pub(super) fn offsets(&self) -> u64 {
         self.records() + self.runs.iter().flat_map(Run::markers).count() as u64
     }
@@ -255,26 +253,31 @@ impl RecordSample {
         self.runs.iter().flat_map(Run::markers).map(|marker| u64::from(marker.bytes)).sum()
     }
 
-    pub(super) fn plain_bytes(&self) -> u64 {
-        self.marker_bytes() + self.batches(Batching::Today).map(|batch| batch.plain_bytes()).sum::<u64>()
+    /// The format in which the application compressed its values, if most of the bytes are in one.
+    pub(super) fn value_compression(&self) -> Option<&'static str> {
+        let mut bytes_by_format = BTreeMap::new();
+        for record in self.runs.iter().flat_map(|run| &run.records) {
+            *bytes_by_format.entry(record.value_compression).or_insert(0) += record.body.len();
+        }
+        let all: usize = bytes_by_format.values().sum();
+        bytes_by_format.into_iter().find(|(_, bytes)| bytes * 2 > all)?.0
     }
+}
 
-    pub(super) fn stored_bytes(&self) -> u64 {
-        self.marker_bytes() + self.batches(Batching::Today).map(|batch| batch.stored_bytes()).sum::<u64>()
-    }
-
-    /// The format that values were put in before they were sent, if most bytes are in one.
-    pub(super) fn value_compression(&self) -> Option<ValueCompression> {
-        let records = || self.runs.iter().flat_map(|run| &run.records);
-        let bytes_in = |value_compression| -> usize {
-            records()
-                .filter(|record| record.value_compression == Some(value_compression))
-                .map(|record| record.body.len())
-                .sum()
-        };
-        let all: usize = records().map(|record| record.body.len()).sum();
-        ValueCompression::ALL.into_iter().find(|value_compression| bytes_in(*value_compression) * 2 > all)
-    }
+/// Recognises a value that the application compressed itself, by its first bytes.
+fn compression_format(value: &[u8]) -> Option<&'static str> {
+    Some(match value {
+        [0x1f, 0x8b, 0x08, ..] => "gzip",
+        [b'H', b'4', b's', b'I', ..] => "gzip, then base64",
+        [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..] => "zlib",
+        [b'P', b'K', 0x03, 0x04, ..] => "zip",
+        [0x28, 0xb5, 0x2f, 0xfd, ..] => "zstd",
+        [0x04, 0x22, 0x4d, 0x18, ..] => "lz4",
+        [0x82, b'S', b'N', b'A', ..] | [0xff, 0x06, 0x00, 0x00, b's', ..] => "snappy",
+        [b'B', b'Z', b'h', b'1'..=b'9', ..] => "bzip2",
+        [0xfd, b'7', b'z', b'X', ..] => "xz",
+        _ => return None,
+    })
 }
 
 fn zigzag(number: i64) -> u64 {

@@ -33,16 +33,14 @@ pub struct Trial {
     pub saved_bytes: Option<i64>,
 }
 
-/// A trial whose sizes have not been scaled to the whole topic yet.
-pub(super) struct UnscaledTrial(Trial);
-
 impl Trial {
     pub(super) fn run(
         sample: &RecordSample,
-        batching: Batching,
-        codec: Codec,
+        summary: &SampleSummary,
+        disk: Option<&DiskUsage>,
+        (batching, codec): (Batching, Codec),
         clock: Clock,
-    ) -> UnscaledTrial {
+    ) -> Self {
         let (mut compressor, mut plain) = (Compressor::new(codec), Vec::new());
         let (mut bytes, mut timings) = (sample.marker_bytes(), Vec::new());
         for batch in sample.batches(batching) {
@@ -55,36 +53,23 @@ impl Trial {
             Batching::Today => (None, None),
             Batching::Limited { bytes, linger } => (Some(bytes), linger),
         };
-        UnscaledTrial(Self {
+        let disk_bytes = disk.map(|disk| disk.scaled(bytes as f64 / summary.stored_bytes as f64));
+        Self {
             codec,
             batch_size_bytes,
             linger_ms: linger.map(|linger| linger.as_millis() as u64),
-            records_per_batch: sample.records() as f64 / timings.len() as f64,
+            records_per_batch: summary.records as f64 / timings.len() as f64,
             bytes,
-            ratio: 1.0,
+            ratio: summary.plain_bytes as f64 / bytes as f64,
             cpu_seconds_per_gib: if codec == Codec::None { 0.0 } else { median(timings) * GIB },
-            disk_bytes: None,
-            saved_bytes: None,
-        })
-    }
-}
-
-impl UnscaledTrial {
-    pub(super) fn scaled(self, sample: &SampleSummary, disk: Option<&DiskUsage>) -> Trial {
-        let Self(trial) = self;
-        let disk_bytes = disk.map(|disk| disk.scaled(trial.bytes as f64 / sample.stored_bytes as f64));
-        let saved = |(now, then): (&DiskUsage, u64)| (now.bytes as f64 - then as f64) as i64;
-        Trial {
-            ratio: sample.plain_bytes as f64 / trial.bytes as f64,
             disk_bytes,
-            saved_bytes: disk.zip(disk_bytes).map(saved),
-            ..trial
+            saved_bytes: disk.zip(disk_bytes).map(|(now, then)| (now.bytes as f64 - then as f64) as i64),
         }
     }
 }
 
-/// Of seconds per byte, weighted by bytes. Unlike a sum, it ignores the batches during which another
-/// process had the core.
+/// The median of the seconds per byte, weighted by bytes. Unlike a mean, it ignores the batches during which
+/// another process had the core.
 fn median(mut timings: Vec<(f64, usize)>) -> f64 {
     timings.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
     let half = timings.iter().map(|(_, bytes)| bytes).sum::<usize>().div_ceil(2);

@@ -26,8 +26,8 @@ pub const LARGE_TOPIC_BYTES: u64 = 1 << 30;
 /// One rule's verdicts over a snapshot.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct RuleCounts {
-    broken: u64,
-    kept: u64,
+    violated: u64,
+    passed: u64,
     exempt: u64,
     /// The subjects for which the facts are missing.
     pub unchecked: u64,
@@ -36,8 +36,8 @@ pub struct RuleCounts {
 impl RuleCounts {
     /// The violations among the subjects that could be checked. `None` if none could.
     pub fn findings(self) -> Option<u64> {
-        let is_judged = self.broken + self.kept > 0 || (self.exempt > 0 && self.unchecked == 0);
-        is_judged.then_some(self.broken)
+        let was_checked = self.violated + self.passed > 0 || (self.exempt > 0 && self.unchecked == 0);
+        was_checked.then_some(self.violated)
     }
 }
 
@@ -60,8 +60,8 @@ impl<'a> Audit<'a> {
         self.walk(|rule, _, verdict| {
             let counts = &mut counts_by_rule[rule as usize].1;
             match verdict {
-                Some(Verdict::Broken(_)) => counts.broken += 1,
-                Some(Verdict::Kept) => counts.kept += 1,
+                Some(Verdict::Violated(_)) => counts.violated += 1,
+                Some(Verdict::Passed) => counts.passed += 1,
                 Some(Verdict::Exempt) => counts.exempt += 1,
                 None => counts.unchecked += 1,
             }
@@ -73,7 +73,7 @@ impl<'a> Audit<'a> {
     pub fn violations(self, wanted: Rule) -> Vec<Violation<'a>> {
         let mut violations = Vec::new();
         self.walk(|rule, subject, verdict| {
-            if let Some(Verdict::Broken(evidence)) = verdict
+            if let Some(Verdict::Violated(evidence)) = verdict
                 && rule == wanted
             {
                 violations.push(Violation { rule, subject, evidence });
@@ -88,17 +88,14 @@ impl<'a> Audit<'a> {
             return;
         }
         for topic in &snapshot.topics {
-            topic::judge(topic, snapshot, self.large_topic_bytes, |rule, verdict| {
-                visit(rule, AuditSubject::Topic(&topic.name), verdict)
+            let subject = AuditSubject::Topic(&topic.name);
+            topic::check(topic, snapshot, self.large_topic_bytes, |rule, verdict| {
+                visit(rule, subject, verdict)
             });
         }
-        let knows_settings =
-            snapshot.topics.iter().chain(&snapshot.topics_of_others).any(|topic| topic.config.is_some());
-        readers::judge(snapshot, knows_settings, |subject, verdict| {
-            visit(Rule::RetentionTooShort, subject, verdict)
-        });
-        volumes::judge(snapshot, knows_settings, |subject, verdict| {
-            visit(Rule::RetentionExceedsVolume, subject, verdict)
-        });
+        let mut topics = snapshot.topics.iter().chain(&snapshot.topics_of_others);
+        let knows_settings = topics.any(|topic| topic.config.is_some());
+        readers::check(snapshot, knows_settings, &mut visit);
+        volumes::check(snapshot, knows_settings, &mut visit);
     }
 }

@@ -24,7 +24,7 @@ pub enum Rule {
 pub struct RuleInfo {
     /// A stable identifier for programs, and the value of the metrics' `rule` label.
     pub id: &'static str,
-    /// Never critical, which is kept for what must wake somebody.
+    /// Never critical: that severity is reserved for problems that page.
     pub severity: Severity,
     pub title: &'static str,
     pub reason: &'static str,
@@ -58,7 +58,7 @@ impl Rule {
         Self::ALL.into_iter().find(|rule| rule.id() == id)
     }
 
-    /// Whether it can be judged only with DescribeConfigs.
+    /// Whether it can be checked only with DescribeConfigs.
     pub fn needs_settings(self) -> bool {
         !matches!(self, Self::SingleReplica | Self::LargeUncompressed)
     }

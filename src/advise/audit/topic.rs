@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::rule::Rule;
 use super::verdict::{Evidence, Verdict};
-use crate::model::{Codec, Snapshot, Timestamp, Topic, TopicCompression, TopicConfig};
+use crate::model::{Codec, Partition, Snapshot, Timestamp, Topic, TopicCompression, TopicConfig};
 
 /// A batch's offset and length, by which Kafka's default limit exceeds a round MiB.
 const LOG_OVERHEAD: u64 = 12;
@@ -12,20 +12,20 @@ const LOG_OVERHEAD: u64 = 12;
 const MIB: u64 = 1 << 20;
 /// The share of `max.message.bytes` from which a record is too close to it.
 const NEAR_LIMIT: f64 = 0.8;
-/// What Kafka 4 lets a timestamp be ahead by, and far more than passes between two runs of retention.
+/// Kafka 4's default `message.timestamp.after.max.ms`. It is also far longer than the time between retention checks.
 const CLOCK_SLACK: Duration = Duration::from_secs(3600);
 /// Shorter segments cost more in open files than they save.
 const SHORT_SEGMENT: Duration = Duration::from_secs(600);
 
 type MaybeVerdict = Option<Verdict<'static>>;
 
-pub(super) fn judge(
+pub(super) fn check(
     topic: &Topic,
     snapshot: &Snapshot,
     large_topic_bytes: u64,
     mut visit: impl FnMut(Rule, MaybeVerdict),
 ) {
-    // A reassignment lengthens the lists of the partitions that it moves.
+    // Take the shortest list of replicas, because a partition that is being reassigned lists both old and new ones.
     let replicas = topic.partitions.iter().map(|partition| partition.replicas.len()).min();
     let replicas = replicas.and_then(|count| u32::try_from(count).ok()).filter(|&count| count > 0);
     let is_internal = topic.internal || is_internal_name(&topic.name);
@@ -34,7 +34,7 @@ pub(super) fn judge(
     if !is_internal || snapshot.brokers.len() > 1 {
         visit(
             Rule::SingleReplica,
-            replicas.map(|count| Verdict::broken_if(count == 1, Evidence::OneReplica)),
+            replicas.map(|count| Verdict::violated_if(count == 1, Evidence::OneReplica)),
         );
     }
     if is_internal {
@@ -44,19 +44,8 @@ pub(super) fn judge(
 
     let config = topic.config.as_ref();
     let replication = replicas.zip(config.and_then(|config| config.min_in_sync));
-    visit(
-        Rule::MinIsrTooLow,
-        replication.map(|(replicas, required)| min_isr_too_low(topic, replicas, required)),
-    );
-    visit(
-        Rule::MinIsrTooHigh,
-        replication.map(|(replicas, required)| {
-            Verdict::broken_if(
-                required > 1 && required >= replicas,
-                Evidence::MinInSync { replicas, required },
-            )
-        }),
-    );
+    visit(Rule::MinIsrTooLow, replication.map(|counts| min_isr_too_low(topic, counts)));
+    visit(Rule::MinIsrTooHigh, replication.map(min_isr_too_high));
     visit(Rule::UncleanElection, config.and_then(unclean_election));
     visit(Rule::UnlimitedRetention, config.map(|config| unlimited_retention(topic, config)));
     visit(Rule::SegmentOvershoot, config.and_then(|config| segment_overshoot(topic, config)));
@@ -67,25 +56,29 @@ pub(super) fn judge(
     visit(Rule::OversizedMessages, config.and_then(|config| oversized_messages(topic, config)));
 }
 
-fn min_isr_too_low(topic: &Topic, replicas: u32, required: u32) -> Verdict<'static> {
+fn min_isr_too_low(topic: &Topic, (replicas, required): (u32, u32)) -> Verdict<'static> {
     if replicas < 2 || required > 1 {
-        Verdict::Kept
+        Verdict::Passed
     } else if topic.partitions.iter().any(|partition| partition.in_sync.len() < 2) {
-        Verdict::Broken(Evidence::MinInSyncWhileLagging { replicas })
+        Verdict::Violated(Evidence::MinInSyncWhileLagging { replicas })
     } else {
-        Verdict::Broken(Evidence::MinInSync { replicas, required })
+        Verdict::Violated(Evidence::MinInSync { replicas, required })
     }
 }
 
+fn min_isr_too_high((replicas, required): (u32, u32)) -> Verdict<'static> {
+    Verdict::violated_if(required > 1 && required >= replicas, Evidence::MinInSync { replicas, required })
+}
+
 fn unclean_election(config: &TopicConfig) -> MaybeVerdict {
-    Some(Verdict::broken_if(config.unclean_election?, Evidence::UncleanElection))
+    Some(Verdict::violated_if(config.unclean_election?, Evidence::UncleanElection))
 }
 
 fn unlimited_retention(topic: &Topic, config: &TopicConfig) -> Verdict<'static> {
     let limits = config.disk_retention();
     // Kafka Streams creates these without a limit, and deletes what it has processed.
     let is_trimmed = config.compacts || topic.name.ends_with("-repartition");
-    Verdict::broken_if(
+    Verdict::violated_if(
         !is_trimmed && limits.retention.is_none() && limits.retention_bytes.is_none(),
         Evidence::Unlimited { bytes: topic.storage.size_bytes },
     )
@@ -96,36 +89,36 @@ fn segment_overshoot(topic: &Topic, config: &TopicConfig) -> MaybeVerdict {
     let smallest = config.max_batch_bytes.unwrap_or(0).max(MIB);
     if let Some(limit) = limits.retention_bytes.filter(|&limit| segment > limit.max(smallest)) {
         let better = (limit / 4).max(smallest);
-        return Some(Verdict::Broken(Evidence::LargeSegments { segment, limit, better }));
+        return Some(Verdict::Violated(Evidence::LargeSegments { segment, limit, better }));
     }
-    let Some(retention) = limits.retention else { return Some(Verdict::Kept) };
+    let Some(retention) = limits.retention else { return Some(Verdict::Passed) };
     let (span, better) = (config.segment_time?, (retention / 4).max(SHORT_SEGMENT));
     // A partition that holds two segments' worth closes them by size, whatever `segment.ms` says.
     let fills_segments = || {
         topic.partitions.iter().any(|partition| partition.size_bytes.is_some_and(|size| size / 2 >= segment))
     };
-    Some(Verdict::broken_if(
+    Some(Verdict::violated_if(
         span > retention.max(better) && !fills_segments(),
         Evidence::LongSegments { span, retention, better },
     ))
 }
 
 fn producer_clocks(topic: &Topic, config: &TopicConfig, now: Timestamp) -> MaybeVerdict {
-    let goes_by_producers = config.deletes && !config.broker_stamps?;
-    let Some(retention) = config.retention.filter(|_| goes_by_producers) else {
+    let uses_create_time = config.deletes && !config.broker_stamps?;
+    let Some(retention) = config.retention.filter(|_| uses_create_time) else {
         return Some(Verdict::Exempt);
     };
     let Some(stamps) = topic.stamps else { return unsampled(topic) };
     let ahead = stamps.latest.since(now);
     if ahead > CLOCK_SLACK {
-        return Some(Verdict::Broken(Evidence::StampedAhead { ahead }));
+        return Some(Verdict::Violated(Evidence::StampedAhead { ahead }));
     }
     if stamps.backwards.saturating_sub(retention) > CLOCK_SLACK {
-        return Some(Verdict::Broken(Evidence::StampedBackwards { by: stamps.backwards, retention }));
+        return Some(Verdict::Violated(Evidence::StampedBackwards { by: stamps.backwards, retention }));
     }
-    // Retention would have taken such a record long ago, unless it had only just arrived.
+    // Retention would have deleted such a record long ago, unless it had only just arrived.
     let age = stamps.age_at_end.unwrap_or_default();
-    Some(Verdict::broken_if(
+    Some(Verdict::violated_if(
         age.saturating_sub(retention) > CLOCK_SLACK,
         Evidence::StampedBehind { age, retention },
     ))
@@ -136,19 +129,19 @@ fn large_uncompressed(topic: &Topic, large: u64) -> MaybeVerdict {
     if bytes < large {
         return Some(Verdict::Exempt);
     }
-    Some(Verdict::broken_if(topic.batches?.codec == Codec::None, Evidence::Uncompressed { bytes }))
+    Some(Verdict::violated_if(topic.batches?.codec == Codec::None, Evidence::Uncompressed { bytes }))
 }
 
 fn broker_recompression(config: &TopicConfig) -> MaybeVerdict {
     Some(match config.compression? {
-        TopicCompression::Producer => Verdict::Kept,
-        TopicCompression::Forced(codec) => Verdict::Broken(Evidence::ForcedCodec(codec)),
+        TopicCompression::Producer => Verdict::Passed,
+        TopicCompression::Forced(codec) => Verdict::Violated(Evidence::ForcedCodec(codec)),
     })
 }
 
 fn size_limits_disagree(config: &TopicConfig) -> MaybeVerdict {
     let (limit, segment) = (config.max_batch_bytes?, config.segment_bytes?);
-    Some(Verdict::broken_if(
+    Some(Verdict::violated_if(
         limit.saturating_sub(segment) > LOG_OVERHEAD,
         Evidence::LimitPastSegment { limit, segment },
     ))
@@ -156,16 +149,16 @@ fn size_limits_disagree(config: &TopicConfig) -> MaybeVerdict {
 
 fn message_limit_raised(config: &TopicConfig) -> MaybeVerdict {
     let limit = config.max_batch_bytes?;
-    Some(Verdict::broken_if(limit > MIB + LOG_OVERHEAD, Evidence::RaisedLimit { limit }))
+    Some(Verdict::violated_if(limit > MIB + LOG_OVERHEAD, Evidence::RaisedLimit { limit }))
 }
 
-/// It goes by records, since a producer may well fill its batches to the limit with small ones.
+/// Checks the size of records and not of batches, since a producer may fill a batch to the limit with small records.
 fn oversized_messages(topic: &Topic, config: &TopicConfig) -> MaybeVerdict {
     let limit = config.max_batch_bytes?;
     let Some(batches) = topic.batches else { return unsampled(topic) };
     let record = u64::from(batches.p95_record_bytes);
     let stored = record as f64 / batches.compression_ratio.max(1.0);
-    Some(Verdict::broken_if(
+    Some(Verdict::violated_if(
         record > MIB || stored >= NEAR_LIMIT * limit as f64,
         Evidence::LargeRecords { record, limit },
     ))
@@ -173,11 +166,8 @@ fn oversized_messages(topic: &Topic, config: &TopicConfig) -> MaybeVerdict {
 
 /// For a topic of which no batch has been read: exempt if it is empty, and otherwise unchecked.
 fn unsampled(topic: &Topic) -> MaybeVerdict {
-    let is_empty = topic
-        .partitions
-        .iter()
-        .all(|partition| partition.end.is_some() && partition.start.or(Some(0)) == partition.end);
-    (is_empty && !topic.partitions.is_empty()).then_some(Verdict::Exempt)
+    let is_empty = |partition: &Partition| partition.end == Some(partition.start.unwrap_or(0));
+    (!topic.partitions.is_empty() && topic.partitions.iter().all(is_empty)).then_some(Verdict::Exempt)
 }
 
 /// Kafka's metadata marks only the coordinators' topics as internal, and not `__remote_log_metadata` or a service's canary.

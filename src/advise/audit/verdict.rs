@@ -7,15 +7,15 @@ use crate::model::{BrokerId, Codec, Topic};
 
 /// A rule's result for one subject. A check gives `None` where it lacks the facts.
 pub(super) enum Verdict<'a> {
-    Broken(Evidence<'a>),
-    Kept,
-    /// The rule does not apply to this subject. Unlike `Kept`, this does not show that the rule can be checked.
+    Violated(Evidence<'a>),
+    Passed,
+    /// The rule does not apply to this subject. Unlike `Passed`, this does not show that the rule can be checked.
     Exempt,
 }
 
 impl<'a> Verdict<'a> {
-    pub fn broken_if(is_broken: bool, evidence: Evidence<'a>) -> Self {
-        if is_broken { Self::Broken(evidence) } else { Self::Kept }
+    pub fn violated_if(is_violated: bool, evidence: Evidence<'a>) -> Self {
+        if is_violated { Self::Violated(evidence) } else { Self::Passed }
     }
 }
 

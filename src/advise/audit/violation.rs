@@ -15,7 +15,7 @@ pub struct Violation<'a> {
     pub(super) evidence: Evidence<'a>,
 }
 
-/// What to run. Whoever shows it quotes the words for a shell.
+/// The command that fixes a violation. The caller must quote its words for a shell.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Remedy<'a> {
     /// Give the topic this setting.
@@ -42,30 +42,20 @@ impl<'a> Violation<'a> {
                 format!("no limit by time or by size; {} so far", bytes(size))
             }
             Evidence::LongSegments { span, retention, .. } => {
-                format!(
-                    "retention is {}, but a segment can stay open for {}",
-                    duration(retention),
-                    duration(span)
-                )
+                let (span, retention) = (duration(span), duration(retention));
+                format!("retention is {retention}, but a segment can stay open for {span}")
             }
             Evidence::LargeSegments { segment, limit, .. } => {
                 format!("a partition's limit is {}, but a segment can reach {}", bytes(limit), bytes(segment))
             }
             Evidence::LimitsExceedVolume { limits, capacity, broker, topics } => {
-                let blame = largest_limits(topics, broker).map(|(topic, replicas, limit)| {
-                    format!(
-                        "; {} has {} of {} on this broker",
-                        topic.name,
-                        plural(replicas, "replica"),
-                        bytes(limit)
-                    )
-                });
-                format!(
-                    "the limits allow {} on a volume of {}{}",
-                    bytes(limits),
-                    bytes(capacity),
-                    blame.unwrap_or_default()
-                )
+                let mut text =
+                    format!("the limits allow {} on a volume of {}", bytes(limits), bytes(capacity));
+                if let Some((topic, replicas, limit)) = largest_limits(topics, broker) {
+                    let replicas = plural(replicas, "replica");
+                    text += &format!("; {} has {replicas} of {} on this broker", topic.name, bytes(limit));
+                }
+                text
             }
             Evidence::Uncompressed { bytes: size } => {
                 format!("{} on disk, and its latest batch has no codec", bytes(size))
@@ -79,21 +69,15 @@ impl<'a> Violation<'a> {
             }
             Evidence::RaisedLimit { limit } => format!("max.message.bytes is {limit}"),
             Evidence::LargeRecords { record, limit } => {
-                format!(
-                    "records reach {} before compression, and max.message.bytes is {}",
-                    bytes(record),
-                    bytes(limit)
-                )
+                let (record, limit) = (bytes(record), bytes(limit));
+                format!("records reach {record} before compression, and max.message.bytes is {limit}")
             }
             Evidence::StampedAhead { ahead } => {
                 format!("a record is stamped {} in the future", duration(ahead))
             }
             Evidence::StampedBehind { age, retention } => {
-                format!(
-                    "its newest record was stamped {} ago, and retention is {}",
-                    duration(age),
-                    duration(retention)
-                )
+                let (age, retention) = (duration(age), duration(retention));
+                format!("its newest record was stamped {age} ago, and retention is {retention}")
             }
             Evidence::StampedBackwards { by, retention } => format!(
                 "a producer's clock stamped a record {} before an earlier one, and retention is {}",
@@ -109,11 +93,8 @@ impl<'a> Violation<'a> {
                 format!("{} behind, and retention is {}", duration(delay), duration(retention))
             }
             Evidence::Backlog { unread, limit } => {
-                format!(
-                    "about {} unread in a partition, and retention.bytes is {}",
-                    bytes(unread),
-                    bytes(limit)
-                )
+                let (unread, limit) = (bytes(unread), bytes(limit));
+                format!("about {unread} unread in a partition, and retention.bytes is {limit}")
             }
             Evidence::Lost { records } => format!("{} deleted unread", plural(records, "record")),
         }

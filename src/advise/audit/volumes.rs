@@ -1,13 +1,14 @@
 //! Whether the size limits of the replicas on a volume fit on it.
 
+use super::rule::Rule;
 use super::verdict::{AuditSubject, Evidence, Verdict};
 use crate::model::{LogDir, Snapshot};
 
-/// Each volume is judged once, under the first of its directories.
-pub(super) fn judge<'a>(
+/// Each volume is checked once, under the first of its directories.
+pub(super) fn check<'a>(
     snapshot: &'a Snapshot,
     knows_settings: bool,
-    mut visit: impl FnMut(AuditSubject<'a>, Option<Verdict<'a>>),
+    mut visit: impl FnMut(Rule, AuditSubject<'a>, Option<Verdict<'a>>),
 ) {
     for dirs in snapshot.disks.log_dirs.chunk_by(|a, b| a.broker == b.broker) {
         for (index, dir) in dirs.iter().enumerate() {
@@ -21,12 +22,14 @@ pub(super) fn judge<'a>(
                 let (capacity, topics) = (fullness.capacity_bytes, snapshot.topics.as_slice());
                 // A shard knows only some topics, so it could name the wrong one as the cause.
                 let topics = if snapshot.shard.is_whole() { topics } else { &[] };
-                Verdict::broken_if(
-                    limits > capacity,
-                    Evidence::LimitsExceedVolume { limits, capacity, broker: dir.broker, topics },
-                )
+                let evidence = Evidence::LimitsExceedVolume { limits, capacity, broker: dir.broker, topics };
+                Verdict::violated_if(limits > capacity, evidence)
             });
-            visit(AuditSubject::Disk { broker: dir.broker, dir: &dir.path }, verdict);
+            visit(
+                Rule::RetentionExceedsVolume,
+                AuditSubject::Disk { broker: dir.broker, dir: &dir.path },
+                verdict,
+            );
         }
     }
 }

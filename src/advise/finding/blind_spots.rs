@@ -1,53 +1,47 @@
 //! What the exporter cannot see, and why. Without these findings, missing data would look like a healthy cluster.
 
-use super::types::{Finding, Severity, Subject};
+use super::types::{Finding, Subject};
 use crate::advise::units::plural;
-use crate::model::{Collector, CollectorHealth, DiskUnknown, Reason, Snapshot};
+use crate::model::{BrokerId, Collector, CollectorHealth, DiskUnknown, Reason, Snapshot};
 
 /// One for each collector that has a problem, and one for each reason why brokers' disks are unknown.
 pub fn blind_spots(snapshot: &Snapshot) -> Vec<Finding> {
     if !snapshot.has_polled() {
         let summary = "Nothing is known yet: the first poll has not ended.";
-        return vec![Finding::new(
-            Severity::Warning,
-            "no_poll_yet",
-            Subject::Cluster,
-            summary,
-            "Wait for it.",
-        )];
+        return vec![Finding::warning("no_poll_yet", Subject::Cluster, summary.into(), "Wait for it.")];
     }
     let mut findings: Vec<_> = snapshot.collectors.iter().filter_map(collector).collect();
     let unknown = &snapshot.disks.unknown;
-    let mut causes = Vec::new();
-    for (_, cause) in unknown {
-        if !causes.contains(cause) {
-            causes.push(*cause);
+    for &(broker, cause) in unknown {
+        let mut with_cause = unknown.iter().filter(|(_, other)| *other == cause);
+        // Each cause is reported once, under the first broker that has it.
+        if with_cause.next() == Some(&(broker, cause)) {
+            findings.push(disk_unknown(broker, with_cause.count() as u64, cause));
         }
     }
-    findings.extend(causes.into_iter().map(|cause| {
-        let mut brokers = unknown.iter().filter(|(_, other)| *other == cause).map(|(broker, _)| *broker);
-        let (first, others) = (brokers.next().unwrap_or_default(), brokers.count() as u64);
-        let (subject, others) = match others {
-            0 => (Subject::Broker { broker: first }, String::new()),
-            _ => (Subject::Cluster, format!(" and {}", plural(others, "other"))),
-        };
-        let (why, action) = match cause {
-            DiskUnknown::NoCapacity => (
-                "no capacity is reported",
-                "Give the disks' capacity in the config, or run a sidecar with --log-dir on each broker.",
-            ),
-            DiskUnknown::Unreadable(reason) => explain(reason),
-        };
-        let summary =
-            format!("Disk fullness is unknown on broker {first}{others}, so no disk alert can fire: {why}.");
-        Finding::new(Severity::Warning, "disk_unknown", subject, summary, action)
-    }));
     findings
+}
+
+fn disk_unknown(broker: BrokerId, other_brokers: u64, cause: DiskUnknown) -> Finding {
+    let (subject, others) = match other_brokers {
+        0 => (Subject::Broker { broker }, String::new()),
+        _ => (Subject::Cluster, format!(" and {}", plural(other_brokers, "other"))),
+    };
+    let (why, action) = match cause {
+        DiskUnknown::NoCapacity => (
+            "no capacity is reported",
+            "Give the disks' capacity in the config, or run a sidecar with --log-dir on each broker.",
+        ),
+        DiskUnknown::Unreadable(reason) => explain(reason),
+    };
+    let summary =
+        format!("Disk fullness is unknown on broker {broker}{others}, so no disk alert can fire: {why}.");
+    Finding::warning("disk_unknown", subject, summary, action)
 }
 
 fn collector(health: &CollectorHealth) -> Option<Finding> {
     let problem = health.problems.first()?;
-    let cost = match health.collector {
+    let effect = match health.collector {
         Collector::Metadata if problem.reason == Reason::WrongCluster => "More than one cluster answers",
         Collector::Metadata => "Brokers and topics cannot be listed",
         Collector::Groups => "Some groups or their members may be missing",
@@ -70,8 +64,8 @@ fn collector(health: &CollectorHealth) -> Option<Finding> {
         ),
         None => explain(problem.reason).1.into(),
     };
-    let summary = format!("{cost}: {}{more}.", problem.message.trim_end_matches('.'));
-    Some(Finding::new(Severity::Warning, "collector_failing", Subject::Cluster, summary, action))
+    let summary = format!("{effect}: {}{more}.", problem.message.trim_end_matches('.'));
+    Some(Finding::warning("collector_failing", Subject::Cluster, summary, &action))
 }
 
 /// The cause as a clause, and the action.

@@ -25,7 +25,7 @@ pub(super) fn availability(snapshot: &Snapshot) -> Vec<Finding> {
             ),
         };
         let (subject, summary) = (Subject::Broker { broker: broker.id }, format!("Broker {} {state}.", broker.id));
-        Finding::new(Severity::Warning, "broker_down", subject, summary, action)
+        Finding::warning("broker_down", subject, summary, action)
     }));
     findings
 }
@@ -98,7 +98,7 @@ pub(super) fn maintenance(snapshot: &Snapshot) -> impl Iterator<Item = Finding> 
         let summary =
             format!("Moving the fullest broker's replicas would leave the others {} full.", percent(ratio));
         let action = "Add a broker or disk space before you lose one.";
-        Finding::new(Severity::Warning, "no_failover_room", Subject::Cluster, summary, action)
+        Finding::warning("no_failover_room", Subject::Cluster, summary, action)
     });
     let abandoned = snapshot.groups.iter().filter(|group| group.status == Status::Abandoned).count();
     let abandoned = (abandoned > 0).then(|| {
@@ -126,11 +126,5 @@ fn retention_stuck(topic: &Topic) -> Option<Finding> {
         ),
     };
     let subject = Subject::Topic { topic: topic.name.clone() };
-    Some(Finding::new(
-        Severity::Warning,
-        "retention_stuck",
-        subject,
-        format!("{} {state}.", topic.name),
-        action,
-    ))
+    Some(Finding::warning("retention_stuck", subject, format!("{} {state}.", topic.name), action))
 }

@@ -68,21 +68,24 @@ fn cause(dir: &LogDir, used: u64, snapshot: &Snapshot) -> (String, String) {
     let fastest = dir.topics.iter().max_by(|a, b| growth(a).total_cmp(&growth(b)));
     let rising = dir.growth_bytes_per_second.filter(|&total| total > 0.0 && dir.full_in.is_some());
     let top_topic = fastest.zip(rising).map(|(topic, total)| (topic, (growth(topic) / total).min(1.0)));
-    let foreign = dir.other_bytes.filter(|&other| other > used / 2);
-    let (topic, share) = match (top_topic.filter(|(_, share)| *share >= 0.25), foreign, dir.topics.first()) {
-        (Some((topic, share)), _, _) => (topic, format!("is {} of its growth", percent(share))),
-        (None, Some(other), _) => {
-            return (
+    let other_files = dir.other_bytes.filter(|&other| other > used / 2);
+    let (topic, share) =
+        match (top_topic.filter(|(_, share)| *share >= 0.25), other_files, dir.topics.first()) {
+            (Some((topic, share)), _, _) => (topic, format!("is {} of its growth", percent(share))),
+            (None, Some(other), _) => {
+                return (
                 format!("; {} of that is not in Kafka's logs", bytes(other)),
                 "Look on the volume for other files, such as heap dumps and application logs, or grow it."
                     .into(),
             );
-        }
-        (None, None, Some(topic)) => (topic, format!("is its largest topic, at {}", bytes(topic.size_bytes))),
-        (None, None, None) => {
-            return (String::new(), "Grow the volume, move replicas away, or lower retention.".into());
-        }
-    };
+            }
+            (None, None, Some(topic)) => {
+                (topic, format!("is its largest topic, at {}", bytes(topic.size_bytes)))
+            }
+            (None, None, None) => {
+                return (String::new(), "Grow the volume, move replicas away, or lower retention.".into());
+            }
+        };
     let name = &topic.name;
     let known = snapshot.topic(name);
     let codec = known.and_then(|topic| topic.batches).map(|batches| batches.codec);
@@ -99,7 +102,7 @@ fn cause(dir: &LogDir, used: u64, snapshot: &Snapshot) -> (String, String) {
              --retention DURATION` says what that frees and who would lose records."
         ),
     };
-    // The codec is known only of a topic whose records have been read, and a trial reads some.
+    // The codec is unknown until records have been read. Suggest the command then too, since it reads some.
     if codec.is_none_or(|codec| codec == Codec::None) {
         action +=
             &format!(" `plimsoll compression {argument}` says how far compression would slow its growth.");

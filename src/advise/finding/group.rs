@@ -9,19 +9,19 @@ use super::types::{Finding, Severity, Subject};
 use crate::advise::units::{self, duration, plural};
 use crate::model::{Group, GroupKind, GroupTopic, Status, Unmeasured};
 
-/// The wait above which growing lag is critical, in a group that was given no objective of its own.
-const GROWING_MATTERS: Duration = Duration::from_secs(60);
-/// How near to deletion unread records are before that is critical.
+/// The wait above which growing lag is critical, in a group without a configured objective.
+const CRITICAL_GROWING_WAIT: Duration = Duration::from_secs(60);
+/// It is critical if retention can delete unread records within this time.
 const EXPIRES_SOON: Duration = Duration::from_secs(3600);
 
-/// The severity of `group_finding`, without the cost of its words.
+/// The severity of `group_finding`, without formatting its text.
 pub fn group_severity(group: &Group) -> Option<Severity> {
     let policy = &group.policy;
     let severity = match group.status {
         Status::Abandoned => Severity::Info,
         Status::LosingData => Severity::Critical,
         _ if expires_in(group).is_some() => Severity::Critical,
-        Status::Growing if !policy.objective_configured && group.wait > Some(GROWING_MATTERS) => {
+        Status::Growing if !policy.objective_configured && group.wait > Some(CRITICAL_GROWING_WAIT) => {
             Severity::Critical
         }
         Status::NotCommitting | Status::CatchingUp => Severity::Warning,
@@ -29,7 +29,7 @@ pub fn group_severity(group: &Group) -> Option<Severity> {
             Severity::Warning
         }
         Status::Ok => return None,
-        // A failing collector has a finding of its own, but a topic that is hidden fails none.
+        // A failing collector has its own finding, but a topic without the Describe ACL makes no collector fail.
         Status::Unknown if matches!(group.unmeasured, Some(Unmeasured::TopicHidden { .. })) => {
             Severity::Warning
         }
@@ -115,8 +115,8 @@ fn without_a_trend(group: &Group, behind: &str) -> (&'static str, String, String
         let action = "Start it, or correct its name in the config.";
         ("missing", "is named in the config, but has no offsets".into(), action.into())
     } else if is_late(group) {
-        let (clue, action) = clue(group);
-        let state = format!("is {behind}, past its objective of {}{clue}", duration(group.policy.objective));
+        let (cause, action) = likely_cause(group);
+        let state = format!("is {behind}, past its objective of {}{cause}", duration(group.policy.objective));
         ("late", state, format!("{action} Its trend takes {window} of polls to show."))
     } else if let Some(topic) = unowned(group) {
         let unread = plural(topic.lag_records.unwrap_or(0), "unread record");
@@ -180,8 +180,8 @@ fn has_no_commit_on_worst_partition(group: &Group) -> bool {
     !topic.partitions.iter().any(|read| read.partition == worst.partition && read.commit().is_some())
 }
 
-/// What a single poll shows of why a group is late, which is all that `plimsoll lag` has to go on.
-fn clue(group: &Group) -> (String, &'static str) {
+/// Why a group is late, as far as a single poll shows it. `plimsoll lag` has no history to find a trend in.
+fn likely_cause(group: &Group) -> (String, &'static str) {
     let read = group.topics.iter().filter(|topic| !topic.left).flat_map(|topic| topic.partitions.iter());
     let ages: Vec<_> = read.filter_map(|partition| partition.age()).collect();
     let late = ages.iter().filter(|&&age| age > group.policy.objective).count();
@@ -267,7 +267,8 @@ fn is_late(group: &Group) -> bool {
     group.wait > Some(group.paging.role.wait_limit(group.policy.objective))
 }
 
-/// A topic with short retention always has a small margin, so half of the records' life must be gone too.
+/// The retention margin, if it is critically short. A topic with a short retention always has a small margin, so
+/// the records must also have waited for longer than they have left.
 fn expires_in(group: &Group) -> Option<Duration> {
     let at_risk = !matches!(group.status, Status::Abandoned | Status::LosingData);
     group.retention_margin.filter(|&margin| at_risk && margin < EXPIRES_SOON && Some(margin) < group.wait)

@@ -39,8 +39,8 @@ impl Findings {
         let mut groups: Vec<_> =
             snapshot.groups.iter().filter(|group| group_severity(group) > Some(Severity::Info)).collect();
         groups.sort_by_cached_key(|group| order::group_key(group));
-        let (worded, counted) = groups.split_at(limit.min(groups.len()));
-        findings.add(worded.iter().filter_map(|group| group_finding(group)));
+        let (described, counted) = groups.split_at(limit.min(groups.len()));
+        findings.add(described.iter().filter_map(|group| group_finding(group)));
         findings.total += counted.len();
         findings.critical +=
             counted.iter().filter(|group| group_severity(group) == Some(Severity::Critical)).count();

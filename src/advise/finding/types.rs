@@ -53,4 +53,8 @@ impl Finding {
     ) -> Self {
         Self { severity, kind, subject, summary: summary.into(), action: action.into() }
     }
+
+    pub(super) fn warning(kind: &'static str, subject: Subject, summary: String, action: &str) -> Self {
+        Self::new(Severity::Warning, kind, subject, summary, action)
+    }
 }

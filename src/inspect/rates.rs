@@ -13,7 +13,7 @@ const COMMIT_POLL_INTERVAL: Duration = Duration::from_millis(200);
 pub struct Watched {
     pub arrivals: Arrivals,
     /// How fast the group's members read, if one was watched and they committed often enough.
-    pub pace: Option<WorkerRate>,
+    pub worker_rate: Option<WorkerRate>,
 }
 
 pub async fn watch(
@@ -39,7 +39,7 @@ pub async fn watch(
     }
     let after = ends(survey, topic).await?;
     let arrivals = Arrivals::between(&before, &after, began.elapsed());
-    Ok(Watched { arrivals, pace: measure::pace(&workers, &halfway.unwrap_or(before)) })
+    Ok(Watched { arrivals, worker_rate: measure::worker_rate(&workers, &halfway.unwrap_or(before)) })
 }
 
 /// The arrivals in windows of equal length over the last `span`, by the records' timestamps. `None` if the logs cannot

@@ -10,7 +10,7 @@ use crate::advise::units::{bytes, count, decimal_bytes, figure, percent, plural}
 
 pub const DEFAULT_SEGMENT_BYTES: u64 = 1 << 30;
 pub const DEFAULT_SEGMENT_TIME: Duration = Duration::from_secs(7 * 86_400);
-/// For the segment overhang, where the number is not given.
+/// The segment overhang is worked out for this many partitions if the user gives no number.
 pub const ASSUMED_PARTITIONS: u32 = 12;
 /// The default of `log.retention.check.interval.ms`.
 const CHECK_SECONDS: f64 = 300.0;
@@ -122,7 +122,8 @@ fn retained(load: &Load, steps: &mut Vec<Step>) -> Result<f64, InvalidPlan> {
     least.ok_or_else(|| InvalidPlan("without a limit the topic grows for ever; give --retention".into()))
 }
 
-/// The oldest segment stays until its last record is due, and then until the broker next checks.
+/// The bytes beyond the retention limit: the oldest segment stays until its last record has expired, and then until
+/// the broker's next retention check.
 fn overhang(load: &Load, steps: &mut Vec<Step>) -> f64 {
     let replicas = load.replicas() as f64;
     let inflow = load.inflow() / replicas;
@@ -163,11 +164,8 @@ fn per_broker(load: &Load, brokers: u32, total: f64, steps: &mut Vec<Step>, note
         None => (1.0 / f64::from(sharing), format!("/ {}", plural(sharing.into(), "broker"))),
     };
     let each = total * share / DISK_HIGH;
-    steps.push(step(
-        "each broker",
-        format!("{} {working} / {}", decimal_bytes(total), percent(DISK_HIGH)),
-        each,
-    ));
+    let working = format!("{} {working} / {}", decimal_bytes(total), percent(DISK_HIGH));
+    steps.push(step("each broker", working, each));
     each
 }
 

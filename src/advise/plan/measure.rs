@@ -53,7 +53,7 @@ pub fn window_starts(oldest: &[Oldest], history: Duration, most: u32, now: Times
 pub struct Worker {
     commits: Offsets,
     first_move: Option<Duration>,
-    /// From the first move to the latest. Commits come in steps, and the time before one is seen is unknown.
+    /// Measured from the first change of the commits to the latest, since it is unknown how long the first one took.
     progress: Option<Arrivals>,
 }
 
@@ -63,8 +63,8 @@ pub struct WorkerRate {
     pub rate: f64,
     /// How many consumers the rate is the mean of.
     pub workers: u32,
-    /// They had a backlog, so this is all they can do. Otherwise they may be able to do more.
-    pub flat_out: bool,
+    /// With a backlog, the rate is the most that they can do. Without one, they may be able to do more.
+    pub had_backlog: bool,
 }
 
 impl Worker {
@@ -82,18 +82,20 @@ impl Worker {
     }
 }
 
-/// `None` if no worker committed twice. `ends` are from halfway through the watch: a worker that commits at
-/// even intervals does so last in the second half, so one that keeps up has passed them.
-pub fn pace(workers: &[Worker], ends: &Offsets) -> Option<WorkerRate> {
-    let rates = |flat_out: bool| {
-        let chosen = workers.iter().filter(|worker| !flat_out || advance(&worker.commits, ends) > 0);
-        (Vec::from_iter(chosen.filter_map(|worker| worker.progress).map(Arrivals::rate)), flat_out)
+/// The mean rate of the workers that had a backlog, or of all if none had. `None` if no worker committed twice.
+///
+/// `ends` are the end offsets halfway through the observation. A worker that commits at even intervals makes its
+/// last commit in the second half, so if that commit is still below them, it had a backlog.
+pub fn worker_rate(workers: &[Worker], ends: &Offsets) -> Option<WorkerRate> {
+    let rates = |had_backlog: bool| {
+        let chosen = workers.iter().filter(|worker| !had_backlog || advance(&worker.commits, ends) > 0);
+        (Vec::from_iter(chosen.filter_map(|worker| worker.progress).map(Arrivals::rate)), had_backlog)
     };
-    let (rates, flat_out) = [true, false].into_iter().map(rates).find(|(rates, _)| !rates.is_empty())?;
+    let (rates, had_backlog) = [true, false].into_iter().map(rates).find(|(rates, _)| !rates.is_empty())?;
     Some(WorkerRate {
         rate: rates.iter().sum::<f64>() / rates.len() as f64,
         workers: rates.len() as u32,
-        flat_out,
+        had_backlog,
     })
 }
 

@@ -23,7 +23,7 @@ const DEFAULT_BROKER_FETCH: u64 = 55 * MIB;
 pub struct Load {
     /// Key, value and headers together, before compression.
     pub record_bytes: u64,
-    /// How many one client writes to or reads from.
+    /// How many partitions one client writes to or reads from.
     pub partitions: u32,
     pub records_per_batch: u32,
 }
@@ -142,16 +142,11 @@ fn settings(load: &Load, &Sizes { batch, limit, buffer, fetch }: &Sizes) -> Vec<
         ("broker", "replica.fetch.max.bytes", MIB, None, limit, SOFT, "lower slows replication"),
         ("broker", "replica.fetch.response.max.bytes", 10 * MIB, None, limit, SOFT, "lower slows replication"),
     ];
-    let settings = rows.into_iter().map(|(scope, name, default, textbook, needed, hard, why)| Setting {
-        scope,
-        name,
-        default,
-        textbook,
-        recommended: needed.max(default),
-        hard,
-        why,
+    let settings = rows.map(|(scope, name, default, textbook, needed, hard, why)| {
+        let recommended = needed.max(default);
+        Setting { scope, name, default, textbook, recommended, hard, why }
     });
-    settings.collect()
+    settings.into()
 }
 
 fn notes(load: &Load, sizes: &Sizes) -> Vec<String> {

@@ -30,7 +30,7 @@ pub struct Existing {
     /// From the partition with the fewest to that with the most.
     pub replicas: RangeInclusive<u32>,
     pub fewest_in_sync: u32,
-    /// Those in force, wherever they come from.
+    /// The settings in force, including those inherited from the broker.
     pub settings: Values,
     /// Which of them are set on the topic itself.
     pub overrides: BTreeSet<String>,
@@ -42,7 +42,7 @@ pub enum Step {
     Delete,
     Create(Wanted),
     Configure(Values),
-    /// Up to this many in all.
+    /// Raises the number of partitions to this.
     AddPartitions(u32),
 }
 

@@ -12,7 +12,7 @@ pub enum DataLossRisk {
     /// The limits stay, but what is past them goes sooner: segments are closed earlier, or are no longer
     /// kept until they have been uploaded.
     EarlierDeletion,
-    /// Compaction starts, or spares less than it did. Any record may go.
+    /// Compaction starts, or may remove records or tombstones earlier than it did. Any record may be deleted.
     Compaction,
     /// Tiered storage is switched off, which deletes what it holds.
     RemoteStorage,
@@ -31,19 +31,20 @@ impl DataLossRisk {
         let will = |policy| has(&after, "cleanup.policy", policy).unwrap_or(true);
         let starts = |policy| changed.contains_key("cleanup.policy") && will(policy) && !did(policy);
         let is_cut = |key| changed.contains_key(key) && limit(&after, key) < limit(present, key);
-        let may_bind = |key| !after.contains_key(key) || limit(&after, key) < u64::MAX;
+        let may_be_limited = |key| !after.contains_key(key) || limit(&after, key) < u64::MAX;
 
         const LIMITS: [&str; 2] = ["retention.ms", "retention.bytes"];
-        const GRACES: [&str; 2] = ["min.compaction.lag.ms", "delete.retention.ms"];
+        const COMPACTION_DELAYS: [&str; 2] = ["min.compaction.lag.ms", "delete.retention.ms"];
         if has(changed, "remote.storage.enable", "false") == Some(true) {
             Some(Self::RemoteStorage)
-        } else if starts("compact") || (will("compact") && GRACES.into_iter().any(is_cut)) {
+        } else if starts("compact") || (will("compact") && COMPACTION_DELAYS.into_iter().any(is_cut)) {
             Some(Self::Compaction)
-        } else if (starts("delete") && LIMITS.into_iter().any(may_bind))
+        } else if (starts("delete") && LIMITS.into_iter().any(may_be_limited))
             || (will("delete") && LIMITS.into_iter().any(is_cut))
         {
             Some(Self::Retention)
-        } else if will("delete") && LIMITS.into_iter().any(may_bind) && deletes_sooner(present, changed) {
+        } else if will("delete") && LIMITS.into_iter().any(may_be_limited) && deletes_sooner(present, changed)
+        {
             Some(Self::EarlierDeletion)
         } else {
             None

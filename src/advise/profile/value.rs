@@ -16,7 +16,7 @@ const SIZES: [(i64, &str); 7] = [
     (1 << 10, "KiB"),
 ];
 
-/// Those of `wanted` that `present` lacks or contradicts.
+/// The settings of `wanted` that are missing from `present`, or have another value there.
 pub fn unmet(wanted: &Values, present: &Values) -> Values {
     let mut unmet = wanted.clone();
     unmet.retain(|key, value| present.get(key).is_none_or(|present| !same(value, present)));

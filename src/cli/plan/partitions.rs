@@ -51,15 +51,15 @@ struct Report<'a> {
 pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
     let (mut peak, mut worker) = (given(args.peak_rate), given(args.worker_rate));
     let mut live = args.target.open(sources)?;
-    let mut pace = None;
+    let mut measured = None;
     if let Some(live) = live.as_mut().filter(|_| peak.is_none() || worker.is_none()) {
         let assignment = worker.is_none().then(|| live.assignment()).transpose()?;
         let watched = live.watch(assignment.as_ref())?;
         if peak.is_none() {
             peak = busiest(live, watched.arrivals);
         }
-        pace = watched.pace;
-        worker = worker.or(pace.zip(assignment).map(|(WorkerRate { rate, workers, .. }, assignment)| {
+        measured = watched.worker_rate;
+        worker = worker.or(measured.zip(assignment).map(|(WorkerRate { rate, workers, .. }, assignment)| {
             let (members, during) = (plural(workers.into(), "member"), duration(watched.arrivals.during));
             (rate, format!("the commits of {members} of {}, watched for {during}", assignment.group.name))
         }));
@@ -84,7 +84,7 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
         headroom: args.headroom,
         current_partitions: live.as_ref().map(|live| live.topic.partitions.len() as u32),
     })?;
-    if pace.is_some_and(|pace| !pace.flat_out) {
+    if measured.is_some_and(|rate| !rate.had_backlog) {
         let caution = "The group kept up, so its members may be able to do far more, and fewer partitions may do. \
                        Measure while it has a backlog, or give --worker-rate.";
         plan.notes.insert(0, caution.into());

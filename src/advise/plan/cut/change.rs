@@ -7,7 +7,7 @@ use crate::model::TopicConfig;
 /// Covers the time from a check to its change, and a broker's clock that is a little ahead of ours.
 const LONGEST_MARGIN: Duration = Duration::from_secs(60);
 
-/// New settings as Kafka writes them, so a negative limit is none. `None` leaves a setting as it is.
+/// New settings as Kafka writes them, where a negative limit means unlimited. `None` leaves a setting as it is.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Change {
     pub retention_ms: Option<i64>,

@@ -40,7 +40,7 @@ pub struct Log {
     /// No batch is larger than this, unless `max.message.bytes` was lowered after it was written.
     pub max_batch_bytes: Option<u64>,
     pub tail: Option<Tail>,
-    /// Some records, by offset, with the time until each passes the new time limit.
+    /// For some offsets, the time until their record is older than the new time limit.
     pub time_left: BTreeMap<i64, Duration>,
     /// From here to the end there is nothing to deliver. A consumer that has read everything commits
     /// before the last transaction marker.
@@ -72,13 +72,13 @@ impl Tail {
         self.batches.iter().fold(0, |sum, (_, bytes)| sum.saturating_add(*bytes))
     }
 
-    /// The first offset from which all fits the limit, or `None` if the whole tail does. A broker keeps the
+    /// The first offset from which the rest of the log fits the limit, or `None` if the whole tail does. A broker keeps the
     /// batch that straddles the limit, but only until a little more is written.
     fn first_kept(&self, limit: u64) -> Option<i64> {
-        let mut weight = 0u64;
+        let mut tail_bytes = 0u64;
         let (last_offset, _) = self.batches.iter().find(|(_, bytes)| {
-            weight = weight.saturating_add(*bytes);
-            weight > limit
+            tail_bytes = tail_bytes.saturating_add(*bytes);
+            tail_bytes > limit
         })?;
         Some(last_offset.saturating_add(1))
     }
@@ -116,7 +116,7 @@ impl Log {
         self.records_from(position) == 0 || self.size_bytes.is_some_and(|size| size <= limit)
     }
 
-    /// Whether they would fit if each were a batch of the largest size allowed.
+    /// Whether the records from `position` on would fit if each were a batch of the largest size allowed.
     pub fn fits_at_max_batch_size(&self, position: i64, limit: u64) -> bool {
         self.max_batch_bytes.is_some_and(|batch| self.records_from(position).saturating_mul(batch) <= limit)
     }
@@ -161,7 +161,7 @@ impl Log {
             return !(fits(position) && remote_part_stays);
         }
         match self.first_young {
-            // The time limit's own count is all that goes, if deletion does stop there.
+            // If deletion does stop at that record, the count for the time limit already covers all that is deleted.
             Some(young) if cuts_time && position < young => young < self.end && !stays(young),
             // An earlier record is all that keeps these old ones, and a few more writes can end that.
             // The search misses such a record if it lies before the log's start or has no timestamp.

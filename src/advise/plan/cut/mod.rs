@@ -17,7 +17,7 @@ pub use self::remedy::{Doubt, Remedy};
 use crate::advise::units::{duration, name, plural};
 use crate::model::{BrokerId, Name, ReplicaSize, Volume};
 
-/// A topic can have thousands of groups.
+/// The most groups or remedies that a message names, since a topic can have thousands of groups.
 const MAX_NAMED: usize = 10;
 
 /// What the cluster said about one topic.
@@ -42,11 +42,11 @@ pub struct Dir {
     pub replicas: Vec<ReplicaSize>,
 }
 
-/// A group that reads the topic, or of which that cannot be ruled out.
+/// A group that reads the topic, or that may read it.
 #[derive(Clone, Debug)]
 pub struct Reader {
     pub group: Name,
-    /// By partition, or why they are not known.
+    /// The committed offset of each partition, or why the offsets are not known.
     pub commits: Result<BTreeMap<i32, i64>, Doubt>,
 }
 
@@ -56,7 +56,7 @@ pub struct Cut {
     pub tightens: bool,
     /// How many records are past the new limits.
     pub records: Option<u64>,
-    /// That is an estimate, and not an upper bound.
+    /// Whether `records` is an estimate, and not an upper bound.
     pub estimated: bool,
     pub disks: Vec<DiskGain>,
     /// Why some disks are missing from the list.
@@ -77,7 +77,7 @@ pub struct DiskGain {
     pub topic_bytes: u64,
     /// All that is past the new limits.
     pub freed_bytes: Option<u64>,
-    /// That, less a segment for each replica: one that also holds a record to keep stays whole.
+    /// `freed_bytes` less one segment for each replica, since a segment stays whole while any record in it must stay.
     pub surely_freed_bytes: Option<u64>,
 }
 
@@ -109,7 +109,7 @@ impl Cut {
         Self { records: Some(0), ..Self::default() }
     }
 
-    /// For when even the present settings may be out of date.
+    /// The verdict when the topic's present settings may be out of date, so that nothing can be checked.
     pub fn in_doubt(Doubt { why, remedy }: Doubt) -> Self {
         Self { tightens: true, blind_spots: vec![why], remedies: [remedy].into(), ..Self::default() }
     }
@@ -124,18 +124,16 @@ impl Cut {
             evidence.readers.iter().map(|reader| group_loss(reader, &evidence, limits, &mut remedies));
         let mut groups = Vec::from_iter(groups);
         groups.sort_by_key(|group| (Reverse(group.loss.sort_key()), group.group.clone()));
-        let at_risk = |log: &Option<Log>| log.as_ref().map(|log| log.at_risk(log.start, limits));
-        let expired = |log: &Option<Log>| match at_risk(log)? {
+        let at_risk =
+            || evidence.logs.values().map(|log| log.as_ref().map(|log| log.at_risk(log.start, limits)));
+        let expired = at_risk().map(|at_risk| match at_risk? {
             RecordsAtRisk::AtMost(records) | RecordsAtRisk::About(records) => Some(records),
             RecordsAtRisk::Unknown(_) => None,
-        };
+        });
         Self {
             tightens: !limits.is_none(),
-            records: total(evidence.logs.values().map(expired)),
-            estimated: evidence
-                .logs
-                .values()
-                .any(|log| matches!(at_risk(log), Some(RecordsAtRisk::About(_)))),
+            records: total(expired),
+            estimated: at_risk().any(|at_risk| matches!(at_risk, Some(RecordsAtRisk::About(_)))),
             disks: evidence.dirs.iter().map(|dir| disk_gain(dir, &evidence, limits)).collect(),
             unread_disks: evidence.unread_disks,
             groups,
@@ -174,11 +172,8 @@ impl Cut {
             Vec::from_iter(self.groups.iter().filter_map(|loss| Some((loss.time_left?, &loss.group))));
         close.sort();
         let named = close.iter().take(MAX_NAMED).map(|(left, group)| {
-            format!(
-                "group {} has as little as {} before its unread records pass the new limit",
-                name(group),
-                duration(*left)
-            )
+            let (group, left) = (name(group), duration(*left));
+            format!("group {group} has as little as {left} before its unread records pass the new limit")
         });
         let others = close.len().saturating_sub(MAX_NAMED) as u64;
         let others =
@@ -252,7 +247,7 @@ fn group_loss(
     }
 }
 
-/// For one group at its position in one log.
+/// What would make the change safe for one group on one partition.
 fn remedies_for(at_risk: RecordsAtRisk, at: Option<(&Log, i64)>, limits: &Tightening) -> [Option<Remedy>; 2] {
     let Some((log, position)) = at else { return [Some(Remedy::Retry), None] };
     match at_risk {
@@ -267,7 +262,7 @@ fn remedies_for(at_risk: RecordsAtRisk, at: Option<(&Log, i64)>, limits: &Tighte
 
 fn disk_gain(dir: &Dir, evidence: &Evidence, limits: &Tightening) -> DiskGain {
     let expired = |replica: &ReplicaSize| {
-        // The disk holds only the newest part of a tiered log, and which offsets that spans is not asked.
+        // The disk holds only the newest part of a tiered log, so its size cannot be divided over the offsets.
         let log = evidence.logs.get(&replica.partition)?.as_ref();
         log.filter(|_| !evidence.tiered || limits.everything)?.expired_bytes(replica.bytes, limits)
     };
@@ -286,7 +281,7 @@ fn disk_gain(dir: &Dir, evidence: &Evidence, limits: &Tightening) -> DiskGain {
     }
 }
 
-/// Unknown if any part is.
+/// The sum, or `None` if any part is unknown.
 fn total(parts: impl IntoIterator<Item = Option<u64>>) -> Option<u64> {
     parts.into_iter().try_fold(0u64, |sum, part| Some(sum.saturating_add(part?)))
 }

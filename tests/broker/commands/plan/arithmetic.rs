@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use plimsoll::advise::plan::measure::{Offsets, Oldest, Worker, WorkerRate, pace, window_starts};
+use plimsoll::advise::plan::measure::{Offsets, Oldest, Worker, WorkerRate, window_starts, worker_rate};
 use plimsoll::advise::plan::{partitions, quantity};
 use plimsoll::advise::units::{decimal_bytes, figure};
 use plimsoll::model::Timestamp;
@@ -81,9 +81,12 @@ fn a_worker_is_timed_between_its_commits_and_one_with_a_backlog_sets_the_pace() 
     let workers = [commits_every_five_seconds(0, 800), commits_every_five_seconds(1, 100), Worker::default()];
     let ends = |first| Offsets::from([(0, first), (1, 300)]);
     assert_eq!(
-        pace(&workers, &ends(1_000_000)),
-        Some(WorkerRate { rate: 800.0, workers: 1, flat_out: true })
+        worker_rate(&workers, &ends(1_000_000)),
+        Some(WorkerRate { rate: 800.0, workers: 1, had_backlog: true })
     );
-    assert_eq!(pace(&workers, &ends(2400)), Some(WorkerRate { rate: 450.0, workers: 2, flat_out: false }));
-    assert_eq!(pace(&workers[2..], &ends(0)), None);
+    assert_eq!(
+        worker_rate(&workers, &ends(2400)),
+        Some(WorkerRate { rate: 450.0, workers: 2, had_backlog: false })
+    );
+    assert_eq!(worker_rate(&workers[2..], &ends(0)), None);
 }

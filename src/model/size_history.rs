@@ -12,7 +12,8 @@
 
 use super::{BrokerId, Timestamp};
 
-/// At 24 bytes each. The smallest neighbours are merged, so no later span holds much over a sixteenth of the log.
+/// A span takes 24 bytes. At this limit the two smallest neighbours are merged, so that no span after the first
+/// holds much more than a sixteenth of the log.
 const MAX_SPANS: usize = 32;
 
 /// One replica's size, and the offsets that it holds.
@@ -56,7 +57,7 @@ impl SizeHistory {
         }
     }
 
-    /// Between the last two readings.
+    /// The inflow between the last two readings.
     pub fn bytes_per_second(&self) -> Option<f64> {
         self.bytes_per_second
     }
@@ -128,7 +129,7 @@ impl SizeHistory {
             bytes += (unread * after).max(span.bytes - read * before).min(span.bytes);
             records += unread;
         }
-        // In tiered storage, and so no part of the size.
+        // Offsets below the local start are in tiered storage, so the replica's size does not include them.
         bytes += (self.last.start - offset).max(0) as f64 * (bytes / records.max(1.0)).max(sampled);
 
         if end > self.last.end.max(offset) {
@@ -151,7 +152,7 @@ impl SizeHistory {
         self.with_starts().next_back().map(|(from, span)| span.record_bytes(from))
     }
 
-    /// Returns the bytes that went.
+    /// Drops the offsets below a new log start, and returns how many bytes they held.
     fn forget_below(&mut self, start: i64) -> f64 {
         let (mut from, mut deleted) = (self.last.start, 0.0);
         self.spans.retain_mut(|span| {

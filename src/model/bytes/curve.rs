@@ -3,7 +3,7 @@
 //! Points are dropped where the curve is straight, so a change of rate keeps its exact time however long
 //! ago it was, and an idle topic costs two points.
 
-/// A kilobyte for each topic and each log directory.
+/// This comes to a kilobyte of memory for each topic and each log directory.
 const MAX_POINTS: usize = 64;
 /// How far a stretch may stray from a straight line, as a share of its rise, and still count as one rate.
 const STRAIGHTNESS: f64 = 0.1;
@@ -140,11 +140,11 @@ impl Curve {
         let Some((&last, earlier)) = self.points.split_last() else { return steady };
         for (index, &first) in earlier.iter().enumerate() {
             let (rise, seconds) = (last.bytes - first.bytes, last.time - first.time);
-            let on_course = |point: &Point| {
+            let near_line = |point: &Point| {
                 (point.bytes - first.interpolate(last, point.time)).abs() <= STRAIGHTNESS * rise
             };
             let faster = rise / seconds > steady.bytes_per_second;
-            if faster && seconds >= shortest && earlier[index..].iter().all(on_course) {
+            if faster && seconds >= shortest && earlier[index..].iter().all(near_line) {
                 steady =
                     SteadyRate { bytes_per_second: rise / seconds, seconds: seconds.max(steady.seconds) };
             }

@@ -7,5 +7,5 @@ mod partition;
 mod policy;
 
 pub(super) use curve::{Curve, Point};
-pub(super) use partition::{OldestRecord, PartitionBytes, RetentionFault};
+pub(super) use partition::{PartitionBytes, RetentionFault};
 pub(super) use policy::{DEFAULT_CHECK_SECONDS, DEFAULT_DIRTY_RATIO, Enforcement, RetentionPolicy};

@@ -9,7 +9,7 @@ const INFLOW_KEPT: f32 = 0.875;
 /// A deletion hides how large the new records were. Their estimate then moves this far towards the log's mean.
 const DRIFT_TO_MEAN: f32 = 0.125;
 
-/// It is reset when the topic is recreated.
+/// What is known about one partition's bytes. It is reset when the topic is recreated.
 #[derive(Default)]
 pub(in crate::model) struct PartitionBytes {
     /// The size of the largest replica in sync.

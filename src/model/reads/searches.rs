@@ -176,7 +176,7 @@ pub(super) fn record_for_forecasts(
     if let Found::Record { timestamp, .. } = &mut found {
         *timestamp = clock_offset.to_monotonic(*timestamp);
     }
-    storage.record_search(topics, key, number, time, found, context);
+    storage.record_search(topics, (key, number, time), found, context);
 }
 
 fn requests(topics: &Topics, mut searches: Vec<(TopicKey, i32, Timestamp)>) -> Vec<SearchRequest> {

@@ -6,7 +6,7 @@ use crate::model::{
     TopicReplicas, Volume, is_probe_topic,
 };
 
-/// No real broker has more. Each costs a forecast, so a longer list is rejected.
+/// No real broker has more log directories. Each costs a forecast, so a longer list is rejected.
 const MAX_DIRS: usize = 1024;
 
 #[derive(Default)]
@@ -38,7 +38,7 @@ pub(super) struct DirContents {
     pub bytes: u64,
     /// Sorted by name.
     pub topics: Vec<TopicInDir>,
-    /// Those of all topics in one list, to save an allocation for each topic.
+    /// The replicas of all topics in one list, to save an allocation for each topic.
     replicas: Vec<ReplicaSize>,
     read_at: Timestamp,
 }

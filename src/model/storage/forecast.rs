@@ -21,7 +21,8 @@ use crate::model::{BrokerId, Context, Fullness, LogDirTopic, Timestamp};
 /// A deleted segment leaves the broker's sizes at once, but the volume only after `file.delete.delay.ms`, a
 /// minute by default. Meanwhile it counts as the rest, so a rise of the rest must last well over that minute.
 const FILE_DELETE_SECONDS: f64 = 150.0;
-/// For how long after a deletion that applies: longer than the above, so that the rest is seen to stop rising.
+/// For this long after a deletion, `FILE_DELETE_SECONDS` applies. It is the longer of the two, so that there is time
+/// to see the rest stop rising.
 const RECENT_TRIM_SECONDS: f64 = 300.0;
 /// A trend needs three periods between readings of sizes, which is 12 polls, less one as a poll may be early.
 const SHORTEST_TREND_POLLS: f64 = 11.0;

@@ -25,13 +25,13 @@ use std::collections::BTreeMap;
 
 use dirs::BrokerDirs;
 use forecast::Forecasts;
-use searches::Searches;
+use searches::{Search, Searches};
 use volumes::{Mounts, group_by_volume, match_mounts};
 
-use super::topics::{TopicKey, Topics};
+use super::topics::Topics;
 use super::{
     BrokerId, Context, Disks, FORGET_AFTER, Found, LogDirReading, Period, Poll, Problem, Reading, Reason,
-    Timestamp, Volume,
+    Volume,
 };
 
 #[derive(Default)]
@@ -43,7 +43,7 @@ pub(super) struct Storage {
     /// The poll in which replica sizes last became due. All brokers share this schedule, so that a
     /// partition's replicas are measured together.
     sizes_round: Option<Poll>,
-    /// Made by the poll's first call for searches.
+    /// This poll's searches. They are planned by its first call of `wanted_searches`.
     searches: Option<Searches>,
     forecasts: Forecasts,
     /// The polls so far that have read a directory.
@@ -80,12 +80,7 @@ impl Storage {
     }
 
     /// One round of searches, the most important first. Ask again once they are recorded.
-    pub fn wanted_searches(
-        &mut self,
-        topics: &Topics,
-        limit: usize,
-        context: &Context,
-    ) -> Vec<(TopicKey, i32, Timestamp)> {
+    pub fn wanted_searches(&mut self, topics: &Topics, limit: usize, context: &Context) -> Vec<Search> {
         let plan = || {
             let dirs = group_by_volume(&self.brokers, &self.mounts, context).into_iter().flatten();
             let smallest = dirs.filter_map(|dir| dir.fullness(context)).map(|full| full.capacity_bytes).min();
@@ -94,17 +89,9 @@ impl Storage {
         self.searches.get_or_insert_with(plan).next_round(limit)
     }
 
-    pub fn record_search(
-        &mut self,
-        topics: &mut Topics,
-        topic: TopicKey,
-        partition: i32,
-        time: Timestamp,
-        found: Found,
-        context: &Context,
-    ) {
+    pub fn record_search(&mut self, topics: &mut Topics, search: Search, found: Found, context: &Context) {
         if let Some(searches) = &mut self.searches {
-            searches.record(topics, (topic, partition, time), found, context);
+            searches.record(topics, search, found, context);
         }
     }
 

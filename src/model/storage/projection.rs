@@ -49,7 +49,7 @@ pub(super) struct Projection {
     pub growth: Option<Box<Series>>,
     /// Averaged over the deletions of segments.
     pub bytes_per_second: f64,
-    /// Up to its mean size in the steady state; or, if it has none, up to the end of the horizon.
+    /// The growth up to its mean size in the steady state or, if it has none, up to the end of the horizon.
     pub final_growth: f64,
     /// Whether it has a steady state.
     pub is_bounded: bool,
@@ -88,8 +88,8 @@ pub(super) fn project<'a>(
     // `acks=1` go on writing. Offsets then say nothing about growth.
     let config = topic.config(context.poll).filter(|config| !config.min_in_sync_uncapped);
     let replica = |partition: &'a PartitionState| {
-        let is_held = config.and_then(|config| partition.is_under_min_in_sync(config)) == Some(true);
-        Replica::new(&partition.bytes, &policy, &shares, context).filter(|_| !is_held)
+        let is_under_min_isr = config.and_then(|config| partition.is_under_min_in_sync(config)) == Some(true);
+        Replica::new(&partition.bytes, &policy, &shares, context).filter(|_| !is_under_min_isr)
     };
     let replicas: Vec<_> = topic.partitions.iter().map(replica).collect();
     let history = &topic.bytes.history;
@@ -127,15 +127,15 @@ struct Replica<'a> {
     log: &'a PartitionBytes,
     policy: &'a RetentionPolicy,
     size: f64,
-    /// Of the topic's inflow.
+    /// The partition's share of the topic's inflow.
     share: f64,
     /// In bytes a second.
     rate: f64,
-    /// Of its oldest record, in seconds; above zero.
+    /// The age of its oldest record, in seconds. Always above zero.
     age: f64,
     /// Whether it has a time limit that is being enforced.
     expires: bool,
-    /// Infinite if there is none, or it is not being enforced.
+    /// `retention.bytes`. Infinite if there is no such limit, or it is not being enforced.
     size_limit: f64,
 }
 

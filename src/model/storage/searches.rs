@@ -8,7 +8,7 @@ use std::time::Duration;
 use foldhash::HashSet;
 
 use super::backfill::InflowBackfill;
-use crate::model::bytes::{OldestRecord, RetentionFault, RetentionPolicy};
+use crate::model::bytes::{RetentionFault, RetentionPolicy};
 use crate::model::partition::PartitionState;
 use crate::model::topics::{TopicKey, TopicState, Topics};
 use crate::model::{Context, Found, Period, Timestamp};
@@ -19,11 +19,11 @@ const LARGE_TOPIC_SHARE: f64 = 0.001;
 const SMALL_TOPIC_SEARCHES: usize = 32;
 
 /// A topic, a partition and the time to search for.
-pub(super) type Search = (TopicKey, i32, Timestamp);
+pub(in crate::model) type Search = (TopicKey, i32, Timestamp);
 
 #[derive(Default)]
 pub(super) struct Searches {
-    /// About the oldest records: at most one for each partition, the largest topics first.
+    /// The searches for logs' oldest records: at most one for each partition, the largest topics first.
     of_oldest: Vec<Search>,
     backfills: Vec<InflowBackfill>,
     /// How many more this poll may make.
@@ -109,15 +109,13 @@ impl Searches {
             _ if is_of_backfill => {}
             _ if found == Found::Failed || time > context.now => oldest.last_attempt = Some(context.poll),
             Found::Record { timestamp, .. } if time == Timestamp::EPOCH => {
-                *oldest = OldestRecord {
-                    timestamp: Some(timestamp),
-                    searched: true,
-                    last_attempt: None,
-                    ..*oldest
-                };
+                oldest.timestamp = Some(timestamp);
+                oldest.searched = true;
+                oldest.last_attempt = None;
             }
             Found::Nothing if time == Timestamp::EPOCH => {
-                *oldest = OldestRecord { timestamp: None, searched: true, ..*oldest }
+                oldest.timestamp = None;
+                oldest.searched = true;
             }
             // The search was for the first record that is not overdue.
             _ => {

@@ -21,7 +21,7 @@ pub(super) struct DirTotals {
     /// The bytes and the number of the replicas that have a projection, or are being copied.
     pub projected_bytes: f64,
     pub projected_replicas: u64,
-    /// Of the replicas that are in sync.
+    /// The projected growth of the replicas that are in sync.
     pub growth: Series,
     pub bytes_per_second: f64,
     /// What the replicas that have a steady state will add, or free, on their way to it.
@@ -58,13 +58,6 @@ struct Placement<'a> {
     topic: &'a TopicInDir,
 }
 
-/// A candidate for a directory's list of topics.
-struct TopicUsage<'a> {
-    name: &'a Name,
-    bytes: u64,
-    growth: Option<f64>,
-}
-
 /// Returns the totals of each directory, and brings the topics' sizes and rates up to date.
 pub(super) fn add_up(
     topics: &mut Topics,
@@ -90,7 +83,6 @@ pub(super) fn add_up(
     let capacities = dirs.iter().filter_map(|dir| dir.fullness(context)).map(|full| full.capacity_bytes);
     let negligible = capacities.min().map_or(0.0, |smallest| smallest as f64 / NEGLIGIBLE_FRACTION);
     let mut totals: Vec<_> = dirs.iter().map(|_| DirTotals::new()).collect();
-    let mut usages: Vec<Vec<TopicUsage>> = dirs.iter().map(|_| Vec::new()).collect();
     for placements in placements.chunk_by(|a, b| a.key == b.key) {
         let watched = placements[0].key.map(|key| &topics[key]);
         let projections = watched.map_or_else(Vec::new, |topic| project(topic, horizon, negligible, context));
@@ -100,8 +92,12 @@ pub(super) fn add_up(
             let projected = watched.and_then(|topic| {
                 totals[dir_index].add_topic(topic, broker, replicas, &projections, context)
             });
-            let growth = projected.or(topic.measured_growth.map(f64::from));
-            usages[dir_index].push(TopicUsage { name: &topic.name, bytes: topic.bytes, growth });
+            let growth_bytes_per_second = projected.or(topic.measured_growth.map(f64::from));
+            totals[dir_index].topics.push(LogDirTopic {
+                name: topic.name.clone(),
+                size_bytes: topic.bytes,
+                growth_bytes_per_second,
+            });
             let current = replicas.iter().filter(|replica| !replica.future);
             size = current.map(|replica| replica.bytes).fold(size, u64::saturating_add);
         }
@@ -109,8 +105,8 @@ pub(super) fn add_up(
             topics[key].bytes.size = Some(size);
         }
     }
-    for (totals, usages) in totals.iter_mut().zip(usages) {
-        totals.topics = largest_and_fastest(usages);
+    for totals in &mut totals {
+        totals.topics = largest_and_fastest(std::mem::take(&mut totals.topics));
     }
     totals
 }
@@ -198,10 +194,8 @@ impl DirTotals {
             self.unbounded_growth += projection.final_growth;
         }
         if let Some(growth) = &projection.growth {
-            add(
-                if source_bytes.is_some() { &mut self.moves.source_growth } else { &mut self.growth },
-                growth,
-            );
+            let sum = if source_bytes.is_some() { &mut self.moves.source_growth } else { &mut self.growth };
+            add(sum, growth);
         }
         source_bytes.is_none().then(|| {
             self.bytes_per_second += projection.bytes_per_second;
@@ -250,31 +244,25 @@ impl Moves {
 }
 
 /// The largest topics and the fastest-growing, largest first.
-fn largest_and_fastest(mut topics: Vec<TopicUsage>) -> Vec<LogDirTopic> {
+fn largest_and_fastest(mut topics: Vec<LogDirTopic>) -> Vec<LogDirTopic> {
+    let growth = |topic: &LogDirTopic| topic.growth_bytes_per_second;
     // A mount that holds several directories has an entry from each.
-    topics.sort_by(|a, b| a.name.cmp(b.name));
+    topics.sort_by(|a, b| a.name.cmp(&b.name));
     topics.dedup_by(|later, first| {
         let same = later.name == first.name;
         if same {
-            first.bytes = first.bytes.saturating_add(later.bytes);
-            first.growth = first.growth.zip(later.growth).map(|(a, b)| a + b);
+            first.size_bytes = first.size_bytes.saturating_add(later.size_bytes);
+            first.growth_bytes_per_second = growth(first).zip(growth(later)).map(|(a, b)| a + b);
         }
         same
     });
-    let mut rates: Vec<f64> =
-        topics.iter().filter_map(|topic| topic.growth).filter(|&rate| rate > 0.0).collect();
+    let mut rates: Vec<f64> = topics.iter().filter_map(growth).filter(|&rate| rate > 0.0).collect();
     rates.sort_unstable_by(|a, b| b.total_cmp(a));
     let fast = rates.iter().take(FASTEST_TOPICS).next_back().copied().unwrap_or(f64::INFINITY);
 
-    topics.retain(|topic| topic.bytes > 0);
-    topics.sort_by_key(|topic| Reverse(topic.bytes));
+    topics.retain(|topic| topic.size_bytes > 0);
+    topics.sort_by_key(|topic| Reverse(topic.size_bytes));
     let (largest, rest) = topics.split_at(LARGEST_TOPICS.min(topics.len()));
-    let fastest =
-        rest.iter().filter(|topic| topic.growth.is_some_and(|rate| rate >= fast)).take(FASTEST_TOPICS);
-    let exported = |topic: &TopicUsage| LogDirTopic {
-        name: topic.name.clone(),
-        size_bytes: topic.bytes,
-        growth_bytes_per_second: topic.growth,
-    };
-    largest.iter().chain(fastest).map(exported).collect()
+    let fastest = rest.iter().filter(|topic| growth(topic) >= Some(fast)).take(FASTEST_TOPICS);
+    largest.iter().chain(fastest).cloned().collect()
 }

@@ -149,9 +149,8 @@ impl TopicBytes {
             }
             partition.bytes.finish_poll(context.poll);
             if let Some(policy) = policy {
-                partition
-                    .bytes
-                    .track_compaction(|cleaned| policy.compaction_overdue_size(cleaned), context.now);
+                let overdue_size = |cleaned| policy.compaction_overdue_size(cleaned);
+                partition.bytes.track_compaction(overdue_size, context.now);
             }
         }
         if let Some(now) = read_at {

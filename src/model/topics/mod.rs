@@ -201,16 +201,15 @@ impl Topics {
             if kind == OffsetKind::LocalStart && untiered {
                 continue;
             }
-            let due = topic
-                .numbered()
-                .filter(|(_, partition)| {
-                    context.settings.sidecar_of.is_none_or(|broker| partition.replicas.contains(&broker))
-                })
-                .filter(|(_, partition)| {
-                    (goes_with_sizes && partition.end_poll() == Some(context.poll))
-                        || partition.is_offset_due(kind, topic.has_uncommitted, context)
-                });
-            wanted.extend(due.filter_map(|(number, _)| topic.partition_ref(number)));
+            for (number, partition) in topic.numbered() {
+                let is_watched =
+                    context.settings.sidecar_of.is_none_or(|id| partition.replicas.contains(&id));
+                let is_due = (goes_with_sizes && partition.end_poll() == Some(context.poll))
+                    || partition.is_offset_due(kind, topic.has_uncommitted, context);
+                if is_watched && is_due {
+                    wanted.extend(topic.partition_ref(number));
+                }
+            }
         }
         wanted
     }

@@ -1,39 +1,7 @@
 //! Says in words whether a group would page if it stopped, and why.
 
-use serde::Serialize;
-
 use super::units::{self, duration};
-use crate::model::{Group, IfStopped, ProblemState, Role};
-
-/// The same verdict for the status page, the API and the commands.
-#[derive(Debug, Serialize)]
-pub struct PagingView {
-    pub role: &'static str,
-    pub if_stopped: &'static str,
-    pub reason: String,
-    pub problems: Vec<ProblemView>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct ProblemView {
-    pub reason: &'static str,
-    pub state: &'static str,
-}
-
-impl PagingView {
-    pub fn new(group: &Group) -> Self {
-        let role = &group.paging.role;
-        let problems = group.paging.problems.iter().filter(|problem| problem.state != ProblemState::Hold);
-        Self {
-            role: role.as_str(),
-            if_stopped: role.if_stopped().as_str(),
-            reason: reason(group),
-            problems: problems
-                .map(|problem| ProblemView { reason: problem.reason.as_str(), state: problem.state.as_str() })
-                .collect(),
-        }
-    }
-}
+use crate::model::{Group, IfStopped, Role};
 
 /// What happens if the group stops with a backlog.
 pub fn outcome(if_stopped: IfStopped) -> &'static str {

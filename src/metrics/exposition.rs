@@ -33,7 +33,7 @@ impl Exposition {
                 for (snapshot, kept) in &self.clusters {
                     if metric.is_exported_by(snapshot) {
                         let cluster = Label::Text("kafka_cluster", &snapshot.cluster);
-                        writer.within(cluster, |writer| match kept {
+                        writer.within([cluster], |writer| match kept {
                             Some(kept) => write_cluster(writer, metric, snapshot, kept),
                             None => write_health(writer, metric, snapshot),
                         });
@@ -85,7 +85,7 @@ fn write_cluster(writer: &mut Writer<'_>, metric: &Metric, snapshot: &Snapshot, 
         }
         Source::LogDir(read) => {
             for dir in snapshot.disks.log_dirs.iter().filter(|dir| snapshot.watches(dir.broker)) {
-                writer.within(Label::Number("broker", dir.broker), |writer| {
+                writer.within([Label::Number("broker", dir.broker)], |writer| {
                     read(dir, SeriesWriter::new(writer, labels).about(Label::Text("dir", &dir.path)));
                 });
             }
@@ -102,7 +102,7 @@ fn write_cluster(writer: &mut Writer<'_>, metric: &Metric, snapshot: &Snapshot, 
         }
         Source::GroupTopic(read) => {
             for group in &snapshot.groups {
-                writer.within(Label::Text("group", &group.name), |writer| {
+                writer.within([Label::Text("group", &group.name)], |writer| {
                     let mut out = SeriesWriter::new(writer, labels);
                     for topic in &group.topics {
                         read(topic, out.about(Label::Text("topic", &topic.name)));
@@ -112,9 +112,9 @@ fn write_cluster(writer: &mut Writer<'_>, metric: &Metric, snapshot: &Snapshot, 
         }
         Source::GroupPartition(read) => {
             for group in kept.groups(snapshot) {
-                writer.within(Label::Text("group", &group.name), |writer| {
+                writer.within([Label::Text("group", &group.name)], |writer| {
                     for topic in &group.topics {
-                        writer.within(Label::Text("topic", &topic.name), |writer| {
+                        writer.within([Label::Text("topic", &topic.name)], |writer| {
                             let mut out = SeriesWriter::new(writer, labels);
                             for partition in topic.partitions.iter() {
                                 read(group, partition, out.about(Label::Partition(partition.partition)));
@@ -131,7 +131,7 @@ fn write_cluster(writer: &mut Writer<'_>, metric: &Metric, snapshot: &Snapshot, 
         }
         Source::Partition(read) => {
             for topic in kept.topics(snapshot) {
-                writer.within(Label::Text("topic", &topic.name), |writer| {
+                writer.within([Label::Text("topic", &topic.name)], |writer| {
                     let mut out = SeriesWriter::new(writer, labels);
                     for (partition, number) in topic.partitions.iter().zip(0..=i32::MAX) {
                         read(partition, out.about(Label::Partition(number)));

@@ -90,14 +90,9 @@ impl<'a> Writer<'a> {
         self.failure.take().map_or(Ok(()), Err)
     }
 
-    /// Gives `label` to all that `samples` writes, and escapes it only once.
+    /// Gives `labels` to all that `samples` writes, and escapes them only once.
     #[inline]
-    pub(super) fn within(&mut self, label: Label<'_>, samples: impl FnOnce(&mut Self)) {
-        self.within_all([label], samples);
-    }
-
-    #[inline]
-    pub(super) fn within_all<'l>(
+    pub(super) fn within<'l>(
         &mut self,
         labels: impl IntoIterator<Item = Label<'l>>,
         samples: impl FnOnce(&mut Self),
@@ -191,7 +186,7 @@ mod tests {
         let mut writer = Writer::new(&mut out);
         let samples = |writer: &mut Writer<'_>| {
             for group in groups {
-                writer.within(Label::Text("group", &group.name), |writer| {
+                writer.within([Label::Text("group", &group.name)], |writer| {
                     for (number, client, value) in &group.partitions {
                         let number = *number;
                         let client = Label::Text("client", client);

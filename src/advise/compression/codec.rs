@@ -8,7 +8,7 @@ use zstd::zstd_safe::CCtx;
 
 use crate::model::Codec;
 
-pub const CODECS: [Codec; 5] = [Codec::None, Codec::Gzip, Codec::Snappy, Codec::Lz4, Codec::Zstd];
+pub(super) const CODECS: [Codec; 5] = [Codec::None, Codec::Gzip, Codec::Snappy, Codec::Lz4, Codec::Zstd];
 
 /// The stream format of snappy-java: a header, then blocks that each start with their length.
 const XERIAL_HEADER_BYTES: usize = 16;

@@ -13,14 +13,15 @@ mod trial;
 use std::time::Duration;
 
 pub use assessment::{Assessment, Experiment, Recommendation};
-pub use codec::CODECS;
 pub use disk::{Basis, DiskUsage, Inflow, TopicFacts, inflow_window, records_per_second};
 pub use sample::{Header, RecordSample, Run, SampleSummary, StoredBatch};
-pub use trial::{Clock, Trial};
+pub use trial::Trial;
 
 use self::assessment::gains;
+use self::codec::CODECS;
 use self::findings::Evidence;
 use self::sample::Batching;
+use self::trial::Clock;
 use crate::model::Codec;
 
 /// The cheapest in CPU first. Snappy and gzip are left out: lz4 and zstd do about as well for less.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use foldhash::HashSet;
 
-use super::paging;
+use super::paging::{self, is_late};
 use super::types::{Finding, Severity, Subject};
 use crate::advise::units::{self, duration, plural};
 use crate::model::{Group, GroupKind, GroupTopic, Status, Unmeasured};
@@ -174,9 +174,13 @@ fn not_measured(reason: &Unmeasured) -> (String, &'static str) {
     }
 }
 
+fn worst_topic(group: &Group) -> Option<&GroupTopic> {
+    let worst = group.worst.as_ref()?;
+    group.topics.iter().find(|topic| topic.name == worst.topic)
+}
+
 fn has_no_commit_on_worst_partition(group: &Group) -> bool {
-    let Some(worst) = &group.worst else { return false };
-    let Some(topic) = group.topics.iter().find(|topic| topic.name == worst.topic) else { return false };
+    let Some((worst, topic)) = group.worst.as_ref().zip(worst_topic(group)) else { return false };
     !topic.partitions.iter().any(|read| read.partition == worst.partition && read.commit().is_some())
 }
 
@@ -223,10 +227,7 @@ fn losing_data(group: &Group) -> (String, &'static str) {
 fn short_of_capacity(group: &Group, state: String) -> (String, &'static str) {
     const ADD: &str = "Check what the consumers wait on, such as a database; then add consumers. \
         `plimsoll plan partitions --group GROUP` says how many.";
-    let worst = group.worst.as_ref().map(|worst| &worst.topic);
-    let Some(topic) = group.topics.iter().find(|topic| Some(&topic.name) == worst) else {
-        return (state, ADD);
-    };
+    let Some(topic) = worst_topic(group) else { return (state, ADD) };
     let owners: HashSet<_> = topic.partitions.iter().filter_map(|partition| partition.owner()).collect();
     // The members of a share group share partitions, so there can always be more.
     if owners.is_empty() || group.kind == GroupKind::Share {
@@ -245,26 +246,16 @@ fn short_of_capacity(group: &Group, state: String) -> (String, &'static str) {
              `plimsoll plan partitions --group GROUP` says how many.",
         )
     } else if idle > 0 {
+        let idle = plural(idle.into(), "member");
         (
-            format!(
-                "{state}; it leaves {} idle while others read several partitions",
-                plural(idle.into(), "member")
-            ),
+            format!("{state}; it leaves {idle} idle while others read several partitions"),
             "Check that all members subscribe to the same topics, and use an assignor that spreads evenly.",
         )
     } else {
         let (readers, more) = (plural(consumers, "consumer"), partitions - consumers);
-        (
-            format!(
-                "{state}; {name} has {partitions} partitions for {readers}, so up to {more} more can help"
-            ),
-            ADD,
-        )
+        let room = format!("{name} has {partitions} partitions for {readers}, so up to {more} more can help");
+        (format!("{state}; {room}"), ADD)
     }
-}
-
-fn is_late(group: &Group) -> bool {
-    group.wait > Some(group.paging.role.wait_limit(group.policy.objective))
 }
 
 /// The retention margin, if it is critically short. A topic with a short retention always has a small margin, so

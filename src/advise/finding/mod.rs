@@ -50,7 +50,7 @@ impl Findings {
     }
 
     /// Each is inserted after those of the same or a higher severity.
-    pub fn add(&mut self, findings: impl IntoIterator<Item = Finding>) {
+    fn add(&mut self, findings: impl IntoIterator<Item = Finding>) {
         for finding in findings {
             self.total += 1;
             self.critical += usize::from(finding.severity == Severity::Critical);

@@ -54,9 +54,11 @@ pub(super) fn reworded(group: &Group) -> Option<(String, &'static str)> {
     })
 }
 
+pub(super) fn is_late(group: &Group) -> bool {
+    group.wait > Some(group.paging.role.wait_limit(group.policy.objective))
+}
+
 fn is_between_runs(group: &Group) -> bool {
-    let is_in_time = group.wait <= Some(group.paging.role.wait_limit(group.policy.objective));
-    group.status == Status::Stopped
-        && is_in_time
-        && !group.paging.problems.iter().any(|problem| problem.state == ProblemState::Page)
+    let pages = group.paging.problems.iter().any(|problem| problem.state == ProblemState::Page);
+    group.status == Status::Stopped && !is_late(group) && !pages
 }

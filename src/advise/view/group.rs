@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use crate::advise::finding::{Finding, group_finding};
-use crate::advise::paging::PagingView;
+use crate::advise::paging;
 use crate::advise::units::seconds;
-use crate::model::{Group, GroupPartition, GroupTopic, Labels, Snapshot, Unmeasured};
+use crate::model::{Group, GroupPartition, GroupTopic, Labels, ProblemState, Snapshot, Unmeasured};
 
 #[derive(Debug, Serialize)]
 pub struct GroupView<'a> {
@@ -59,6 +59,36 @@ impl<'a> GroupView<'a> {
             retention_margin_seconds: seconds(group.retention_margin),
             finding: group_finding(group),
             paging: PagingView::new(group),
+        }
+    }
+}
+
+/// Whether the group would page if it stopped, and the problems that it has now.
+#[derive(Debug, Serialize)]
+pub struct PagingView {
+    pub role: &'static str,
+    pub if_stopped: &'static str,
+    pub reason: String,
+    pub problems: Vec<ProblemView>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ProblemView {
+    pub reason: &'static str,
+    pub state: &'static str,
+}
+
+impl PagingView {
+    fn new(group: &Group) -> Self {
+        let role = &group.paging.role;
+        let problems = group.paging.problems.iter().filter(|problem| problem.state != ProblemState::Hold);
+        Self {
+            role: role.as_str(),
+            if_stopped: role.if_stopped().as_str(),
+            reason: paging::reason(group),
+            problems: problems
+                .map(|problem| ProblemView { reason: problem.reason.as_str(), state: problem.state.as_str() })
+                .collect(),
         }
     }
 }

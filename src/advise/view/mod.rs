@@ -7,6 +7,6 @@ mod cluster;
 mod group;
 mod storage;
 
-pub use cluster::{ClusterView, CollectorView};
-pub use group::{GroupPartitionView, GroupTopicView, GroupView, OwnerView};
+pub use cluster::ClusterView;
+pub use group::{GroupPartitionView, GroupTopicView, GroupView};
 pub use storage::{DiskView, TopicView};

@@ -38,7 +38,7 @@ pub(super) fn write(
                     let configured = (config.labels.iter())
                         .filter(|(name, _)| Some(name.as_str()) != cluster_label)
                         .map(|(name, value)| Label::Text(name, value));
-                    writer.within_all(cluster.into_iter().chain(configured), |writer| {
+                    writer.within(cluster.into_iter().chain(configured), |writer| {
                         ClusterWriter { table, config, snapshot }.write(writer, metric.source);
                     });
                 }
@@ -120,7 +120,7 @@ impl ClusterWriter<'_> {
         wanted: impl Fn(usize, usize) -> bool,
     ) {
         for (index, topic) in self.snapshot.topics.iter().enumerate() {
-            writer.within(Label::Text("topic", &topic.name), |writer| {
+            writer.within([Label::Text("topic", &topic.name)], |writer| {
                 for (partition, number) in topic.partitions.iter().zip(0..=i32::MAX) {
                     if wanted(index, number as usize) {
                         writer.sample([Label::Partition(number)], read(partition));
@@ -134,7 +134,7 @@ impl ClusterWriter<'_> {
     fn write_rows(&self, writer: &mut Writer<'_>, samples: impl Fn(&mut Writer<'_>, &Group, &[Row])) {
         self.for_each_topic(|group, topic, rows| {
             let labels = [self.label(group), Label::Text("topic", &topic.name)];
-            writer.within_all(labels, |writer| samples(writer, group, rows));
+            writer.within(labels, |writer| samples(writer, group, rows));
         });
     }
 

@@ -1,5 +1,7 @@
 //! `/api/v1/`: the snapshots as JSON. `openapi.json` is its contract, and the tests hold it to that.
 
+use std::sync::Arc;
+
 use axum::extract::State;
 use axum::http::{Uri, header};
 use axum::response::{IntoResponse, Response};
@@ -42,14 +44,13 @@ pub(super) fn router(renderer: Renderer) -> Router {
         .route("/api/v1/openapi.json", document)
         .route("/api/{*path}", get(unknown));
     for (path, endpoint, parameters) in ENDPOINTS {
+        let answer = move |snapshots: &[Arc<Snapshot>], query: Query| {
+            query.allow_only(&[&["cluster", "offset", "limit"], parameters].concat())?;
+            endpoint(&listing::clusters(snapshots, &query)?, &query)
+        };
         let respond = move |State(renderer): State<Renderer>, uri: Uri| async move {
             renderer
-                .render(move |snapshots, _| {
-                    let query = Query::of(&uri);
-                    (query.allow_only(&[&["cluster", "offset", "limit"], parameters].concat()))
-                        .and_then(|()| endpoint(&listing::clusters(snapshots, &query)?, &query))
-                        .unwrap_or_else(error_response)
-                })
+                .render(move |snapshots, _| answer(snapshots, Query::of(&uri)).unwrap_or_else(error_response))
                 .await
         };
         router = router.route(&format!("/api/v1/{path}"), get(respond));

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::screen::{Block, Card, Request, Screen, Tab};
+use super::screen::{Block, Card, Request, Screen};
 use super::table::{Cell, Column, ROWS_PER_PAGE};
 use super::{audit, disks, groups};
 use crate::advise::finding::{Findings, Severity, blind_spots};

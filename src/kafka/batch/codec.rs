@@ -4,8 +4,12 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use bytes::Buf;
 
-use super::BatchReader;
 use crate::model::Codec;
+
+/// The most that one batch may decompress to. Brokers accept 1 MiB of compressed bytes by default.
+pub(super) const MAX_BATCH_BYTES: u64 = 32 << 20;
+/// The most that is decompressed of one reply, which bounds the time that it can take.
+const MAX_REPLY_BYTES: u64 = 256 << 20;
 
 /// Opens the block format of the snappy-java library; two version numbers follow.
 const XERIAL_MAGIC: &[u8] = b"\x82SNAPPY\0";
@@ -15,7 +19,8 @@ const XERIAL_HEADER_BYTES: usize = 16;
 const FORMAT_0_LZ4_HEADER: &[u8] = b"\x04\x22\x4d\x18\x60\x40\x1a";
 const LZ4_HEADER: &[u8] = b"\x04\x22\x4d\x18\x60\x40\x82";
 
-/// What any codec is taken to have decoded ahead of its reader, so that stopping early is not free.
+/// A decoder works ahead of its reader. So a batch counts as at least this much of the reply's allowance, even if
+/// reading it stops early.
 const READ_AHEAD_BYTES: u64 = 64 << 10;
 /// A compressed byte is charged at most this many bytes of read-ahead, so that small batches stay cheap.
 const READ_AHEAD_RATIO: u64 = 16;
@@ -26,7 +31,19 @@ pub(super) fn of(attributes: i16) -> Option<Codec> {
         .copied()
 }
 
-impl BatchReader {
+/// Decompresses the batches of one Fetch reply.
+pub(super) struct Decompressor {
+    pub batch_limit: u64,
+    pub reply_allowance: u64,
+}
+
+impl Default for Decompressor {
+    fn default() -> Self {
+        Self { batch_limit: MAX_BATCH_BYTES, reply_allowance: MAX_REPLY_BYTES }
+    }
+}
+
+impl Decompressor {
     /// Lets `walk` read the plain bytes of `body`, and tells how many it took.
     pub(super) fn unpack<T>(
         &mut self,

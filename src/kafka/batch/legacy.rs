@@ -5,8 +5,9 @@ use std::io::BufRead;
 
 use bytes::Buf;
 
+use super::codec::{self, Decompressor};
+use super::header::{LOG_APPEND_TIME, MAGIC_AT, PREFIX_BYTES, timestamp};
 use super::records::{Selection, percentile_95, skip};
-use super::{BatchReader, LOG_APPEND_TIME, MAGIC_AT, PREFIX_BYTES, codec, timestamp};
 use crate::model::{Batch, BatchContent, BatchShape, Codec, Record};
 
 /// The fields of a message before its key.
@@ -20,7 +21,7 @@ struct Message {
     rest: usize,
 }
 
-pub(super) fn read(stored: &[u8], mut selection: Selection, reader: &mut BatchReader) -> Option<Batch> {
+pub(super) fn read(stored: &[u8], mut selection: Selection, reader: &mut Decompressor) -> Option<Batch> {
     let mut body = stored;
     let outer = Message::parse(&mut body).filter(|outer| (0..i64::MAX).contains(&outer.record.offset))?;
     let mut batch = Batch {
@@ -45,7 +46,7 @@ pub(super) fn read(stored: &[u8], mut selection: Selection, reader: &mut BatchRe
     Some(batch)
 }
 
-fn unwrap(outer: &Message, mut body: &[u8], reader: &mut BatchReader) -> Option<(Vec<Record>, BatchShape)> {
+fn unwrap(outer: &Message, mut body: &[u8], reader: &mut Decompressor) -> Option<(Vec<Record>, BatchShape)> {
     let codec = codec::of(outer.attributes)?;
     if codec == Codec::None {
         let shape = BatchShape {
@@ -70,7 +71,7 @@ fn unwrap(outer: &Message, mut body: &[u8], reader: &mut BatchReader) -> Option<
         }
         Some((records, percentile_95(&mut sizes)?))
     });
-    // Here the limit looks like the end of the run, from which all offsets are counted.
+    // Offsets are counted back from the last inner message. If the limit cut the messages short, they would be wrong.
     let (mut records, p95_record_bytes) = inner.filter(|_| plain_bytes < reader.batch_limit)?;
 
     // Inner offsets are relative from format 1 (KIP-31); in format 0 this shifts by nothing.

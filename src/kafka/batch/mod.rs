@@ -2,6 +2,7 @@
 //! past, and a batch is decompressed only as far as the last record that is wanted from it.
 
 mod codec;
+mod header;
 mod legacy;
 mod records;
 #[cfg(test)]
@@ -11,21 +12,12 @@ use std::collections::HashSet;
 
 use bytes::Buf;
 
+use self::codec::Decompressor;
+use self::header::{
+    CHECKED_FROM, CONTROL, HEADER_BYTES, Header, MAGIC_AT, PREFIX_BYTES, TRANSACTIONAL, timestamp,
+};
 use self::records::Selection;
-use crate::model::{Batch, BatchContent, BatchShape, Timestamp};
-
-/// The most that is decompressed of one reply, which bounds the time that it can take.
-const MAX_REPLY_BYTES: u64 = 256 << 20;
-
-/// The base offset and the length, which every format starts with.
-const PREFIX_BYTES: usize = 12;
-const MAGIC_AT: usize = 16;
-const CHECKED_FROM: usize = 21;
-const HEADER_BYTES: usize = 61;
-
-const LOG_APPEND_TIME: i16 = 0x08;
-const TRANSACTIONAL: i16 = 0x10;
-const CONTROL: i16 = 0x20;
+use crate::model::{Batch, BatchContent, BatchShape};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct AbortedTransaction {
@@ -34,20 +26,11 @@ pub struct AbortedTransaction {
 }
 
 /// Reads the partitions of one Fetch reply.
-pub struct BatchReader {
-    batch_limit: u64,
-    reply_allowance: u64,
-}
-
-impl Default for BatchReader {
-    fn default() -> Self {
-        Self { batch_limit: Self::MAX_BATCH_BYTES, reply_allowance: MAX_REPLY_BYTES }
-    }
-}
+#[derive(Default)]
+pub struct BatchReader(Decompressor);
 
 impl BatchReader {
-    /// The most that one batch may decompress to. Brokers accept 1 MiB of compressed bytes by default.
-    pub const MAX_BATCH_BYTES: u64 = 32 << 20;
+    pub const MAX_BATCH_BYTES: u64 = codec::MAX_BATCH_BYTES;
 
     /// The whole batches in one partition's `bytes`. `wanted` ascends. Once the reply's allowance is spent
     /// the rest is left out, as if the broker had cut it off.
@@ -55,11 +38,11 @@ impl BatchReader {
         let mut transactions = Transactions::new(aborted);
         let mut batches: Vec<Batch> = Vec::new();
         let mut measure = true;
-        while self.reply_allowance > 0
+        while self.0.reply_allowance > 0
             && let Some(stored) = split_batch(&mut bytes)
         {
             let batch = match stored[MAGIC_AT] {
-                0 | 1 => legacy::read(stored, Selection::new(wanted, true), self),
+                0 | 1 => legacy::read(stored, Selection::new(wanted, true), &mut self.0),
                 _ => self.read_batch(stored, &mut transactions, wanted, measure),
             };
             // Offsets are outside the checksum; past one that is out of order, nothing can be trusted.
@@ -108,7 +91,7 @@ impl BatchReader {
     ) -> Option<BatchContent> {
         let codec = codec::of(header.attributes)?;
         let (walked, plain_bytes) =
-            self.unpack(codec, body, |plain| records::walk(plain, header, &mut selection));
+            self.0.unpack(codec, body, |plain| records::walk(plain, header, &mut selection));
         let shape = walked.flatten().map(|p95_record_bytes| BatchShape {
             codec,
             records: header.count,
@@ -126,52 +109,6 @@ impl BatchReader {
 fn split_batch<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
     let length = usize::try_from(bytes.get(8..)?.try_get_i32().ok()?).ok()?;
     bytes.split_off(..PREFIX_BYTES + length).filter(|batch| batch.len() > MAGIC_AT)
-}
-
-/// Producers write -1 for no timestamp.
-fn timestamp(millis: i64) -> Option<Timestamp> {
-    (millis >= 0).then(|| Timestamp::from_millis(millis))
-}
-
-/// The header of a batch in format 2 (KIP-98).
-struct Header {
-    base_offset: i64,
-    last_offset: i64,
-    checksum: u32,
-    attributes: i16,
-    /// What record timestamps are relative to. After compaction it can be a delete horizon (KIP-534),
-    /// so it never stands in for the first record's.
-    base_timestamp: i64,
-    max_timestamp: i64,
-    producer_id: i64,
-    count: u32,
-}
-
-impl Header {
-    fn parse(stored: &[u8]) -> Option<Self> {
-        let mut bytes = stored.get(..HEADER_BYTES)?;
-        let base_offset = bytes.get_i64();
-        bytes.advance(9); // length, leader epoch, magic
-        let (checksum, attributes, last_delta) = (bytes.get_u32(), bytes.get_i16(), bytes.get_i32());
-        let (base_timestamp, max_timestamp, producer_id) =
-            (bytes.get_i64(), bytes.get_i64(), bytes.get_i64());
-        bytes.advance(6); // producer epoch, base sequence
-        let last_offset = base_offset.checked_add(last_delta.into())?;
-        (0 <= base_offset && base_offset <= last_offset && last_offset < i64::MAX).then(|| Self {
-            base_offset,
-            last_offset,
-            checksum,
-            attributes,
-            base_timestamp,
-            max_timestamp,
-            producer_id,
-            count: bytes.get_u32(),
-        })
-    }
-
-    fn has(&self, attribute: i16) -> bool {
-        self.attributes & attribute != 0
-    }
 }
 
 /// Follows which producers are inside an aborted transaction, as a `read_committed` consumer does.

@@ -1,8 +1,8 @@
-//! Walks the records inside a batch, and picks those that answer a commit.
+//! Walks the records inside a batch, and picks the first at or after each wanted offset.
 
 use std::io::BufRead;
 
-use super::{Header, LOG_APPEND_TIME, timestamp};
+use super::header::{Header, LOG_APPEND_TIME, timestamp};
 use crate::model::{OutOfOrder, Record, Timestamp};
 
 /// Enough record sizes for a 95th percentile, however many records a batch claims.

@@ -6,8 +6,9 @@ use bytes::{BufMut, Bytes, BytesMut};
 use fastrand::Rng;
 use kafka_protocol::records::{self as oracle, Compression, RecordBatchEncoder, RecordEncodeOptions};
 
+use super::header::LOG_APPEND_TIME;
 use super::*;
-use crate::model::{Codec, Record};
+use crate::model::{Codec, Record, Timestamp};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Packing {
@@ -316,7 +317,7 @@ fn markers_and_aborted_records_deliver_nothing_while_their_neighbours_do() {
 
 #[test]
 fn a_batch_past_the_limit_gives_only_what_lies_before_it() {
-    let limited = || BatchReader { batch_limit: 10_000, reply_allowance: u64::MAX };
+    let limited = || BatchReader(Decompressor { batch_limit: 10_000, reply_allowance: u64::MAX });
     for packing in &Packing::ALL[1..] {
         let bomb = Draft::new(&[(0, 10, 5), (1, 20, 50_000), (2, 30, 5)]).packed(*packing).seal();
         assert_eq!(
@@ -334,7 +335,7 @@ fn a_batch_past_the_limit_gives_only_what_lies_before_it() {
 #[test]
 fn a_reply_ends_where_its_allowance_does() {
     let bomb = |offset| Draft::new(&[(offset, 10, 50_000), (offset + 1, 20, 5)]).packed(Packing::Zstd).seal();
-    let mut reader = BatchReader { batch_limit: u64::MAX, reply_allowance: 70_000 };
+    let mut reader = BatchReader(Decompressor { batch_limit: u64::MAX, reply_allowance: 70_000 });
     assert_eq!(reader.read(&[0, 2, 4].map(bomb).concat(), Vec::new(), &[1, 3, 5]).len(), 2);
     assert_eq!(reader.read(&bomb(0), Vec::new(), &[1]), []);
 }

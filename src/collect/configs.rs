@@ -2,14 +2,17 @@
 
 use std::collections::HashSet;
 
-use super::background::{BackgroundRequest, Deadline};
+use super::background::{BackgroundRequest, Wait};
 use super::report::Run;
-use crate::kafka::{Admin, Partial};
+use crate::kafka::{Admin, Error, Partial};
 use crate::model::{BackgroundReply, Collector, Filter, Metadata, Name, Problem, Reason, Right, TopicConfig};
+
+/// What was read, and the error of the batch at which reading stopped.
+type Reply = (Partial<(Name, TopicConfig)>, Option<Error>);
 
 #[derive(Default)]
 pub(super) struct Configs {
-    request: BackgroundRequest<Partial<(Name, TopicConfig)>>,
+    request: BackgroundRequest<Reply>,
     /// The topics without the DescribeConfigs ACL. They are seldom asked about, and the collector must go on
     /// reporting them when a run covers only other topics.
     denied: HashSet<Name>,
@@ -33,29 +36,21 @@ impl Configs {
         };
         if !topics.is_empty() || self.failing {
             self.asked.clone_from(&topics);
-            self.request.start(admin, broker, |mut client| async move {
-                let configs = client.topic_configs(&topics).await;
-                (client, configs)
-            });
+            self.request
+                .start(admin, broker, |link| Box::pin(async move { link.topic_configs(&topics).await }));
         }
     }
 
     pub(super) async fn finish(
         &mut self,
-        deadline: Deadline,
+        wait: Wait,
         mut on_reply: impl FnMut(BackgroundReply) -> Option<Problem>,
     ) -> Option<Run> {
-        let done = self.request.finish(deadline).await?;
-        let mut run = Run::start(Collector::Configs);
-        run.add_time(done.took);
+        let done = self.request.finish(wait).await?;
+        let mut run = Run::lasting(Collector::Configs, done.took);
         let asked = std::mem::take(&mut self.asked);
-        let (Partial { items, refusals, .. }, failure) = match done.outcome {
-            Ok(mut reply) => {
-                let failure = reply.failures.pop().map(|failure| failure.error);
-                (reply, failure)
-            }
-            Err(error) => (Partial::default(), Some(error)),
-        };
+        let (Partial { items, refusals, .. }, failure) =
+            done.outcome.unwrap_or_else(|error| (Partial::default(), Some(error)));
 
         for (topic, _) in &items {
             self.denied.remove(topic);

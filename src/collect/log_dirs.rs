@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::background::{BackgroundRequest, Deadline};
+use super::background::{BackgroundRequest, Wait};
 use super::report::Run;
 use crate::kafka::{Admin, Error};
 use crate::model::{BackgroundReply, BrokerId, Collector, LogDirReading, Problem, SizesWanted};
@@ -29,14 +29,7 @@ impl LogDirs {
         for (id, sizes) in requests {
             let Broker { request, .. } = self.brokers.entry(id).or_default();
             if !request.is_running() {
-                request.start(admin, id, move |mut client| async move {
-                    let dirs = match sizes {
-                        SizesWanted::None => client.log_dirs(false).await,
-                        SizesWanted::All => client.log_dirs(true).await,
-                        SizesWanted::Only(replicas) => client.log_dirs_of(replicas).await,
-                    };
-                    (client, dirs)
-                });
+                request.start(admin, id, |link| Box::pin(async move { link.log_dirs(&sizes).await }));
             }
         }
     }
@@ -45,21 +38,20 @@ impl LogDirs {
     pub(super) async fn finish(
         &mut self,
         admin: &Admin,
-        deadline: Deadline,
+        wait: Wait,
         mut on_reply: impl FnMut(BackgroundReply) -> Option<Problem>,
     ) -> Option<Run> {
         let mut slowest: Option<Duration> = None;
         for (&id, broker) in &mut self.brokers {
             // A broker that this poll is skipping has already cost it a timeout.
-            let deadline = if admin.is_answering(id) { deadline } else { deadline.skipping_wait() };
-            let Some(done) = broker.request.finish(deadline).await else { continue };
+            let wait = wait.for_broker(admin.is_answering(id));
+            let Some(done) = broker.request.finish(wait).await else { continue };
             slowest = slowest.max(Some(done.took));
             broker.failure = done.outcome.as_ref().err().cloned();
             let dirs = done.outcome.map_err(|error| error.reason());
             broker.incomplete = on_reply(BackgroundReply::LogDirs { broker: id, dirs, answered: done.at });
         }
-        let mut run = Run::start(Collector::LogDirs);
-        run.add_time(slowest?);
+        let mut run = Run::lasting(Collector::LogDirs, slowest?);
         for broker in self.brokers.values() {
             if let Some(error) = &broker.failure {
                 run.fail(error.clone());

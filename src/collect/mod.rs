@@ -10,9 +10,7 @@ mod poller;
 pub mod probe;
 mod reassignments;
 mod report;
-mod schedule;
 mod source;
 mod volumes;
 
 pub use self::poller::Poller;
-pub use self::schedule::run;

@@ -1,6 +1,6 @@
 //! The end-to-end probe's loop: keeps a partition of its topic on every broker, and counts each round.
 //!
-//! A partition has one replica, so that it can neither move away from a sick broker nor be slowed by another.
+//! A partition has one replica, so that it can neither move away from a failing broker nor be slowed by another.
 
 use std::collections::BTreeMap;
 use std::error::Error as StdError;
@@ -13,7 +13,7 @@ use tracing::{info, warn};
 use super::poller::WAIT_AFTER_TIMEOUT;
 use crate::config::{ClusterConfig, ProbeConfig};
 use crate::kafka::probe::{Outcome, Prober, Route};
-use crate::kafka::{Admin, Binding, Connector, Error, Timeouts};
+use crate::kafka::{Admin, Binding, Connector, Error, MetadataOptions, Timeouts};
 use crate::model::{BrokerId, Metadata, PartitionMetadata, Reason};
 use crate::telemetry::{ClusterTelemetry, ProbeTelemetry, Stage, Throttle};
 
@@ -93,15 +93,14 @@ impl<'a> Probe<'a> {
         telemetry: &ClusterTelemetry,
         series: &'a ProbeTelemetry,
     ) -> Result<Self, Box<dyn StdError>> {
-        let connector = Connector::new(&config.security, &config.client_id, telemetry.clone())?;
-        let connector = connector.with_binding(binding.clone());
+        let connector = Connector::bound(config, telemetry, binding)?;
         let timeouts = Timeouts { step: config.request_timeout, after_timeout: WAIT_AFTER_TIMEOUT };
-        let admin = Admin::new(connector.clone(), &config.bootstrap_servers, timeouts);
+        let options = MetadataOptions { only_topic: Some(settings.topic.clone()), ..Default::default() };
         Ok(Self {
             binding,
             settings,
             series,
-            admin: admin.with_only_topic(&settings.topic),
+            admin: Admin::new(connector.clone(), &config.bootstrap_servers, timeouts, options),
             prober: Prober::start(connector, settings.clone())?,
             route: Route::default(),
             brokers: BTreeMap::new(),
@@ -150,11 +149,8 @@ impl<'a> Probe<'a> {
             partitions: one_per_leader(partitions),
         };
 
-        let has_partition = |id: &BrokerId| {
-            partitions
-                .iter()
-                .any(|partition| partition.leader == Some(*id) || partition.replicas.first() == Some(id))
-        };
+        let is_on = |at: &PartitionMetadata, id| at.leader == Some(id) || at.replicas.first() == Some(&id);
+        let has_partition = |id: &BrokerId| partitions.iter().any(|partition| is_on(partition, *id));
         let without_partition: Vec<_> = self.admin.brokers().filter(|id| !has_partition(id)).collect();
         let refusals = self.add_partitions(partitions.len(), &without_partition).await;
 
@@ -231,11 +227,10 @@ impl<'a> Probe<'a> {
 /// Each leader's lowest partition, so that the choice is the same in every round.
 fn one_per_leader(partitions: &[PartitionMetadata]) -> BTreeMap<BrokerId, i32> {
     let mut chosen = BTreeMap::new();
-    for (leader, index) in
-        partitions.iter().filter_map(|partition| Some((partition.leader?, partition.index)))
-    {
-        let lowest = chosen.entry(leader).or_insert(index);
-        *lowest = index.min(*lowest);
+    for partition in partitions {
+        let Some(leader) = partition.leader else { continue };
+        let lowest = chosen.entry(leader).or_insert(partition.index);
+        *lowest = partition.index.min(*lowest);
     }
     chosen
 }

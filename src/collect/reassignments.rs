@@ -1,6 +1,6 @@
 //! Reads, in the background, which partitions are being moved between brokers.
 
-use super::background::{BackgroundRequest, Deadline};
+use super::background::{BackgroundRequest, Wait};
 use super::report::Run;
 use crate::kafka::Admin;
 use crate::model::{BackgroundReply, BrokerId, Collector, Problem, Reason, Reassignment};
@@ -18,24 +18,19 @@ impl Reassignments {
         let mut candidates = self.broker.into_iter().chain(admin.controller());
         self.broker = candidates.find(|id| admin.is_answering(*id)).or_else(|| admin.any_broker());
         if let Some(broker) = self.broker.filter(|_| !self.request.is_running()) {
-            self.request.start(admin, broker, |mut client| async move {
-                let moves = client.reassignments().await;
-                (client, moves)
-            });
+            self.request.start(admin, broker, |link| Box::pin(link.reassignments()));
         }
     }
 
     pub(super) async fn finish(
         &mut self,
         admin: &Admin,
-        deadline: Deadline,
+        wait: Wait,
         mut on_reply: impl FnMut(BackgroundReply) -> Option<Problem>,
     ) -> Option<Run> {
         let answering = self.broker.is_some_and(|id| admin.is_answering(id));
-        let deadline = if answering { deadline } else { deadline.skipping_wait() };
-        let done = self.request.finish(deadline).await?;
-        let mut run = Run::start(Collector::Reassignments);
-        run.add_time(done.took);
+        let done = self.request.finish(wait.for_broker(answering)).await?;
+        let mut run = Run::lasting(Collector::Reassignments, done.took);
         match done.outcome {
             Ok(moves) => {
                 on_reply(BackgroundReply::Reassignments(moves));

@@ -26,9 +26,11 @@ pub(super) struct Run {
     errors: Vec<MergedError>,
 }
 
+/// Errors with the same key are merged. A missing ACL has no broker in its key, as it is the same on all.
+type ErrorKey = (Reason, Option<Right>, Option<Address>);
+
 struct MergedError {
-    /// Errors with the same key are merged. A missing ACL has no broker in its key, as it is the same on all.
-    key: (Reason, Option<Right>, Option<Address>),
+    key: ErrorKey,
     problem: Problem,
     /// The first group or topic that was refused, and how many were.
     refused: Option<(Name, usize)>,
@@ -39,7 +41,12 @@ impl Run {
         Self { collector, started: Instant::now(), took: None, errors: Vec::new() }
     }
 
-    /// For a run that was not one stretch of time: its duration is then the sum of what is added here.
+    /// For a request that has run in the background.
+    pub(super) fn lasting(collector: Collector, took: Duration) -> Self {
+        Self { took: Some(took), ..Self::start(collector) }
+    }
+
+    /// For a run that pauses between its requests. Its duration is then the sum of what is added here.
     pub(super) fn add_time(&mut self, took: Duration) {
         *self.took.get_or_insert_default() += took;
     }
@@ -80,11 +87,10 @@ impl Run {
         match self.errors.iter_mut().find(|merged| merged.key == key) {
             Some(MergedError { refused: Some((_, count)), .. }) if name.is_some() => *count += 1,
             Some(_) => {}
-            None => self.errors.push(MergedError {
-                key,
-                problem: problem(&error),
-                refused: name.map(|name| (name, 1)),
-            }),
+            None => {
+                let refused = name.map(|name| (name, 1));
+                self.errors.push(MergedError { key, problem: error.problem(), refused });
+            }
         }
     }
 }
@@ -113,13 +119,6 @@ impl MergedError {
         }
         self.problem
     }
-}
-
-pub(super) fn problem(error: &Error) -> Problem {
-    error.missing_acl().map_or_else(
-        || Problem { reason: error.reason(), missing_right: None, message: error.to_string() },
-        Problem::missing,
-    )
 }
 
 /// What makes two errors the same for rate limiting. A connection error has no collector in its key: it fails
@@ -160,41 +159,32 @@ impl Reporter {
             // If the error returns, it must be logged again, or the log would end with "working again".
             self.ongoing.retain(|(of, ..)| of.is_some_and(|of| of != run.collector));
         }
-        let problems = run.errors.into_iter().map(|merged| {
-            let (reason, right, broker) = merged.key.clone();
+        let mut problems = Vec::new();
+        for merged in run.errors {
+            let should_log = self.should_log(run.collector, merged.key.clone());
             let problem = merged.into_problem();
-            self.telemetry.record_error(collector, reason.as_str());
-            if self.should_log(run.collector, reason, right, broker) {
+            let reason = problem.reason.as_str();
+            self.telemetry.record_error(collector, reason);
+            if should_log {
                 self.warned.insert(run.collector);
                 // Only failed authentication or TLS is sure to need a person. Anything else may recover.
-                if matches!(reason, Reason::Authentication | Reason::Tls) {
-                    tracing::error!(collector, reason = reason.as_str(), "{}", problem.message);
+                if matches!(problem.reason, Reason::Authentication | Reason::Tls) {
+                    tracing::error!(collector, reason, "{}", problem.message);
                 } else {
-                    tracing::warn!(collector, reason = reason.as_str(), "{}", problem.message);
+                    tracing::warn!(collector, reason, "{}", problem.message);
                 }
             }
-            problem
-        });
-        let problems = problems.collect();
-        self.reported.push(CollectorRun {
-            collector: run.collector,
-            duration,
-            problems,
-            ended: clock::now(),
-        });
+            problems.push(problem);
+        }
+        let ended = clock::now();
+        self.reported.push(CollectorRun { collector: run.collector, duration, problems, ended });
     }
 
     pub(super) fn take_reported(&mut self) -> Vec<CollectorRun> {
         std::mem::take(&mut self.reported)
     }
 
-    fn should_log(
-        &mut self,
-        collector: Collector,
-        reason: Reason,
-        right: Option<Right>,
-        broker: Option<Address>,
-    ) -> bool {
+    fn should_log(&mut self, collector: Collector, (reason, right, broker): ErrorKey) -> bool {
         let of = match (right, reason) {
             (Some(right), _) => return self.missing_acls.allow(right),
             (_, Reason::Unsupported) => return self.unsupported.allow(collector),

@@ -10,10 +10,10 @@ use super::clock;
 use super::configs::Configs;
 use super::log_dirs::LogDirs;
 use super::reassignments::Reassignments;
-use super::report::{MAX_NAME_CHARS, Reporter, Run, Runs, problem};
+use super::report::{MAX_NAME_CHARS, Reporter, Run, Runs};
 use super::volumes::Volumes;
-use crate::config::{ClusterConfig, Scope};
-use crate::kafka::{Admin, Cause, Error, Partial, ReadReply};
+use crate::config::ClusterConfig;
+use crate::kafka::{Admin, Error, Partial};
 use crate::model::{
     BackgroundReply, BrokerId, ClockOffset, Collector, CollectorRun, GroupCommits, GroupDescription,
     GroupListings, GroupRef, KafkaSource, Metadata, Name, OffsetKind, OffsetsReply, PartitionRef, Problem,
@@ -21,70 +21,81 @@ use crate::model::{
 };
 use crate::telemetry::ClusterTelemetry;
 
-/// What lasts from one poll to the next: connections, running requests, and what has been logged.
-pub(super) struct Collectors {
+/// Who polls. A command polls only once, so it reads everything and waits for every background request.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Caller {
+    #[default]
+    Daemon,
+    Command,
+}
+
+/// Keeps connections, running requests and what has been logged from one poll to the next.
+pub(super) struct LiveSource {
+    config: ClusterConfig,
     admin: Admin,
     log_dirs: LogDirs,
     configs: Configs,
     reassignments: Reassignments,
-    pub volumes: Volumes,
+    volumes: Volumes,
     reporter: Reporter,
     /// The groups that read a topic without the Describe ACL in the last poll, so that each is logged once.
     groups_on_hidden_topics: BTreeSet<Name>,
+    poll: CurrentPoll,
 }
 
-impl Collectors {
-    pub(super) fn new(admin: Admin, volumes: Volumes, telemetry: ClusterTelemetry) -> Self {
-        Self {
-            admin,
-            log_dirs: LogDirs::default(),
-            configs: Configs::default(),
-            reassignments: Reassignments::default(),
-            volumes,
-            reporter: Reporter::new(telemetry),
-            groups_on_hidden_topics: BTreeSet::new(),
-        }
-    }
-
-    /// Also cancels the background requests, which use connections of the old client.
-    pub(super) fn replace_admin(&mut self, admin: Admin) {
-        self.admin = admin;
-        (self.log_dirs, self.configs, self.reassignments) = Default::default();
-    }
-}
-
-/// The source of one poll.
-pub(super) struct LiveSource<'a> {
-    collectors: &'a mut Collectors,
-    config: &'a ClusterConfig,
-    wait: Wait,
-    scope: Scope,
+#[derive(Default)]
+struct CurrentPoll {
+    caller: Caller,
     runs: Runs,
     has_metadata: bool,
     /// Whether a broker has denied leading a partition that the metadata says it leads.
     metadata_was_wrong: bool,
 }
 
-impl<'a> LiveSource<'a> {
-    pub(super) fn begin(
-        collectors: &'a mut Collectors,
-        config: &'a ClusterConfig,
-        wait: Wait,
-        scope: Scope,
-    ) -> Self {
-        collectors.volumes.start();
-        let runs = Runs::default();
-        Self { collectors, config, wait, scope, runs, has_metadata: false, metadata_was_wrong: false }
+impl LiveSource {
+    pub(super) fn new(config: ClusterConfig, admin: Admin, telemetry: ClusterTelemetry) -> Self {
+        Self {
+            volumes: Volumes::new(&config.log_dirs),
+            config,
+            admin,
+            log_dirs: LogDirs::default(),
+            configs: Configs::default(),
+            reassignments: Reassignments::default(),
+            reporter: Reporter::new(telemetry),
+            groups_on_hidden_topics: BTreeSet::new(),
+            poll: CurrentPoll::default(),
+        }
     }
 
-    pub(super) fn end(self) {
-        if self.has_metadata {
-            self.collectors.admin.end_poll(self.metadata_was_wrong);
+    pub(super) fn config(&self) -> &ClusterConfig {
+        &self.config
+    }
+
+    /// A new client also cancels the background requests, which use connections of the old one.
+    pub(super) fn reconfigure(&mut self, config: ClusterConfig, new_admin: Option<Admin>) {
+        if let Some(admin) = new_admin {
+            self.admin = admin;
+            (self.log_dirs, self.configs, self.reassignments) = Default::default();
+        }
+        if config.log_dirs != self.config.log_dirs {
+            self.volumes = Volumes::new(&config.log_dirs);
+        }
+        self.config = config;
+    }
+
+    pub(super) fn begin_poll(&mut self, caller: Caller) {
+        self.poll = CurrentPoll { caller, ..CurrentPoll::default() };
+        self.volumes.start();
+    }
+
+    pub(super) fn end_poll(&mut self) {
+        if self.poll.has_metadata {
+            self.admin.end_poll(self.poll.metadata_was_wrong);
         }
     }
 }
 
-impl KafkaSource for LiveSource<'_> {
+impl KafkaSource for LiveSource {
     fn now(&self) -> Timestamp {
         clock::now()
     }
@@ -98,35 +109,34 @@ impl KafkaSource for LiveSource<'_> {
     }
 
     fn is_enabled(&self, collector: Collector) -> bool {
-        self.scope.covers(collector)
+        self.poll.caller == Caller::Command || self.config.compat.scope().covers(collector)
     }
 
     fn brokers(&self) -> Vec<BrokerId> {
-        self.collectors.admin.brokers().collect()
+        self.admin.brokers().collect()
     }
 
     async fn metadata(&mut self) -> Result<Metadata, Problem> {
-        let Collectors { admin, configs, .. } = self.collectors;
-        let run = self.runs.of(Collector::Metadata);
-        let metadata = admin.cross_checked_metadata().await.map_err(|error| {
+        let run = self.poll.runs.of(Collector::Metadata);
+        let metadata = self.admin.cross_checked_metadata().await.map_err(|error| {
             run.fail(error.clone());
-            problem(&error)
+            error.problem()
         })?;
-        if let Err(error) = admin.recheck_bootstrap() {
+        if let Err(error) = self.admin.recheck_bootstrap() {
             run.fail(error);
         }
-        configs.forget_unwatched(&metadata, &self.config.model.topics);
-        self.has_metadata = true;
+        self.configs.forget_unwatched(&metadata, &self.config.model.topics);
+        self.poll.has_metadata = true;
         Ok(metadata)
     }
 
     async fn ping(&mut self, broker: BrokerId) -> bool {
-        self.collectors.admin.ping(broker).await.as_ref().err().is_none_or(shows_broker_is_up)
+        self.admin.ping(broker).await.as_ref().err().is_none_or(shows_broker_is_up)
     }
 
     async fn list_groups(&mut self) -> GroupListings {
-        let run = self.runs.of(Collector::Groups);
-        let reply = self.collectors.admin.list_groups().await;
+        let run = self.poll.runs.of(Collector::Groups);
+        let reply = self.admin.list_groups().await;
         let listed = reply.items.iter().map(|listing| listing.broker);
         let refused = reply.failures.iter().filter(|failure| shows_broker_is_up(&failure.error));
         let brokers_up = listed.chain(refused.map(|failure| failure.broker)).collect();
@@ -134,7 +144,7 @@ impl KafkaSource for LiveSource<'_> {
     }
 
     async fn find_coordinators(&mut self, groups: Vec<Name>) -> HashMap<Name, Option<BrokerId>> {
-        self.collectors.admin.locate_groups(groups).await
+        self.admin.locate_groups(groups).await
     }
 
     async fn describe_groups(
@@ -142,7 +152,7 @@ impl KafkaSource for LiveSource<'_> {
         groups: Vec<GroupRef>,
         mut on_reply: impl FnMut(Vec<GroupDescription>),
     ) {
-        let run = self.runs.of(Collector::Groups);
+        let run = self.poll.runs.of(Collector::Groups);
         let mut on_hidden_topics = BTreeSet::new();
         let on_reply = |_, mut reply: Partial<GroupDescription>| {
             // Kafka refuses to describe a consumer, share or streams group that reads even one topic without
@@ -153,9 +163,9 @@ impl KafkaSource for LiveSource<'_> {
             on_hidden_topics.extend(hidden.map(|refusal| refusal.name));
             on_reply(run.record_errors(reply));
         };
-        self.collectors.admin.describe_groups(groups, on_reply).await;
+        self.admin.describe_groups(groups, on_reply).await;
 
-        let mut new = on_hidden_topics.difference(&self.collectors.groups_on_hidden_topics);
+        let mut new = on_hidden_topics.difference(&self.groups_on_hidden_topics);
         if let Some(group) = new.next() {
             tracing::warn!(
                 group = ?group.chars().take(MAX_NAME_CHARS).collect::<String>(),
@@ -163,7 +173,7 @@ impl KafkaSource for LiveSource<'_> {
                 "a group's members are unknown, because it reads a topic on which the Describe right is missing"
             );
         }
-        self.collectors.groups_on_hidden_topics = on_hidden_topics;
+        self.groups_on_hidden_topics = on_hidden_topics;
     }
 
     async fn read_commits(
@@ -171,9 +181,9 @@ impl KafkaSource for LiveSource<'_> {
         groups: Vec<GroupRef>,
         mut on_reply: impl FnMut(Option<BrokerId>, Vec<GroupCommits>),
     ) {
-        let run = self.runs.of(Collector::Commits);
+        let run = self.poll.runs.of(Collector::Commits);
         let on_reply = |broker, reply| on_reply(broker, run.record_errors(reply));
-        self.collectors.admin.read_commits(groups, on_reply).await;
+        self.admin.read_commits(groups, on_reply).await;
     }
 
     /// An error is not reported: the next poll asks again.
@@ -181,8 +191,7 @@ impl KafkaSource for LiveSource<'_> {
         if topics.is_empty() {
             return BTreeMap::new();
         }
-        let Partial { items, refusals, .. } =
-            self.collectors.admin.topic_layouts(&topics).await.unwrap_or_default();
+        let Partial { items, refusals, .. } = self.admin.topic_layouts(&topics).await.unwrap_or_default();
         let deleted = items.into_iter().filter(|(_, layout)| layout.is_none());
         let hidden = refusals.into_iter().filter(|refusal| refusal.error.reason() == Reason::Unauthorized);
         let deleted = deleted.map(|(topic, _)| (topic, VanishedTopic::Deleted));
@@ -199,7 +208,7 @@ impl KafkaSource for LiveSource<'_> {
             Ok(ends) => on_reply(ends, clock::now()),
             Err(error) => tracing::debug!(%error, "cannot tell whether an election truncated a log"),
         };
-        self.collectors.admin.epoch_ends(epochs, on_reply).await;
+        self.admin.epoch_ends(epochs, on_reply).await;
     }
 
     async fn list_offsets(
@@ -208,54 +217,34 @@ impl KafkaSource for LiveSource<'_> {
         partitions: Vec<PartitionRef>,
         mut on_reply: impl FnMut(OffsetsReply),
     ) {
-        let (run, started) = (self.runs.of(Collector::Offsets), Instant::now());
+        let (run, started) = (self.poll.runs.of(Collector::Offsets), Instant::now());
         let on_reply = |reply: Partial<TopicOffsets>, sent| {
-            self.metadata_was_wrong |= reply.refusals.iter().any(|refusal| refusal.error.is_misdirected());
+            self.poll.metadata_was_wrong |=
+                reply.refusals.iter().any(|refusal| refusal.error.is_misdirected());
             let offsets = run.record_errors(reply);
             on_reply(OffsetsReply { offsets, asked: clock::at(sent), answered: clock::now() });
         };
-        self.collectors.admin.list_offsets(kind, partitions, on_reply).await;
+        self.admin.list_offsets(kind, partitions, on_reply).await;
         // The poll waits for other things between the kinds of offset.
         run.add_time(started.elapsed());
     }
 
     async fn read_records(&mut self, plan: ReadPlan, mut on_result: impl FnMut(ReadResult)) {
-        let run = self.runs.of(Collector::Ages);
-        let on_reply = |reply| {
-            on_result(match reply {
-                ReadReply::Search { request, result: Ok(found) } => {
-                    ReadResult::Searched { request, results: run.record_errors(found) }
-                }
-                ReadReply::Search { request, result: Err(error) } => {
-                    run.fail(error);
-                    ReadResult::SearchFailed(request)
-                }
-                ReadReply::Fetch { request, result: Ok(fetched), took } => {
-                    ReadResult::Fetched { request, results: run.record_errors(fetched), took }
-                }
-                ReadReply::Fetch { request, result: Err(error), .. } => {
-                    let reply_lost = matches!(
-                        error.cause,
-                        Cause::Timeout(_) | Cause::Disconnected(_) | Cause::Malformed(_)
-                    );
-                    run.fail(error);
-                    ReadResult::FetchFailed { request, reply_lost }
-                }
-            });
-        };
-        self.collectors.admin.read_records(plan.searches, plan.fetches, on_reply).await;
+        let run = self.poll.runs.of(Collector::Ages);
+        let on_reply = |reply| run.record_errors(reply).into_iter().for_each(&mut on_result);
+        self.admin.read_records(plan, on_reply).await;
     }
 
     fn start_log_dirs(&mut self, requests: Vec<(BrokerId, SizesWanted)>) {
-        self.collectors.log_dirs.start(&self.collectors.admin, requests);
+        self.log_dirs.start(&self.admin, requests);
     }
 
     fn start_configs(&mut self, topics: Vec<Name>) {
-        self.collectors.configs.start(&self.collectors.admin, topics);
+        self.configs.start(&self.admin, topics);
     }
 
     fn start_reassignments(&mut self) {
-        self.collectors.reassignments.start(&self.collectors.admin);
+        self.reassignments.start(&self.admin);
     }
 
     async fn background_replies(
@@ -263,29 +252,31 @@ impl KafkaSource for LiveSource<'_> {
         wait: bool,
         mut on_reply: impl FnMut(BackgroundReply) -> Option<Problem>,
     ) {
-        let Collectors { admin, log_dirs, configs, reassignments, reporter, .. } = self.collectors;
-        let deadline = if wait { self.wait } else { Wait::No }.starting_now();
-        let mut report = |run: Option<Run>| run.into_iter().for_each(|run| reporter.report(run));
-        report(configs.finish(deadline, &mut on_reply).await);
-        report(reassignments.finish(admin, deadline, &mut on_reply).await);
-        report(log_dirs.finish(admin, deadline, &mut on_reply).await);
+        let wait = match self.poll.caller {
+            _ if !wait => Wait::No,
+            Caller::Daemon => Wait::Until(Instant::now() + BACKGROUND_WAIT),
+            Caller::Command => Wait::UntilFinished,
+        };
+        let mut report = |run: Option<Run>| run.into_iter().for_each(|run| self.reporter.report(run));
+        report(self.configs.finish(wait, &mut on_reply).await);
+        report(self.reassignments.finish(&self.admin, wait, &mut on_reply).await);
+        report(self.log_dirs.finish(&self.admin, wait, &mut on_reply).await);
     }
 
     async fn volumes(&mut self) -> Vec<(String, Option<Volume>)> {
-        let Collectors { volumes, reporter, .. } = self.collectors;
-        volumes.finish(reporter, self.config.request_timeout.min(BACKGROUND_WAIT)).await
+        self.volumes.finish(&mut self.reporter, self.config.request_timeout.min(BACKGROUND_WAIT)).await
     }
 
     fn add_problem(&mut self, collector: Collector, problem: Problem) {
-        self.runs.of(collector).add(problem);
+        self.poll.runs.of(collector).add(problem);
     }
 
     fn end_run(&mut self, collector: Collector) {
-        self.collectors.reporter.report(self.runs.take(collector));
+        self.reporter.report(self.poll.runs.take(collector));
     }
 
     fn take_runs(&mut self) -> Vec<CollectorRun> {
-        self.collectors.reporter.take_reported()
+        self.reporter.take_reported()
     }
 }
 

@@ -23,12 +23,8 @@ struct Mount {
 
 impl Volumes {
     pub(super) fn new(paths: &[PathBuf]) -> Self {
-        Self {
-            mounts: paths
-                .iter()
-                .map(|path| Mount { path: path.clone(), pending: None, hung: false })
-                .collect(),
-        }
+        let mount = |path: &PathBuf| Mount { path: path.clone(), pending: None, hung: false };
+        Self { mounts: paths.iter().map(mount).collect() }
     }
 
     pub(super) fn start(&mut self) {
@@ -53,11 +49,8 @@ impl Volumes {
             volumes.push((path.into_owned(), volume.ok()));
         }
         if !failures.is_empty() {
-            run.add(Problem {
-                reason: Reason::Filesystem,
-                missing_right: None,
-                message: failures.join("; "),
-            });
+            let message = failures.join("; ");
+            run.add(Problem { reason: Reason::Filesystem, missing_right: None, message });
         }
         reporter.report(run);
         volumes
@@ -71,11 +64,8 @@ impl Mount {
             let path = self.path.clone();
             // Tokio's blocking pool would wait for a hung call at shutdown, so this is a plain thread. If it
             // cannot be started, the sender is dropped, and `finish` reports that.
-            drop(
-                thread::Builder::new()
-                    .name("statvfs".into())
-                    .spawn(move || drop(sender.send(measure(&path)))),
-            );
+            let thread = thread::Builder::new().name("statvfs".into());
+            drop(thread.spawn(move || drop(sender.send(measure(&path)))));
             (self.pending, self.hung) = (Some(receiver), false);
         }
     }

@@ -46,16 +46,14 @@ impl Clusters {
                     self.store.register(config);
                 }
                 None => {
-                    let running = self
-                        .start(config)
-                        .map_err(Error::while_doing(format!("cannot start watching {name}")))?;
+                    let cannot_start = Error::while_doing(format!("cannot start watching {name}"));
+                    let running = self.start(config).map_err(cannot_start)?;
                     self.running.insert(name.clone(), running);
                 }
             }
         }
-        for (name, Running { stop, stopped, .. }) in
-            self.running.extract_if(.., |name, _| !wanted.contains_key(name))
-        {
+        let unwanted = self.running.extract_if(.., |name, _| !wanted.contains_key(name));
+        for (name, Running { stop, stopped, .. }) in unwanted {
             drop(stop);
             // Wait for the loop to end first. A snapshot that it published after the removal would be served
             // for ever.
@@ -104,7 +102,7 @@ async fn watch(
         Ok(poller) => {
             let bindings = poller.bindings();
             tokio::select! {
-                () = collect::run(poller, configs.clone(), |snapshot| store.publish(snapshot)) => {}
+                () = poller.run(configs.clone(), |snapshot| store.publish(snapshot)) => {}
                 () = collect::probe::run(configs, bindings, telemetry) => {}
             }
         }

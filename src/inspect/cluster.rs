@@ -1,9 +1,11 @@
 //! The cluster that a command works on, from which all its clients are made.
 
+use std::time::Duration;
+
 use super::Error;
 use crate::collect::Poller;
 use crate::config::ClusterConfig;
-use crate::kafka::{Admin, Binding, Connector, Timeouts};
+use crate::kafka::{Admin, Binding, Connector, MetadataOptions, Timeouts};
 use crate::telemetry::{ClusterTelemetry, Telemetry};
 
 /// Is told what is being done, such as "Validating orders", whenever that changes.
@@ -24,22 +26,24 @@ impl Cluster {
     }
 
     pub(super) fn connector(&self) -> Result<Connector, Error> {
-        let connector =
-            Connector::new(&self.config.security, &self.config.client_id, self.telemetry.clone())?;
-        Ok(connector.with_binding(self.binding.clone()))
+        Ok(Connector::bound(&self.config, &self.telemetry, &self.binding)?)
     }
 
-    pub(super) fn admin(&self) -> Result<Admin, Error> {
-        let timeout = self.config.request_timeout;
-        self.admin_with(Timeouts { step: timeout, after_timeout: timeout })
+    pub(super) fn admin(&self, options: MetadataOptions) -> Result<Admin, Error> {
+        self.admin_with_timeout(self.config.request_timeout, options)
     }
 
-    pub(super) fn admin_with(&self, timeouts: Timeouts) -> Result<Admin, Error> {
-        Ok(Admin::new(self.connector()?, &self.config.bootstrap_servers, timeouts))
+    pub(super) fn admin_with_timeout(
+        &self,
+        step: Duration,
+        options: MetadataOptions,
+    ) -> Result<Admin, Error> {
+        let timeouts = Timeouts { step, after_timeout: self.config.request_timeout };
+        Ok(Admin::new(self.connector()?, &self.config.bootstrap_servers, timeouts, options))
     }
 
     pub fn poller(&self) -> Result<Poller, Error> {
-        Ok(Poller::for_command(self.config.clone(), self.telemetry.clone(), self.binding.clone())?)
+        Ok(Poller::with_binding(self.config.clone(), self.telemetry.clone(), Some(self.binding.clone()))?)
     }
 
     /// For a command that only watches. Like the daemon, it follows a cluster that is rebuilt.

@@ -74,11 +74,9 @@ pub async fn history(
     }
     boundaries.push((now, ends));
     let windows = boundaries.iter().zip(&boundaries[1..]);
-    Some(
-        windows
-            .map(|((from, before), (to, after))| Arrivals::between(before, after, to.since(*from)))
-            .collect(),
-    )
+    let arrivals =
+        windows.map(|((from, before), (to, after))| Arrivals::between(before, after, to.since(*from)));
+    Some(arrivals.collect())
 }
 
 /// Fails unless every partition's end is read, since the rate of some would be taken for that of the whole topic.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Cluster, Error};
 use crate::advise::plan::cut::{Dir, Log};
 use crate::advise::units::{name, plural};
-use crate::kafka::{self, Admin, FailedRequest, Partial};
+use crate::kafka::{self, Admin, MetadataOptions, Partial};
 use crate::model::{
     BrokerId, Found, LogDirReading, Metadata, Name, OffsetKind, PartitionRef, Reason, Timestamp, TopicConfig,
     TopicMetadata, TopicOffsets, TopicPartitions, TopicSettings,
@@ -31,7 +31,7 @@ pub(super) struct TopicDirs {
 
 impl Survey {
     pub async fn begin(cluster: &Cluster) -> Result<Self, Error> {
-        Self::with_admin(cluster.admin()?).await
+        Self::with_admin(cluster.admin(MetadataOptions::default())?).await
     }
 
     pub(super) async fn with_admin(mut admin: Admin) -> Result<Self, Error> {
@@ -134,8 +134,7 @@ impl Survey {
 
     /// Each partition's first record with a timestamp of `time` or later.
     pub(super) async fn search(&mut self, topic: &TopicMetadata, time: Timestamp) -> BTreeMap<i32, Found> {
-        let found = self.admin.offsets_for_time(led_partitions(topic).collect(), time).await;
-        found.into_iter().map(|(at, found)| (at.partition, found)).collect()
+        self.admin.search(led_partitions(topic), time).await
     }
 
     pub(super) async fn dirs(&mut self, topic: &TopicMetadata) -> TopicDirs {
@@ -145,10 +144,17 @@ impl Survey {
         }
         let replicas =
             |(broker, partitions)| (broker, TopicPartitions { topic: topic.name.clone(), partitions });
-        let Partial { items, failures, .. } = self.admin.log_dirs_of(hosted.into_iter().map(replicas)).await;
 
-        let mut found = TopicDirs { granted: !items.is_empty(), ..TopicDirs::default() };
-        for (broker, dirs) in items {
+        let mut found = TopicDirs::default();
+        for (broker, result) in self.admin.log_dirs_of(hosted.into_iter().map(replicas)).await {
+            found.granted |= result.is_ok();
+            let dirs = result.unwrap_or_else(|error| {
+                found.unread.push(format!("cannot read the disks of broker {broker}: {error}"));
+                if error.reason() == Reason::Unauthorized {
+                    found.denied = Some(error);
+                }
+                Vec::new()
+            });
             for LogDirReading { path, online, volume, topics } in dirs {
                 let stored = topics.into_iter().flatten().filter(|stored| stored.topic == topic.name);
                 let replicas = Vec::from_iter(stored.flat_map(|stored| stored.replicas));
@@ -157,12 +163,6 @@ impl Survey {
                 } else if !replicas.is_empty() {
                     found.dirs.push(Dir { broker, path, volume, replicas });
                 }
-            }
-        }
-        for FailedRequest { broker, error, .. } in failures {
-            found.unread.push(format!("cannot read the disks of broker {broker}: {error}"));
-            if error.reason() == Reason::Unauthorized {
-                found.denied = Some(error);
             }
         }
         found.dirs.sort_by(|a, b| (a.broker, &a.path).cmp(&(b.broker, &b.path)));

@@ -39,11 +39,13 @@ pub struct Binding(Arc<Mutex<State>>);
 struct State {
     /// The cluster's id, and where it was first given.
     bound: Option<(Endpoint, String)>,
-    /// Until then, what each endpoint last gave. A mixed list stays an error when one of its clusters goes down.
+    /// Before binding, the id that each endpoint last gave. So a bootstrap list that leads to two clusters stays an
+    /// error when one of them goes down.
     candidates: BTreeMap<Endpoint, String>,
     /// The bootstrap addresses that have led to the cluster, each with those of its present IP addresses that did.
     sockets: BTreeMap<Address, BTreeSet<SocketAddr>>,
-    /// Other clusters that have shared a name or a load balancer with it. None of them is its successor.
+    /// Other clusters that have shared a DNS name or a load balancer with it. They ran alongside it, so none of them
+    /// is taken for a rebuild of it.
     neighbours: Vec<String>,
     brokers: Vec<Address>,
 }
@@ -108,7 +110,7 @@ impl Binding {
         Ok(())
     }
 
-    /// Takes in a look at the bootstrap addresses while the cluster answers. Fails if one leads to another.
+    /// Records a scan of the bootstrap addresses made while the bound cluster is up. Fails if one leads to another.
     pub(super) fn recheck(&self, found: &BootstrapIds) -> Result<(), Cause> {
         let mut state = self.state();
         state.forget_unresolved(found);
@@ -141,11 +143,9 @@ impl State {
         }
         for (at, id) in others {
             // An address that has gone over to the other id entirely may be the first step of a rebuild.
-            let shares_address = ours.iter().any(|(own, _)| own.address == at.address)
-                || self
-                    .sockets
-                    .get(&at.address)
-                    .is_some_and(|own| !own.is_empty() && !own.contains(&at.socket));
+            let known = self.sockets.get(&at.address);
+            let shares_address = ours.iter().any(|(endpoint, _)| endpoint.address == at.address)
+                || known.is_some_and(|known| !known.is_empty() && !known.contains(&at.socket));
             if shares_address && !self.neighbours.contains(id) && self.neighbours.len() < MAX_NEIGHBOURS {
                 self.neighbours.push(id.clone());
             }

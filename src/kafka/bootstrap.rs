@@ -11,12 +11,12 @@ use super::binding::{BootstrapIds, Endpoint};
 use super::{Connection, Connector, Error, unwind};
 use crate::config::Address;
 
-/// One look at the bootstrap addresses.
+/// One round of connections to all bootstrap addresses.
 pub(super) struct Scan {
     pub connector: Connector,
     pub addresses: Vec<Address>,
     pub skipped: BTreeSet<Endpoint>,
-    /// More than one can show a load balancer that stands before two clusters.
+    /// More than one can reveal a load balancer in front of two clusters.
     pub connections_each: usize,
     pub timeout: Duration,
     /// How much longer the other addresses are waited for, once one has answered.
@@ -28,7 +28,7 @@ pub(super) struct ScanResult {
     pub found: BootstrapIds,
     /// In the order in which they answered.
     pub connections: Vec<Connection>,
-    /// The most telling of the failures.
+    /// The most specific of the errors.
     pub failure: Option<Error>,
 }
 
@@ -80,6 +80,6 @@ impl Scan {
 
 async fn ask(connector: Connector, endpoint: Endpoint, deadline: Instant) -> Result<Progress, Error> {
     let connection =
-        connector.connect_and_identify(&endpoint.address, Some(endpoint.socket), deadline).await?;
+        Connection::open_and_identify(&connector, &endpoint.address, Some(endpoint.socket), deadline).await?;
     Ok(Progress::Answered(endpoint, Box::new(connection)))
 }

@@ -5,7 +5,8 @@ use std::fmt;
 use kacrab_protocol::generated::{ApiKey, ErrorCode};
 
 use crate::config::Address;
-use crate::model::Reason;
+use crate::model::{Problem, Reason, Right};
+use crate::telemetry::printable;
 
 /// A failure, worded for an operator. It never holds a secret.
 #[derive(Clone, Debug)]
@@ -16,27 +17,19 @@ pub struct Error {
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{0}")]
 pub enum Cause {
     /// No connection could be made.
-    #[error("{0}")]
     Unreachable(String),
     /// A connection was made and then lost. A new one may well work.
-    #[error("{0}")]
     Disconnected(String),
-    #[error("{0}")]
     Timeout(String),
-    #[error("{0}")]
     Tls(String),
-    #[error("{0}")]
     Authentication(String),
-    #[error("{0}")]
     Unsupported(String),
-    #[error("{0}")]
     Throttled(String),
-    #[error("{0}")]
     Malformed(String),
     /// An address leads to another cluster than the rest.
-    #[error("{0}")]
     WrongCluster(String),
     /// The broker answered with an error code.
     #[error("the broker answered with error {code} ({0:?})", code = .0.code())]
@@ -44,37 +37,18 @@ pub enum Cause {
 }
 
 impl Cause {
-    pub fn at(self, broker: &Address) -> Error {
+    pub(super) fn at(self, broker: &Address) -> Error {
         Error { broker: Some(broker.clone()), api: None, cause: self }
-    }
-
-    pub fn reason(&self) -> Reason {
-        match self {
-            Self::Unreachable(_) | Self::Disconnected(_) => Reason::Unreachable,
-            Self::Timeout(_) | Self::Refused(ErrorCode::RequestTimedOut) => Reason::Timeout,
-            Self::Tls(_) => Reason::Tls,
-            Self::Authentication(_) => Reason::Authentication,
-            Self::Unsupported(_) | Self::Refused(ErrorCode::UnsupportedVersion) => Reason::Unsupported,
-            Self::Throttled(_) | Self::Refused(ErrorCode::ThrottlingQuotaExceeded) => Reason::Throttled,
-            Self::Malformed(_) => Reason::Malformed,
-            Self::WrongCluster(_) => Reason::WrongCluster,
-            Self::Refused(
-                ErrorCode::TopicAuthorizationFailed
-                | ErrorCode::GroupAuthorizationFailed
-                | ErrorCode::ClusterAuthorizationFailed,
-            ) => Reason::Unauthorized,
-            Self::Refused(_) => Reason::Unavailable,
-        }
     }
 }
 
 impl Error {
-    pub fn during(self, api: ApiKey) -> Self {
+    pub(super) fn during(self, api: ApiKey) -> Self {
         Self { api: Some(api), ..self }
     }
 
     /// Adds the likely cause for an address that the cluster gave us, as opposed to one that the user did.
-    pub fn advertised(mut self) -> Self {
+    pub(super) fn advertised(mut self) -> Self {
         if let Cause::Unreachable(what) = &mut self.cause {
             what.push_str(
                 " (the cluster advertises this address: if the broker is up, check its advertised.listeners)",
@@ -83,7 +57,7 @@ impl Error {
         self
     }
 
-    /// Keeps one error of several addresses. A refused login says more than a neighbour's closed port.
+    /// Keeps the most useful error of several addresses: failed authentication says more than a closed port.
     pub(super) fn replace_if_more_specific(self, kept: &mut Option<Self>) {
         let rank = |error: &Self| match error.cause {
             Cause::Unreachable(_) => 0,
@@ -97,7 +71,86 @@ impl Error {
 
     /// The label under which this failure is counted.
     pub fn reason(&self) -> Reason {
-        self.cause.reason()
+        match self.cause {
+            Cause::Unreachable(_) | Cause::Disconnected(_) => Reason::Unreachable,
+            Cause::Timeout(_) | Cause::Refused(ErrorCode::RequestTimedOut) => Reason::Timeout,
+            Cause::Tls(_) => Reason::Tls,
+            Cause::Authentication(_) => Reason::Authentication,
+            Cause::Unsupported(_) | Cause::Refused(ErrorCode::UnsupportedVersion) => Reason::Unsupported,
+            Cause::Throttled(_) | Cause::Refused(ErrorCode::ThrottlingQuotaExceeded) => Reason::Throttled,
+            Cause::Malformed(_) => Reason::Malformed,
+            Cause::WrongCluster(_) => Reason::WrongCluster,
+            Cause::Refused(
+                ErrorCode::TopicAuthorizationFailed
+                | ErrorCode::GroupAuthorizationFailed
+                | ErrorCode::ClusterAuthorizationFailed,
+            ) => Reason::Unauthorized,
+            Cause::Refused(_) => Reason::Unavailable,
+        }
+    }
+
+    /// The failure as it is shown in a collector's health.
+    pub fn problem(&self) -> Problem {
+        match self.missing_acl() {
+            Some(acl) => Problem::missing(acl),
+            None => Problem { reason: self.reason(), missing_right: None, message: self.to_string() },
+        }
+    }
+
+    pub(super) fn code(&self) -> Option<ErrorCode> {
+        match self.cause {
+            Cause::Refused(code) => Some(code),
+            _ => None,
+        }
+    }
+
+    /// What was asked about is deleted or has no leader. The other series show that; it is not our failure.
+    pub fn is_gone(&self) -> bool {
+        use ErrorCode::*;
+        matches!(
+            self.code(),
+            Some(
+                UnknownTopicOrPartition
+                    | UnknownTopicId
+                    | LeaderNotAvailable
+                    | OffsetOutOfRange
+                    | GroupIdNotFound
+            )
+        )
+    }
+
+    /// The request went to a broker that does not have the role, or not any more.
+    pub fn is_misdirected(&self) -> bool {
+        use ErrorCode::*;
+        matches!(
+            self.code(),
+            Some(
+                NotLeaderOrFollower
+                    | FencedLeaderEpoch
+                    | NotCoordinator
+                    | CoordinatorNotAvailable
+                    | NotController
+            )
+        )
+    }
+
+    /// The ACL whose absence caused this.
+    pub fn missing_acl(&self) -> Option<Right> {
+        match (self.code()?, self.api?) {
+            (ErrorCode::TopicAuthorizationFailed, ApiKey::Fetch) => Some(Right::READ_TOPIC),
+            (ErrorCode::TopicAuthorizationFailed, ApiKey::DescribeConfigs) => {
+                Some(Right::DESCRIBE_TOPIC_CONFIGS)
+            }
+            (ErrorCode::TopicAuthorizationFailed, _) => Some(Right::DESCRIBE_TOPIC),
+            (ErrorCode::GroupAuthorizationFailed, _) => Some(Right::DESCRIBE_GROUP),
+            (ErrorCode::ClusterAuthorizationFailed, _) => Some(Right::DESCRIBE_CLUSTER),
+            _ => None,
+        }
+    }
+
+    /// The controller will not place a replica on one of the brokers that were named.
+    pub fn is_invalid_assignment(&self) -> bool {
+        self.code() == Some(ErrorCode::InvalidReplicaAssignment)
     }
 }
 
@@ -120,3 +173,11 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// A peer's error message in parentheses, shortened and on one line. Empty if the message repeats `secret`.
+pub(super) fn quote_peer(words: &str, secret: Option<&str>) -> String {
+    if words.is_empty() || secret.is_some_and(|secret| words.contains(secret)) {
+        return String::new();
+    }
+    format!(" ({})", printable(&words.chars().take(300).collect::<String>()))
+}

@@ -1,12 +1,12 @@
-//! A line to one broker that outlives its connections: it dials when needed, keeps to a deadline, and
-//! stays quiet for as long as the broker has asked.
+//! A link to one broker, which outlives its connections. It connects when needed, enforces the request timeout,
+//! and waits out the throttle time that the broker asks for.
 
 use std::ops::RangeInclusive;
 use std::panic::resume_unwind;
 use std::slice;
 use std::time::Duration;
 
-use kacrab_protocol::generated::{self as messages, ApiKey};
+use kacrab_protocol::generated::ApiKey;
 use tokio::task::{JoinError, JoinSet};
 use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 
@@ -14,8 +14,6 @@ use super::{Cause, Connection, Connector, Error, Request};
 use crate::config::Address;
 use crate::model::Reason;
 
-/// A longer throttle time is cut to this, so that one garbled number cannot blind us for weeks.
-const MAX_THROTTLE: Duration = Duration::from_secs(60);
 /// Few enough small requests to fit the socket's buffers while nobody reads the replies.
 const PIPELINE_DEPTH: usize = 100;
 /// A connection that has been idle for longer is tested before use, as a load balancer may have dropped it without
@@ -29,10 +27,11 @@ const IDLE_TEST_TIMEOUT: Duration = Duration::from_secs(1);
 pub struct Timeouts {
     /// For one step of a poll.
     pub step: Duration,
-    /// For a new connection to a broker that was silent last time. The attempt goes on in the background.
+    /// For a new connection to a broker that timed out last time. The attempt goes on in the background.
     pub after_timeout: Duration,
 }
 
+/// Code outside `kafka` gets one from [`Admin`](super::Admin).
 pub struct Link {
     connector: Connector,
     address: Address,
@@ -46,9 +45,9 @@ pub struct Link {
     answered_in_step: bool,
     /// When the last reply's throttle time ended or ends, and so since when the connection has been idle.
     throttled_until: Instant,
-    /// The timeout that was the last thing heard of this broker.
+    /// Set if the last request or attempt to connect timed out.
     last_timeout: Option<Error>,
-    /// Why the broker sits out the rest of this poll.
+    /// The error for which the broker is skipped for the rest of this poll.
     skipped_this_poll: Option<Error>,
 }
 
@@ -70,17 +69,17 @@ impl Link {
         }
     }
 
-    pub fn address(&self) -> &Address {
+    pub(super) fn address(&self) -> &Address {
         &self.address
     }
 
-    /// Gives a broker that sat out the last poll another chance.
-    pub fn begin_poll(&mut self) {
+    /// Lets a broker that was skipped in the last poll be tried again.
+    pub(super) fn begin_poll(&mut self) {
         self.skipped_this_poll = None;
     }
 
     /// Starts the deadline that the following requests share.
-    pub fn begin_step(&mut self) {
+    pub(super) fn begin_step(&mut self) {
         self.deadline = Instant::now() + self.timeouts.step;
         self.answered_in_step = false;
     }
@@ -114,7 +113,7 @@ impl Link {
         self.connection = Some(connection);
     }
 
-    /// Fails, and hangs up, if a reply names another cluster. A proxy can change clusters under a connection.
+    /// Fails, and closes the connection, if a reply names another cluster. A proxy can change clusters under a connection.
     pub(super) fn check_cluster(&mut self, id: Option<&str>) -> Result<(), Error> {
         self.connector.binding.check(&self.address, id).map_err(|cause| {
             self.connection = None;
@@ -122,7 +121,7 @@ impl Link {
         })
     }
 
-    /// Shows that the broker is alive now, which an open socket does not.
+    /// Opens a new connection, which shows that the broker is up now. An old socket that is still open does not.
     pub(super) async fn redial(&mut self) -> Result<(), Error> {
         self.connection = None;
         self.connected().await.map(drop)
@@ -137,32 +136,27 @@ impl Link {
         self.connected().await?.version(api, wanted)
     }
 
-    pub(super) async fn call<R>(&mut self, request: &R, version: i16) -> Result<R::Response, Error>
-    where
-        R: Request<Response: Throttled>,
-    {
+    pub(super) async fn call<R: Request>(&mut self, request: &R, version: i16) -> Result<R::Response, Error> {
         let reply = self.call_each(slice::from_ref(request), version).await?.pop();
         reply.ok_or_else(|| self.error(R::API, Cause::Malformed("no reply came".into())))
     }
 
     /// Never sends the request again: the refusal of a second copy would hide that the first took effect.
-    pub(super) async fn call_once<R>(&mut self, request: &R, version: i16) -> Result<R::Response, Error>
-    where
-        R: Request<Response: Throttled>,
-    {
+    pub(super) async fn call_once<R: Request>(
+        &mut self,
+        request: &R,
+        version: i16,
+    ) -> Result<R::Response, Error> {
         let reply = self.attempt(slice::from_ref(request), version).await?.pop();
         reply.ok_or_else(|| self.error(R::API, Cause::Malformed("no reply came".into())))
     }
 
     /// Sends the requests without waiting for each reply, for the versions that take one group at a time.
-    pub(super) async fn call_each<R>(
+    pub(super) async fn call_each<R: Request>(
         &mut self,
         requests: &[R],
         version: i16,
-    ) -> Result<Vec<R::Response>, Error>
-    where
-        R: Request<Response: Throttled>,
-    {
+    ) -> Result<Vec<R::Response>, Error> {
         let mut replies = Vec::with_capacity(requests.len());
         for requests in requests.chunks(PIPELINE_DEPTH) {
             // Brokers close idle connections, and a restart closes all; we only learn it by writing.
@@ -174,23 +168,20 @@ impl Link {
         Ok(replies)
     }
 
-    async fn attempt<R>(&mut self, requests: &[R], version: i16) -> Result<Vec<R::Response>, Error>
-    where
-        R: Request<Response: Throttled>,
-    {
+    async fn attempt<R: Request>(&mut self, requests: &[R], version: i16) -> Result<Vec<R::Response>, Error> {
         self.wait_out_throttle().await.map_err(|cause| self.error(R::API, cause))?;
         let deadline = self.deadline;
         let connection = self.connected().await?;
         let Ok(replies) = timeout_at(deadline, connection.call_all(requests, version)).await else {
             self.connection = None;
             let error = self.error(R::API, self.timed_out());
-            // A broker with more to say than one step allows is busy, not silent.
+            // A broker that answered earlier requests of this step is only slow, so it is not skipped.
             return Err(if self.answered_in_step { error } else { self.skip_this_poll(error) });
         };
         self.last_timeout = None;
         let replies = replies?;
         self.answered_in_step = true;
-        let throttle = replies.iter().map(Throttled::throttle_time).max().unwrap_or_default();
+        let throttle = replies.iter().map(R::throttle_time).max().unwrap_or_default();
         self.throttled_until = Instant::now() + throttle;
         Ok(replies)
     }
@@ -246,7 +237,7 @@ impl Link {
             Some(Ok(connection)) if connection.throttled_until().elapsed() <= TEST_AFTER_IDLE => {
                 return Ok(connection);
             }
-            // It may have been dropped since, but it shows that the broker is no longer silent.
+            // It may have been dropped since, but it shows that the broker answers again.
             Some(Ok(_)) => self.last_timeout = None,
             Some(Err(error)) => self.last_timeout = (error.reason() == Reason::Timeout).then_some(error),
             None => {}
@@ -256,7 +247,7 @@ impl Link {
             let (connector, address) = (self.connector.clone(), self.address.clone());
             let (deadline, advertised) = (now + self.timeouts.step, self.advertised);
             self.dialing.spawn(async move {
-                let connection = connector.connect_and_identify(&address, None, deadline).await;
+                let connection = Connection::open_and_identify(&connector, &address, None, deadline).await;
                 connection.map_err(|error| if advertised { error.advertised() } else { error })
             });
         }
@@ -283,30 +274,4 @@ impl Link {
 /// Passes on the panic of a task that nobody cancels.
 pub(crate) fn unwind<T>(joined: Result<T, JoinError>) -> T {
     joined.unwrap_or_else(|error| resume_unwind(error.into_panic()))
-}
-
-/// A reply that can ask the client to pause.
-pub(super) trait Throttled {
-    fn throttle_time(&self) -> Duration;
-}
-
-macro_rules! throttled {
-    ($($response:ident)*) => {$(
-        impl Throttled for messages::$response {
-            fn throttle_time(&self) -> Duration {
-                Duration::from_millis(self.throttle_time_ms.try_into().unwrap_or(0)).min(MAX_THROTTLE)
-            }
-        }
-    )*};
-}
-
-throttled! {
-    CreatePartitionsResponseData CreateTopicsResponseData DeleteTopicsResponseData
-    IncrementalAlterConfigsResponseData
-    ConsumerGroupDescribeResponseData DescribeConfigsResponseData DescribeGroupsResponseData
-    DescribeLogDirsResponseData DescribeShareGroupOffsetsResponseData FetchResponseData
-    FindCoordinatorResponseData ListGroupsResponseData ListOffsetsResponseData
-    ListPartitionReassignmentsResponseData MetadataResponseData OffsetFetchResponseData
-    OffsetForLeaderEpochResponseData
-    ShareGroupDescribeResponseData StreamsGroupDescribeResponseData
 }

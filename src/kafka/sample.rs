@@ -27,7 +27,7 @@ const SETTINGS: [(&str, &str); 8] = [
     // librdkafka assigns nothing without one. The group is never joined, and so never exists.
     ("group.id", "plimsoll-compression"),
     ("enable.auto.offset.store", "false"),
-    // Retention may delete the start of a stretch while we connect.
+    // Retention may delete the start of a range while we connect.
     ("auto.offset.reset", "earliest"),
     // Aborted records take room on disk like any others.
     ("isolation.level", "read_uncommitted"),
@@ -48,16 +48,13 @@ pub struct Record<'a> {
     pub headers: Vec<(&'a str, Option<&'a [u8]>)>,
 }
 
-/// The offsets to read, by partition.
-pub type Stretches = HashMap<i32, RangeInclusive<i64>>;
-
-/// Lends each record to `take`, which may break off that record's partition. Blocks, and fails once
-/// nothing has come for as long as `timeout`.
+/// Passes each record in the `open` ranges, which are by partition, to `take`. That can end the record's partition
+/// early. Blocks, and fails once no record has come for as long as `timeout`.
 pub fn read(
     connector: &Connector,
     bootstrap: &[Address],
     topic: &str,
-    mut open: Stretches,
+    mut open: HashMap<i32, RangeInclusive<i64>>,
     timeout: Duration,
     mut take: impl FnMut(&Record) -> ControlFlow<()>,
 ) -> Result<(), Error> {

@@ -55,7 +55,7 @@ impl TlsClient {
         &self.settings
     }
 
-    /// For librdkafka, so that both clients trust and show the same. Blocks on the file system.
+    /// For librdkafka, so that both clients use the same certificates. Blocks on the file system.
     pub(super) fn certificates(&self) -> Arc<Certificates> {
         Arc::clone(&self.reload_if_changed().certificates)
     }
@@ -219,7 +219,7 @@ pub(super) fn alert(error: &ssl::Error) -> Option<Cause> {
 fn no_handshake(error: &ssl::Error) -> Cause {
     match error.ssl_error().map(first_reason).filter(|reason| !reason.contains("eof")) {
         Some(reason) => Cause::Tls(format!("the TLS handshake failed ({reason}); is this port a TLS listener?")),
-        // To a plaintext listener our greeting reads as an oversized request, and it hangs up.
+        // A plaintext listener takes the ClientHello for an oversized request, and closes the connection.
         None => Cause::Tls(
             "the connection closed during the TLS handshake, as it does when the port is plaintext; use the TLS \
              listener's port, or turn `tls` off"

@@ -6,9 +6,8 @@ use futures_util::FutureExt;
 use tokio::task::coop::unconstrained;
 use tokio::time::{Instant, sleep};
 
-use super::applier::{Applier, RETRY_PAUSE, existing, explain};
+use super::applier::{Applier, Prepared, RETRY_PAUSE, existing};
 use super::job::{Job, Outcome, StepResult};
-use super::prepare::Prepared;
 use crate::advise::profile::{Step, Values, value};
 use crate::inspect::OnProgress;
 use crate::kafka::{Mode, Rejection, TopicView};
@@ -36,8 +35,8 @@ impl Applier<'_> {
             if job.is_refused() && done == 0 {
                 return Outcome::Refused;
             } else if job.is_refused() {
-                job.results
-                    .push(StepResult::Failed("it was refused when the groups were looked at again".into()));
+                let why = "it was refused when the groups were looked at again";
+                job.results.push(StepResult::Failed(why.into()));
                 return Outcome::Incomplete;
             }
             if interrupted.as_mut().now_or_never().is_some() {
@@ -122,7 +121,9 @@ fn not_yet_shown(job: &Job, view: &TopicView) -> Option<String> {
     let (layout, existing) = match view {
         TopicView::Present(layout, settings) => (layout, existing(layout, settings)),
         TopicView::Missing | TopicView::Propagating => return Some("does not know the topic".into()),
-        TopicView::Refused(error) => return Some(format!("does not describe the topic: {}", explain(error))),
+        TopicView::Refused(error) => {
+            return Some(format!("does not describe the topic: {}", error.problem().message));
+        }
     };
     let settings = |wanted: &Values| {
         let unmet = value::unmet(wanted, &existing.settings);

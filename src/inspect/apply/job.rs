@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::advise::profile::{Plan, Step};
+use crate::config::profiles::ProfiledTopic;
 use crate::kafka::TopicLayout;
 use crate::model::{Name, TopicId};
 
@@ -42,6 +43,11 @@ pub enum Outcome {
 }
 
 impl Job {
+    pub(super) fn new(topic: &ProfiledTopic, plan: Plan, before: Option<TopicLayout>) -> Self {
+        let (name, profile) = (topic.name.as_str().into(), topic.profile.clone());
+        Self { name, profile, before, plan, losses: Vec::new(), results: Vec::new(), unseen: None }
+    }
+
     pub(super) fn id(&self) -> Option<TopicId> {
         self.before.as_ref()?.id
     }

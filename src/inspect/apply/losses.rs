@@ -25,18 +25,17 @@ impl<'a> LossCheck<'a> {
         allows_loss: bool,
         on_progress: OnProgress<'_>,
     ) -> Self {
-        let threatened = jobs.iter().filter(|job| job.plan.risk.is_some()).map(|job| job.name.clone());
+        let at_risk = jobs.iter().filter(|job| job.plan.risk.is_some()).map(|job| job.name.clone());
         let mut check =
-            Self { retention: RetentionCheck::new(cluster, threatened), allows_loss, began: Instant::now() };
+            Self { retention: RetentionCheck::new(cluster, at_risk), allows_loss, began: Instant::now() };
         for job in jobs {
-            let Some((threat, cut)) = check.judge(job, on_progress).await else { continue };
+            let Some((risk, cut)) = check.judge(job, on_progress).await else { continue };
             job.plan.warnings.extend(cut.close_calls());
-            let may_delete = cut.tightens || threat != DataLossRisk::EarlierDeletion;
-            if may_delete && threat != DataLossRisk::Deletion && (cut.is_safe() || allows_loss) {
-                let cause = threat.cause();
-                job.plan
-                    .warnings
-                    .push(format!("{cause} may delete records, which no later change brings back"));
+            let may_delete = cut.tightens || risk != DataLossRisk::EarlierDeletion;
+            if may_delete && risk != DataLossRisk::Deletion && (cut.is_safe() || allows_loss) {
+                let warning =
+                    format!("{} may delete records, which no later change brings back", risk.cause());
+                job.plan.warnings.push(warning);
             }
         }
         check
@@ -51,9 +50,9 @@ impl<'a> LossCheck<'a> {
         }
     }
 
-    /// Notes the job's losses, and refuses it unless they are allowed. `None` if it threatens no record.
+    /// Notes the job's losses, and refuses it unless they are allowed. `None` if it cannot delete any record.
     async fn judge(&mut self, job: &mut Job, on_progress: OnProgress<'_>) -> Option<(DataLossRisk, Cut)> {
-        let (threat, change) = job.plan.risk.as_ref()?;
+        let (risk, change) = job.plan.risk.as_ref()?;
         on_progress(&format!("Looking for readers of {}", job.name));
         let cut = self.retention.judge(&job.name, change).await.unwrap_or_else(|error| {
             let why = format!("cannot tell who would lose records: {error}");
@@ -61,11 +60,10 @@ impl<'a> LossCheck<'a> {
         });
         job.losses = cut.objections();
         if !cut.is_safe() && !self.allows_loss {
-            let (cause, advice) = (threat.cause(), cut.advice());
-            job.plan
-                .refusals
-                .push(format!("{cause} may delete unread records; {advice}, or add --allow-unread-loss"));
+            let (cause, advice) = (risk.cause(), cut.advice());
+            let refusal = format!("{cause} may delete unread records; {advice}, or add --allow-unread-loss");
+            job.plan.refusals.push(refusal);
         }
-        Some((*threat, cut))
+        Some((*risk, cut))
     }
 }

@@ -5,8 +5,6 @@ mod applier;
 mod execute;
 mod job;
 mod losses;
-mod prepare;
 
-pub use applier::{Applier, Options};
+pub use applier::{Applier, Options, Prepared};
 pub use job::{Job, Outcome, StepResult};
-pub use prepare::Prepared;

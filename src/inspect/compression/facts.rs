@@ -10,16 +10,14 @@ use crate::inspect::survey::{Survey, led_partitions};
 use crate::kafka::{self, BatchReader};
 use crate::model::{Found, OffsetKind, Timestamp, TopicMetadata};
 
-pub(super) struct Gathered {
-    pub facts: TopicFacts,
-    pub tails: Vec<Tail>,
-    /// What could not be seen, and what follows from that.
-    pub warnings: Vec<String>,
-}
-
-pub(super) async fn gather(survey: &mut Survey, name: &str, max_bytes: u64) -> Result<Gathered, Error> {
+/// Adds to `warnings` what could not be seen, and what follows from that.
+pub(super) async fn gather(
+    survey: &mut Survey,
+    name: &str,
+    max_bytes: u64,
+    warnings: &mut Vec<String>,
+) -> Result<(TopicFacts, Vec<Tail>), Error> {
     let topic = &survey.topic(name)?;
-    let mut warnings = Vec::new();
     let (logs, offsets_error) = logs(survey, topic).await;
     let Tails { found: tails, has_oversized, error } = tails(&survey.admin, &logs, max_bytes).await;
 
@@ -58,7 +56,7 @@ pub(super) async fn gather(survey: &mut Survey, name: &str, max_bytes: u64) -> R
             Err(why) => warnings.push(format!("the topic's size is unknown: {why}")),
         }
     }
-    Ok(Gathered { facts, tails, warnings })
+    Ok((facts, tails))
 }
 
 fn oversized() -> String {

@@ -9,11 +9,12 @@ use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
 
-use self::facts::{Gathered, gather};
+use self::facts::gather;
 use self::tails::Tail;
 use super::{Cluster, Error, OnProgress, Survey};
 use crate::advise::compression::{Assessment, Experiment, RecordSample, Run, TopicFacts, assess};
 use crate::advise::units::bytes;
+use crate::kafka::MetadataOptions;
 use crate::kafka::sample::{self, Record};
 
 pub struct Trials {
@@ -31,8 +32,10 @@ pub async fn try_codecs(
     experiment: &Experiment,
     on_progress: OnProgress<'_>,
 ) -> Result<Trials, Error> {
-    let mut survey = Survey::with_admin(cluster.admin()?.with_only_topic(topic)).await?;
-    let Gathered { facts, tails, warnings } = gather(&mut survey, topic, max_bytes).await?;
+    let options = MetadataOptions { only_topic: Some(topic.to_owned()), ..Default::default() };
+    let mut survey = Survey::with_admin(cluster.admin(options)?).await?;
+    let mut warnings = Vec::new();
+    let (facts, tails) = gather(&mut survey, topic, max_bytes, &mut warnings).await?;
     on_progress("Sampling records");
     let sample = read(cluster, topic, max_bytes, tails)?;
     on_progress("Trying codecs");

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use futures_util::future::join_all;
 
 use crate::advise::compression::StoredBatch;
-use crate::kafka::{Admin, BrokerClient, Error};
+use crate::kafka::{Admin, Error, Link};
 use crate::model::{Batch, BatchContent, Codec, Fetched, PartitionRef};
 
 /// A partition with an even share should fill the largest batch that is tried by default.
@@ -76,13 +76,13 @@ pub(super) async fn tails(admin: &Admin, logs: &[Log], max_bytes: u64) -> Tails 
         by_leader.entry(log.at.leader).or_default().push((log, share));
     }
     let ask_leader = async |(leader, chosen)| {
-        let mut client = match admin.broker_client(leader, None) {
-            Ok(client) => client,
+        let mut link = match admin.dedicated_link(leader, None) {
+            Ok(link) => link,
             Err(error) => return vec![Err(error)],
         };
         let mut results = Vec::new();
         for (log, share) in chosen {
-            results.push(tail(&mut client, log, share).await);
+            results.push(tail(&mut link, log, share).await);
         }
         results
     };
@@ -99,12 +99,12 @@ pub(super) async fn tails(admin: &Admin, logs: &[Log], max_bytes: u64) -> Tails 
 }
 
 /// About `share` bytes of records, once unpacked.
-async fn tail(client: &mut BrokerClient, log: &Log, share: u64) -> Result<Result<Tail, Unusable>, Error> {
+async fn tail(link: &mut Link, log: &Log, share: u64) -> Result<Result<Tail, Unusable>, Error> {
     let mut back = 1i64;
     let mut why_none = Unusable::OnlyMarkers;
     let (newest, shape) = loop {
         let offset = log.end.saturating_sub(back).max(log.start);
-        let batches = fetch(client, log, offset, FIRST_FETCH_BYTES).await?;
+        let batches = batches_of(link.fetch_batches(&log.at, offset, FIRST_FETCH_BYTES).await?);
         let reached = batches.first().map_or(offset, |first| first.base_offset.min(offset));
         if oversized(&batches).is_some() {
             why_none = Unusable::Oversized;
@@ -124,7 +124,7 @@ async fn tail(client: &mut BrokerClient, log: &Log, share: u64) -> Result<Result
     let records = share as f64 * FILL * f64::from(shape.records) / shape.plain_bytes as f64;
     let from = (newest.last_offset + 1).saturating_sub((records as i64).max(1)).max(log.start);
     let limit = u32::try_from(share).unwrap_or(u32::MAX).saturating_add(newest.stored_bytes);
-    let mut batches = fetch_range(client, log, from, limit).await?;
+    let mut batches = fetch_range(link, log, from, limit).await?;
     let has_records = |batch: &Batch| matches!(batch.content, BatchContent::Records { .. });
     // The first batch starts before `from`, so with it the range would overrun the share.
     if batches.first().is_some_and(|first| first.base_offset < from) && batches[1..].iter().any(has_records) {
@@ -146,14 +146,14 @@ async fn tail(client: &mut BrokerClient, log: &Log, share: u64) -> Result<Result
 
 /// The batches from `offset` on, as far as `max_bytes` reach. One reply ends where its segment does.
 async fn fetch_range(
-    client: &mut BrokerClient,
+    link: &mut Link,
     log: &Log,
     mut offset: i64,
     mut max_bytes: u32,
 ) -> Result<Vec<Batch>, Error> {
     let mut batches = Vec::new();
     for _ in 0..MAX_SEGMENTS {
-        let mut more = fetch(client, log, offset, max_bytes).await?;
+        let mut more = batches_of(link.fetch_batches(&log.at, offset, max_bytes).await?);
         more.retain(|batch| batch.last_offset >= offset && batch.base_offset < log.end);
         // Its records would use up the partition's share, and leave no room for those after it.
         if let Some(oversized) = oversized(&more).filter(|_| batches.is_empty()) {
@@ -177,14 +177,6 @@ fn oversized(reply: &[Batch]) -> Option<&Batch> {
     first.filter(|batch| !matches!(batch.content, BatchContent::Records { shape: Some(_), .. }))
 }
 
-async fn fetch(
-    client: &mut BrokerClient,
-    log: &Log,
-    offset: i64,
-    max_bytes: u32,
-) -> Result<Vec<Batch>, Error> {
-    match client.fetch_batches(&log.at, offset, max_bytes).await? {
-        Fetched::Batches { batches, .. } => Ok(batches),
-        _ => Ok(Vec::new()),
-    }
+fn batches_of(fetched: Fetched) -> Vec<Batch> {
+    if let Fetched::Batches { batches, .. } = fetched { batches } else { Vec::new() }
 }

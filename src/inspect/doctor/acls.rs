@@ -23,11 +23,10 @@ const ACLS: [Right; 5] = [
 ];
 
 pub(super) fn title(acl: Right) -> String {
-    format!(
-        "{} on {}",
-        acl.operation,
-        if acl.resource == "cluster" { "the cluster".into() } else { format!("{}s", acl.resource) }
-    )
+    match acl.resource {
+        "cluster" => format!("{} on the cluster", acl.operation),
+        resource => format!("{} on {resource}s", acl.operation),
+    }
 }
 
 /// Returns the ACLs that are missing.
@@ -53,21 +52,15 @@ pub(super) async fn check(
 }
 
 fn was_denied_in_poll(acl: Right, snapshot: &Snapshot) -> bool {
-    snapshot
-        .collectors
-        .iter()
-        .flat_map(|health| &health.problems)
-        .any(|problem| problem.missing_right == Some(acl))
+    let mut problems = snapshot.collectors.iter().flat_map(|health| &health.problems);
+    problems.any(|problem| problem.missing_right == Some(acl))
 }
 
 fn judge_on_cluster(snapshot: &Snapshot) -> (Verdict, String) {
-    let mut needing = snapshot
-        .collectors
-        .iter()
-        .filter(|health| matches!(health.collector, Collector::LogDirs | Collector::Reassignments));
+    let needs_acl = |collector| matches!(collector, Collector::LogDirs | Collector::Reassignments);
     if was_denied_in_poll(Right::DESCRIBE_CLUSTER, snapshot) {
         (Verdict::Failed, "is refused".into())
-    } else if needing.any(|health| health.is_up()) {
+    } else if snapshot.collectors.iter().any(|health| needs_acl(health.collector) && health.is_up()) {
         (Verdict::Ok, "is granted".into())
     } else {
         (Verdict::Skipped, "no request that needs it was answered".into())
@@ -75,17 +68,11 @@ fn judge_on_cluster(snapshot: &Snapshot) -> (Verdict, String) {
 }
 
 async fn judge_on_names(acl: Right, admin: &mut Admin, snapshot: &Snapshot) -> (Verdict, String) {
+    let groups = snapshot.groups.iter().map(|group| group.name.clone());
+    let topics = snapshot.topics.iter().filter(|topic| !topic.internal).map(|topic| topic.name.clone());
     let mut names: Vec<Name> = match acl {
-        Right::DESCRIBE_GROUP => {
-            snapshot.groups.iter().take(MAX_NAMES).map(|group| group.name.clone()).collect()
-        }
-        _ => snapshot
-            .topics
-            .iter()
-            .filter(|topic| !topic.internal)
-            .take(MAX_NAMES)
-            .map(|topic| topic.name.clone())
-            .collect(),
+        Right::DESCRIBE_GROUP => groups.take(MAX_NAMES).collect(),
+        _ => topics.take(MAX_NAMES).collect(),
     };
     let none_seen = names.is_empty();
     names.push(MADE_UP_NAME.into());
@@ -118,10 +105,8 @@ pub(super) fn suggest_commands(
         return;
     }
     let mut note = String::from("To grant what is missing, run this as an administrator");
-    let mut start = format!(
-        "kafka-acls.sh --bootstrap-server {}",
-        quote(&Vec::from_iter(config.bootstrap_servers.iter().map(ToString::to_string)).join(","))
-    );
+    let servers = Vec::from_iter(config.bootstrap_servers.iter().map(ToString::to_string)).join(",");
+    let mut start = format!("kafka-acls.sh --bootstrap-server {}", quote(&servers));
     if config.security.tls.is_some() || config.security.sasl.is_some() {
         note += ", whose own login is in admin.properties";
         start += " --command-config admin.properties";
@@ -139,8 +124,7 @@ pub(super) fn suggest_commands(
         let operations: String = acls.iter().map(|acl| format!(" --operation {}", acl.operation)).collect();
         let (resource, principal) = (acls[0].resource, quote(&principal));
         let which = if resource == "cluster" { "" } else { " '*'" };
-        report
-            .acl_commands
-            .push(format!("{start} --add --allow-principal {principal}{operations} --{resource}{which}"));
+        let command = format!("{start} --add --allow-principal {principal}{operations} --{resource}{which}");
+        report.acl_commands.push(command);
     }
 }

@@ -3,8 +3,7 @@
 use super::acls::title;
 use super::report::Feature;
 use crate::config::ClusterConfig;
-use crate::kafka::Capability;
-use crate::kafka::Error;
+use crate::kafka::{Capability, Error};
 use crate::model::{DiskUnknown, Right, Snapshot};
 
 const AGES: &str = "exact lag in seconds";

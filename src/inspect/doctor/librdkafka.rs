@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::report::{Report, Verdict};
+use super::report::Verdict;
 use crate::advise::units::plural;
 use crate::config::ClusterConfig;
 use crate::kafka::{Admin, Cause, Connector, Error, Partial, sample};
@@ -10,19 +10,8 @@ use crate::model::{Name, OffsetKind, PartitionRef, Snapshot, TopicOffsets};
 
 const SAMPLE_SIZE: usize = 8;
 
-pub(super) async fn check(
-    admin: &mut Admin,
-    config: &ClusterConfig,
-    connector: Connector,
-    snapshot: &Snapshot,
-    report: &mut Report,
-) {
-    let (verdict, detail) = compare(admin, config, connector, snapshot).await;
-    report.add(verdict, "offsets", "librdkafka", detail);
-}
-
 /// Offsets only grow, so librdkafka's must lie between the poll's, from before, and ours from after.
-async fn compare(
+pub(super) async fn compare(
     admin: &mut Admin,
     config: &ClusterConfig,
     connector: Connector,
@@ -34,11 +23,8 @@ async fn compare(
     }
     let (bootstrap, asked, timeout) =
         (config.bootstrap_servers.clone(), partitions.clone(), config.request_timeout);
-    let theirs = match tokio::task::spawn_blocking(move || {
-        sample::watermarks(&connector, &bootstrap, &asked, timeout)
-    })
-    .await
-    {
+    let read_watermarks = move || sample::watermarks(&connector, &bootstrap, &asked, timeout);
+    let theirs = match tokio::task::spawn_blocking(read_watermarks).await {
         Ok(Ok(theirs)) => theirs,
         // Our own client has connected, so this is a limit of librdkafka, which polling does not use.
         Ok(Err(error @ Error { cause: Cause::Unsupported(_) | Cause::Tls(_), .. })) => {
@@ -50,26 +36,19 @@ async fn compare(
     let starts = read(admin, OffsetKind::Start, &partitions).await;
     let ends = read(admin, OffsetKind::End, &partitions).await;
 
-    for ((at, before), theirs) in partitions.iter().zip(before).zip(theirs) {
-        let (key, place) =
-            ((at.topic.clone(), at.partition), format!("partition {} of {}", at.partition, at.topic));
+    for ((at, before), (from, to)) in partitions.iter().zip(before).zip(theirs) {
+        let key = (at.topic.clone(), at.partition);
+        let place = format!("partition {} of {}", at.partition, at.topic);
         let Some((&start, &end)) = starts.get(&key).zip(ends.get(&key)) else {
             return (Verdict::Warning, format!("{place} could not be read a second time"));
         };
-        if !(before.0..=start).contains(&theirs.0) || !(before.1..=end).contains(&theirs.1) {
-            return (
-                Verdict::Failed,
-                format!(
-                    "it has {place} from {} to {}, and Plimsoll from {start} to {end}",
-                    theirs.0, theirs.1
-                ),
-            );
+        if !(before.0..=start).contains(&from) || !(before.1..=end).contains(&to) {
+            let detail = format!("it has {place} from {from} to {to}, and Plimsoll from {start} to {end}");
+            return (Verdict::Failed, detail);
         }
     }
-    (
-        Verdict::Ok,
-        format!("agrees on the start and the end of {}", plural(partitions.len() as u64, "partition")),
-    )
+    let compared = plural(partitions.len() as u64, "partition");
+    (Verdict::Ok, format!("agrees on the start and the end of {compared}"))
 }
 
 /// Partitions from all over the cluster, with their start and end. Empty ones prove little, so they are a last resort.
@@ -98,9 +77,7 @@ async fn read(admin: &mut Admin, kind: OffsetKind, partitions: &[PartitionRef]) 
     let mut offsets = HashMap::new();
     let on_reply = |reply: Partial<TopicOffsets>, _| {
         for TopicOffsets { topic, partitions } in reply.items {
-            offsets.extend(
-                partitions.into_iter().map(|(partition, offset)| ((topic.clone(), partition), offset)),
-            );
+            offsets.extend(partitions.into_iter().map(|(index, offset)| ((topic.clone(), index), offset)));
         }
     };
     admin.list_offsets(kind, partitions.to_vec(), on_reply).await;

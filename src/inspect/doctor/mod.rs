@@ -10,6 +10,7 @@ mod report;
 pub use self::report::{Check, Feature, Report, Verdict};
 use super::{Cluster, Error, OnProgress};
 use crate::advise::units::plural;
+use crate::kafka::MetadataOptions;
 use crate::model::{Collector, Reason, Snapshot};
 
 /// `principal` is the name to use in suggested ACLs, if it is not to be worked out from the credentials.
@@ -23,7 +24,7 @@ pub async fn examine(
     if !network::check_bootstrap(config, &connector, &mut report).await {
         return Ok(report);
     }
-    let mut admin = cluster.admin()?.with_full_bootstrap_scan();
+    let mut admin = cluster.admin(MetadataOptions { full_bootstrap_scan: true, ..Default::default() })?;
     let Some(metadata) = network::check_metadata(&mut admin, &mut report).await else { return Ok(report) };
     on_progress("Asking each broker");
     let missing_capabilities = network::check_brokers(&mut admin, &metadata, &mut report).await;
@@ -36,7 +37,8 @@ pub async fn examine(
     check_poll(&snapshot, &mut report);
 
     on_progress("Comparing offsets with librdkafka");
-    librdkafka::check(&mut admin, config, connector, &snapshot, &mut report).await;
+    let (verdict, detail) = librdkafka::compare(&mut admin, config, connector, &snapshot).await;
+    report.add(verdict, "offsets", "librdkafka", detail);
     report.features = features::list(&missing_capabilities, &missing, &snapshot, config);
     Ok(report)
 }

@@ -10,8 +10,7 @@ use super::report::{Report, Verdict};
 use crate::advise::units::plural;
 use crate::config::security::Verify;
 use crate::config::{Address, ClusterConfig};
-use crate::kafka::Capability;
-use crate::kafka::{Admin, Cause, Connector, Error};
+use crate::kafka::{Admin, Capability, Cause, Connection, Connector, Error};
 use crate::model::Metadata;
 
 type Step = (Verdict, &'static str, String);
@@ -56,10 +55,10 @@ async fn try_to_connect(address: &Address, config: &ClusterConfig, connector: &C
         (sasl.0, "login", sasl.1),
     ];
 
-    let connected = connector.connect(address, Instant::now() + config.request_timeout).await;
+    let connected = Connection::open(connector, address, Instant::now() + config.request_timeout).await;
     let outcome = match connected {
         Ok(mut connection) => {
-            let pinged = timeout(config.request_timeout, connection.ping()).await;
+            let pinged = timeout(config.request_timeout, connection.identify()).await;
             pinged.unwrap_or_else(|_| Err(Cause::Timeout("the first request got no answer".into()).into()))
         }
         Err(error) => Err(error),

@@ -3,23 +3,18 @@
 //!
 //! Whatever cannot be read becomes a [`Doubt`], and a change with any doubt is not called safe.
 
-mod unread;
+mod logs;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::time::{Duration, Instant, SystemTime};
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
 
+use self::logs::TopicLogs;
 use super::readers::GroupScan;
 use super::survey::TopicDirs;
 use super::{Cluster, Error, Survey};
-use crate::advise::plan::cut::{Change, Cut, Doubt, Evidence, Log, Reader, Remedy, Tightening};
+use crate::advise::plan::cut::{Change, Cut, Doubt, Evidence, Remedy};
 use crate::kafka::{Admin, BrokerDisagreement, NotReady};
-use crate::model::{Found, Name, OffsetKind, ReadSettings, Right, Timestamp, TopicConfig, TopicMetadata};
-
-/// How many times `measure_time_left` halves its interval: from 18 hours down to half a minute.
-const HALVINGS: u32 = 12;
-
-/// Kafka's default `max.message.bytes`. Batches written before a topic's limit was lowered can be this large.
-const DEFAULT_MAX_BATCH_BYTES: u64 = 1_048_588;
+use crate::model::{Name, Right};
 
 /// Judges changes to some topics, over one set of connections and with one scan of the groups. It only reads, and
 /// every group counts, whether or not the config's filters admit it.
@@ -78,9 +73,9 @@ impl<'a> RetentionCheck<'a> {
         let readers = groups.scan.readers(&topic.name);
         let dirs = survey.dirs(&topic).await;
         let unlisted = hidden_groups(&dirs).or_else(|| groups.doubt.clone());
-        let mut logs = survey.logs(&topic, &dirs).await;
-        let reads = &self.cluster.config.model.reads;
-        measure_logs(survey, &topic, &config, &limits, reads, &readers, &mut logs).await;
+        let logs = survey.logs(&topic, &dirs).await;
+        let logs = TopicLogs { survey, topic: &topic, readers: &readers, logs };
+        let logs = logs.measure(&config, &limits, &self.cluster.config.model.reads).await;
         let evidence = Evidence {
             logs,
             segment_bytes: config.segment_bytes,
@@ -128,76 +123,6 @@ async fn scan_groups(Survey { admin, metadata }: &mut Survey, topics: &BTreeSet<
     Groups { scan, doubt, finished: Instant::now() }
 }
 
-/// Adds to `logs` the timestamps and sizes that are needed to compare the readers' positions with the new limits.
-async fn measure_logs(
-    survey: &mut Survey,
-    topic: &TopicMetadata,
-    config: &TopicConfig,
-    limits: &Tightening,
-    reads: &ReadSettings,
-    readers: &[Reader],
-    logs: &mut BTreeMap<i32, Option<Log>>,
-) {
-    let tiered = config.tiered.is_some();
-    let may_search = !tiered || reads.remote;
-    let may_fetch = may_search && reads.bytes_per_second > 0;
-    let now = Timestamp::from(SystemTime::now());
-    let young_since = limits.young_age().filter(|_| may_search).map(|age| now - age);
-    let mut found = BTreeMap::new();
-    if let Some(young_since) = young_since {
-        found = survey.search(topic, young_since).await;
-        if tiered {
-            note_local_starts(survey, topic, logs).await;
-        }
-    }
-    for (partition, log) in &mut *logs {
-        let Some(log) = log else { continue };
-        log.size_bytes = log.size_bytes.filter(|_| !tiered);
-        log.max_batch_bytes = config.max_batch_bytes.map(|bytes| bytes.max(DEFAULT_MAX_BATCH_BYTES));
-        log.first_young = match found.get(partition) {
-            Some(Found::Record { offset, .. }) => Some(*offset),
-            Some(Found::Nothing) => Some(log.end),
-            Some(Found::Failed) | None => None,
-        };
-        log.barrier = if !may_search {
-            Some(Remedy::AllowRemoteReads)
-        } else if young_since.is_some() && log.first_young.is_none() {
-            Some(Remedy::Retry)
-        } else {
-            (!may_fetch).then_some(Remedy::AllowReads)
-        };
-    }
-    if may_fetch {
-        unread::find_markers(survey, topic, logs, readers, reads.burst_bytes).await;
-        if let Some(limit) = limits.size_limit() {
-            unread::measure_sizes(survey, topic, logs, readers, limit, reads.burst_bytes).await;
-        }
-        if let Some(young_since) = young_since {
-            unread::read_timestamps(survey, topic, logs, readers, limits, young_since, reads.burst_bytes)
-                .await;
-        }
-    }
-    if let Some((limit, close)) = limits.retention.zip(limits.close_call()).filter(|_| may_search) {
-        note_times_left(logs, found, now - limit);
-        measure_time_left(survey, topic, logs, readers, now - limit, close).await;
-    }
-}
-
-/// A log whose local start cannot be read becomes `None`, like one whose other offsets cannot.
-async fn note_local_starts(
-    survey: &mut Survey,
-    topic: &TopicMetadata,
-    logs: &mut BTreeMap<i32, Option<Log>>,
-) {
-    let (starts, _) = survey.offsets(topic, OffsetKind::LocalStart).await;
-    for (partition, log) in logs {
-        *log = log
-            .take()
-            .zip(starts.get(partition))
-            .map(|(log, start)| Log { local_start: Some(*start), ..log });
-    }
-}
-
 /// Without Describe on the cluster, ListGroups leaves groups out and gives no error. DescribeLogDirs needs the same
 /// ACL and does give one, so only a reply to it shows that the list is complete.
 fn hidden_groups(dirs: &TopicDirs) -> Option<Doubt> {
@@ -210,35 +135,4 @@ fn hidden_groups(dirs: &TopicDirs) -> Option<Doubt> {
         why: format!("{HIDDEN}, and no broker answered DescribeLogDirs, which would show that right"),
         remedy: Remedy::RetryDescribeLogDirs,
     })
-}
-
-/// Finds how long the groups that are near the new limit have left, to within a factor of two, by searching for times
-/// ever closer to `cutoff`. It needs no Read ACL.
-async fn measure_time_left(
-    survey: &mut Survey,
-    topic: &TopicMetadata,
-    logs: &mut BTreeMap<i32, Option<Log>>,
-    readers: &[Reader],
-    cutoff: Timestamp,
-    close: Duration,
-) {
-    for ahead in (0..HALVINGS).map(|halvings| close / (1 << halvings)) {
-        let mut known = logs.iter().filter_map(|(partition, log)| Some((*partition, log.as_ref()?)));
-        let may_have_less = known.any(|(partition, log)| {
-            let positions = unread::positions(log, partition, readers);
-            positions.into_iter().filter_map(|position| log.time_left_at(position)).any(|left| left < ahead)
-        });
-        if !may_have_less {
-            return;
-        }
-        note_times_left(logs, survey.search(topic, cutoff + ahead).await, cutoff);
-    }
-}
-
-fn note_times_left(logs: &mut BTreeMap<i32, Option<Log>>, found: BTreeMap<i32, Found>, cutoff: Timestamp) {
-    for (partition, found) in found {
-        if let (Some(Some(log)), Found::Record { offset, timestamp }) = (logs.get_mut(&partition), found) {
-            log.time_left.insert(offset, timestamp.since(cutoff));
-        }
-    }
 }

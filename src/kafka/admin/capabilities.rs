@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use kacrab_protocol::generated::ApiKey;
 
 use super::client::Admin;
-use crate::kafka::link::Link;
-use crate::kafka::{Error, api};
+use crate::kafka::{Error, Link, api};
 use crate::model::{
     BrokerId, Fetch, FetchRequest, GroupKind, Isolation, Name, OffsetKind, PartitionRef, Right,
 };
@@ -44,7 +43,17 @@ impl Admin {
     pub async fn missing_capabilities(
         &mut self,
     ) -> BTreeMap<BrokerId, Result<Vec<(Capability, Error)>, Error>> {
-        self.ask_all(missing_capabilities).await
+        let ask = async |link: &mut Link| {
+            api::live_brokers(link).await?;
+            let mut missing = Vec::new();
+            for (capability, api, oldest) in REQUIRED_VERSIONS {
+                if let Err(error) = link.version(api, oldest..=i16::MAX).await {
+                    missing.push((capability, error));
+                }
+            }
+            Ok(missing)
+        };
+        self.ask_all(ask).await
     }
 
     /// The groups or topics among `names` on which `acl` is denied.
@@ -52,41 +61,29 @@ impl Admin {
     /// A broker checks ACLs before it checks that a resource exists, or that it is the leader or coordinator. So any
     /// broker can be asked, and a made-up name shows whether an ACL covers every name.
     pub async fn denied_names(&mut self, acl: Right, names: &[Name]) -> Result<Vec<Name>, Error> {
-        self.ask_any(async |link| denied_names(link, acl, names).await).await
+        let link = self.any_link()?;
+        let first_partition = |topic: &Name| PartitionRef {
+            topic: topic.clone(),
+            topic_id: None,
+            partition: 0,
+            leader: 0,
+            leader_epoch: None,
+        };
+        let partitions = Vec::from_iter(names.iter().map(first_partition));
+        let refusals = match acl {
+            Right::DESCRIBE_GROUP => api::describe_groups(link, GroupKind::Classic, names).await?.refusals,
+            Right::DESCRIBE_TOPIC_CONFIGS => api::topic_configs(link, names).await?.refusals,
+            Right::READ_TOPIC => {
+                let past_the_end =
+                    |partition| Fetch { partition, offset: i64::MAX, max_bytes: 1, wanted: Vec::new() };
+                let partitions = partitions.into_iter().map(past_the_end).collect();
+                let request =
+                    FetchRequest { broker: 0, isolation: Isolation::Uncommitted, max_bytes: 1, partitions };
+                api::fetch(link, &request).await?.refusals
+            }
+            _ => api::list_offsets(link, OffsetKind::End, &partitions).await?.refusals,
+        };
+        let denied = refusals.into_iter().filter(|refusal| refusal.error.missing_acl().is_some());
+        Ok(denied.map(|refusal| refusal.name).collect())
     }
-}
-
-async fn missing_capabilities(link: &mut Link) -> Result<Vec<(Capability, Error)>, Error> {
-    api::live_brokers(link).await?;
-    let mut missing = Vec::new();
-    for (capability, api, oldest) in REQUIRED_VERSIONS {
-        missing.extend(link.version(api, oldest..=i16::MAX).await.err().map(|error| (capability, error)));
-    }
-    Ok(missing)
-}
-
-async fn denied_names(link: &mut Link, acl: Right, names: &[Name]) -> Result<Vec<Name>, Error> {
-    let first_partition = |topic: &Name| PartitionRef {
-        topic: topic.clone(),
-        topic_id: None,
-        partition: 0,
-        leader: 0,
-        leader_epoch: None,
-    };
-    let partitions = Vec::from_iter(names.iter().map(first_partition));
-    let refusals = match acl {
-        Right::DESCRIBE_GROUP => api::describe_groups(link, GroupKind::Classic, names).await?.refusals,
-        Right::DESCRIBE_TOPIC_CONFIGS => api::topic_configs(link, names).await?.refusals,
-        Right::READ_TOPIC => {
-            let past_the_end =
-                |partition| Fetch { partition, offset: i64::MAX, max_bytes: 1, wanted: Vec::new() };
-            let partitions = partitions.into_iter().map(past_the_end).collect();
-            let request =
-                FetchRequest { broker: 0, isolation: Isolation::Uncommitted, max_bytes: 1, partitions };
-            api::fetch(link, &request).await?.refusals
-        }
-        _ => api::list_offsets(link, OffsetKind::End, &partitions).await?.refusals,
-    };
-    let denied = refusals.into_iter().filter(|refusal| refusal.error.missing_acl().is_some());
-    Ok(denied.map(|refusal| refusal.name).collect())
 }

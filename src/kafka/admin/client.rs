@@ -6,11 +6,9 @@ use std::collections::{BTreeMap, HashMap};
 use futures_util::future::join_all;
 use tokio::task::JoinSet;
 
-use super::broker_client::BrokerClient;
 use crate::config::Address;
 use crate::kafka::binding::BootstrapIds;
-use crate::kafka::link::Link;
-use crate::kafka::{Cause, Connector, Error, Timeouts};
+use crate::kafka::{Cause, Connector, Error, Link, Timeouts};
 use crate::model::{BrokerId, Name};
 
 /// Where Kafka keeps commits. The leader of each of its partitions coordinates the groups that hash to it.
@@ -24,23 +22,32 @@ pub(super) const OFFSETS_TOPIC: &str = "__consumer_offsets";
 pub struct Admin {
     pub(super) connector: Connector,
     pub(super) timeouts: Timeouts,
+    pub(super) options: MetadataOptions,
     pub(super) bootstrap: Vec<Link>,
     pub(super) brokers: BTreeMap<BrokerId, Broker>,
     /// Metadata comes from one broker for as long as that works, because another may have an older view.
     pub(super) metadata_broker: Option<BrokerId>,
     /// The broker that was last asked whether `metadata_broker` is live.
     pub(super) cross_check_broker: Option<BrokerId>,
-    /// If set, no other broker is asked for Metadata, except through the bootstrap addresses.
-    pub(super) pinned_broker: Option<BrokerId>,
     pub(super) controller: Option<BrokerId>,
     /// For changes to topics. It is kept until the metadata is read again.
     pub(super) controller_link: Option<Link>,
-    /// If set, Metadata is asked about no other topic.
-    pub(super) only_topic: Option<String>,
-    pub(super) full_bootstrap_scan: bool,
-    pub(super) follows_rebuilds: bool,
     pub(super) recheck: BootstrapRecheck,
     pub(super) coordinators: CoordinatorCache,
+}
+
+/// How the client finds the cluster and reads its metadata.
+#[derive(Default)]
+pub struct MetadataOptions {
+    /// Ask only this broker and the bootstrap addresses for metadata, as a sidecar does.
+    pub pinned_broker: Option<BrokerId>,
+    /// Leave all other topics out of the metadata, which is much smaller then.
+    pub only_topic: Option<String>,
+    /// Wait for every bootstrap address, however slow, before concluding that they all lead to one cluster.
+    pub full_bootstrap_scan: bool,
+    /// Bind to a new cluster if that replaces the bound one at the bootstrap addresses. Use it only for monitoring:
+    /// a change that was checked on the old cluster need not be safe on the new one.
+    pub follows_rebuilds: bool,
 }
 
 pub(super) struct Broker {
@@ -51,7 +58,7 @@ pub(super) struct Broker {
 /// Which of a broker's two connections to use. A broker serves the requests on a connection one at a time, and
 /// stops reading from it while a quota is exceeded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Lane {
+pub(super) enum LinkKind {
     /// Groups and offsets, which brokers answer from memory.
     Lag,
     /// Records, which may come from a cold disk and count against a byte quota.
@@ -80,7 +87,12 @@ pub(super) struct CoordinatorCache {
 
 impl Admin {
     /// Connects to nothing yet.
-    pub fn new(connector: Connector, bootstrap: &[Address], timeouts: Timeouts) -> Self {
+    pub fn new(
+        connector: Connector,
+        bootstrap: &[Address],
+        timeouts: Timeouts,
+        options: MetadataOptions,
+    ) -> Self {
         let link = |address: &Address| Link::new(connector.clone(), address.clone(), false, timeouts);
         let bootstrap = bootstrap.iter().map(link).collect();
         Self {
@@ -88,38 +100,14 @@ impl Admin {
             timeouts,
             bootstrap,
             brokers: BTreeMap::new(),
-            metadata_broker: None,
+            metadata_broker: options.pinned_broker,
+            options,
             cross_check_broker: None,
-            pinned_broker: None,
             controller: None,
             controller_link: None,
-            only_topic: None,
-            full_bootstrap_scan: false,
-            follows_rebuilds: false,
             recheck: BootstrapRecheck::default(),
             coordinators: CoordinatorCache::default(),
         }
-    }
-
-    /// Asks only this broker and the bootstrap addresses for metadata, as a sidecar does.
-    pub fn with_metadata_from(self, broker: Option<BrokerId>) -> Self {
-        Self { pinned_broker: broker, metadata_broker: broker, ..self }
-    }
-
-    /// Leaves all other topics out of the metadata, which is much smaller then.
-    pub fn with_only_topic(self, topic: &str) -> Self {
-        Self { only_topic: Some(topic.to_owned()), ..self }
-    }
-
-    /// Waits for every bootstrap address, however slow, before concluding that they all lead to one cluster.
-    pub fn with_full_bootstrap_scan(self) -> Self {
-        Self { full_bootstrap_scan: true, ..self }
-    }
-
-    /// Binds to a new cluster if that replaces the bound one at the bootstrap addresses. Use it only for monitoring:
-    /// a change that was checked on the old cluster need not be safe on the new one.
-    pub fn following_rebuilds(self) -> Self {
-        Self { follows_rebuilds: true, ..self }
     }
 
     pub fn brokers(&self) -> impl Iterator<Item = BrokerId> {
@@ -146,28 +134,39 @@ impl Admin {
         metadata_broker.or_else(|| self.answering().next()).or_else(|| self.brokers().next())
     }
 
-    /// A client for one broker, with a connection of its own. That of `reuse` is kept if it has the right address.
-    pub fn broker_client(&self, id: BrokerId, reuse: Option<BrokerClient>) -> Result<BrokerClient, Error> {
-        let mut link = self.side_link(id, reuse.map(|client| client.link))?;
-        link.begin_poll();
-        Ok(BrokerClient { id, link })
-    }
-
-    /// A link that is not shared with the poll's requests: `reuse`, unless that leads to another address.
-    pub(super) fn side_link(&self, id: BrokerId, reuse: Option<Link>) -> Result<Link, Error> {
+    /// A link that is not shared with the poll's requests, so that a slow reply holds up nothing else. It is `reuse`,
+    /// unless that leads to another address.
+    pub fn dedicated_link(&self, id: BrokerId, reuse: Option<Link>) -> Result<Link, Error> {
         let address = self.brokers.get(&id).ok_or_else(|| not_live(id))?.lag.address();
-        Ok(reuse.filter(|link| link.address() == address).unwrap_or_else(|| self.link(address)))
+        let mut link =
+            reuse.filter(|link| link.address() == address).unwrap_or_else(|| self.new_link(address));
+        link.begin_poll();
+        Ok(link)
     }
 
-    pub(super) fn link(&self, address: &Address) -> Link {
+    pub(super) fn new_link(&self, address: &Address) -> Link {
         Link::new(self.connector.clone(), address.clone(), true, self.timeouts)
+    }
+
+    /// The poll's link to a broker, with a new deadline. Fails if the broker is skipped in this poll.
+    pub fn link(&mut self, id: BrokerId) -> Result<&mut Link, Error> {
+        let link = &mut self.brokers.get_mut(&id).ok_or_else(|| not_live(id))?.lag;
+        if let Some(error) = link.skipped_this_poll() {
+            return Err(error.clone());
+        }
+        link.begin_step();
+        Ok(link)
+    }
+
+    pub(super) fn any_link(&mut self) -> Result<&mut Link, Error> {
+        self.link(self.any_broker().ok_or_else(no_broker)?)
     }
 
     /// One step of a poll. The brokers are asked concurrently, each for its jobs in order and within its own
     /// deadline. Every job is passed to `on_result` exactly once, as soon as it ends.
-    pub(super) async fn scatter<J, T>(
+    pub(super) async fn ask_each<J, T>(
         &mut self,
-        lane: Lane,
+        kind: LinkKind,
         jobs: impl IntoIterator<Item = (BrokerId, J)>,
         ask: impl AsyncFn(&mut Link, &J) -> Result<T, Error>,
         mut on_result: impl FnMut(BrokerId, J, Result<T, Error>),
@@ -184,9 +183,9 @@ impl Admin {
         let (ask, on_result) = (&ask, &RefCell::new(on_result));
         let workers = self.brokers.iter_mut().filter_map(|(&id, broker)| {
             let queue = queues.remove(&id)?;
-            let link = match lane {
-                Lane::Lag => &mut broker.lag,
-                Lane::Reads => &mut broker.reads,
+            let link = match kind {
+                LinkKind::Lag => &mut broker.lag,
+                LinkKind::Reads => &mut broker.reads,
             };
             Some(async move {
                 link.begin_step();
@@ -207,26 +206,8 @@ impl Admin {
         let jobs = Vec::from_iter(self.brokers().map(|broker| (broker, ())));
         let mut results = BTreeMap::new();
         let on_result = |broker, (), result| drop(results.insert(broker, result));
-        self.scatter(Lane::Lag, jobs, async |link, ()| ask(link).await, on_result).await;
+        self.ask_each(LinkKind::Lag, jobs, async |link, ()| ask(link).await, on_result).await;
         results
-    }
-
-    pub(super) async fn ask_one<T>(
-        &mut self,
-        broker: BrokerId,
-        ask: impl AsyncFn(&mut Link) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        let mut only = None;
-        let on_result = |_, (), result| only = Some(result);
-        self.scatter(Lane::Lag, [(broker, ())], async |link, ()| ask(link).await, on_result).await;
-        only.expect("every job has a result")
-    }
-
-    pub(super) async fn ask_any<T>(
-        &mut self,
-        ask: impl AsyncFn(&mut Link) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        self.ask_one(self.any_broker().ok_or_else(no_broker)?, ask).await
     }
 }
 

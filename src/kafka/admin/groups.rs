@@ -2,10 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::client::{Admin, Lane, batched};
-use super::coordinators::{GROUPS_PER_REQUEST, GroupBatch};
-use crate::kafka::link::Link;
-use crate::kafka::{Error, FailedRequest, Partial, api};
+use super::client::{Admin, LinkKind, batched};
+use super::coordinators::GROUPS_PER_REQUEST;
+use crate::kafka::{Error, FailedRequest, Link, Partial, api};
 use crate::model::{BrokerId, GroupCommits, GroupDescription, GroupKind, GroupRef, Listing, Name};
 
 impl Admin {
@@ -31,14 +30,9 @@ impl Admin {
     pub async fn describe_groups(
         &mut self,
         groups: Vec<GroupRef>,
-        mut on_reply: impl FnMut(Option<BrokerId>, Partial<GroupDescription>),
+        on_reply: impl FnMut(Option<BrokerId>, Partial<GroupDescription>),
     ) {
-        let routes = self.route(groups).await;
-        on_reply(None, routes.errors);
-        let on_result = |broker, (_, groups), result| {
-            on_reply(Some(broker), Partial::from_result(broker, groups, result))
-        };
-        self.scatter(Lane::Lag, routes.batches, describe, on_result).await;
+        self.ask_coordinators(groups, describe, on_reply).await;
     }
 
     /// Reads every commit of each group, or a share group's start offsets. Passes each reply to `on_reply`, with the
@@ -48,40 +42,30 @@ impl Admin {
         groups: Vec<GroupRef>,
         mut on_reply: impl FnMut(Option<BrokerId>, Partial<GroupCommits>),
     ) {
-        let routes = self.route(groups).await;
-        on_reply(None, routes.errors);
-        let ask = async |link: &mut Link, (kind, groups): &GroupBatch| match kind {
+        let ask = async |link: &mut Link, kind: GroupKind, groups: &[Name]| match kind {
             GroupKind::Share => api::share_offsets(link, groups).await,
             _ => api::commits(link, groups).await,
         };
-        let on_result = |broker, (_, groups), result| {
-            on_reply(Some(broker), Partial::from_result(broker, groups, result))
-        };
-        self.scatter(Lane::Lag, routes.batches, ask, on_result).await;
-        self.read_commits_from_all_brokers(&routes.without_coordinator, on_reply).await;
-    }
+        let groups = self.ask_coordinators(groups, ask, &mut on_reply).await;
 
-    /// For when coordinators may not be looked up. A group that no broker coordinates has no commits.
-    async fn read_commits_from_all_brokers(
-        &mut self,
-        groups: &[Name],
-        mut on_reply: impl FnMut(Option<BrokerId>, Partial<GroupCommits>),
-    ) {
+        // The coordinators of these groups may not be looked up, so every broker is asked. If all of them deny being
+        // the coordinator of a group, it has no commits.
         let brokers = Vec::from_iter(self.brokers());
         let jobs = brokers.iter().flat_map(|broker| groups.iter().map(|group| (*broker, group.clone())));
         let mut found = HashMap::new();
         let mut not_coordinator_replies = HashMap::<Name, usize>::new();
         let on_result = |broker, groups, result| {
             let mut reply = Partial::<GroupCommits>::from_result(broker, groups, result);
-            found
-                .extend(reply.items.drain(..).map(|commits| (commits.group, (Some(broker), commits.topics))));
+            for GroupCommits { group, topics } in reply.items.drain(..) {
+                found.insert(group, (Some(broker), topics));
+            }
             for refusal in reply.refusals.extract_if(.., |refusal| refusal.error.is_misdirected()) {
                 *not_coordinator_replies.entry(refusal.name).or_default() += 1;
             }
             on_reply(Some(broker), reply);
         };
         let ask = async |link: &mut Link, groups: &Vec<Name>| api::commits(link, groups).await;
-        self.scatter(Lane::Lag, batched(jobs, GROUPS_PER_REQUEST), ask, on_result).await;
+        self.ask_each(LinkKind::Lag, batched(jobs, GROUPS_PER_REQUEST), ask, on_result).await;
 
         let uncoordinated = not_coordinator_replies.into_iter().filter(|(_, count)| *count == brokers.len());
         found.extend(uncoordinated.map(|(group, _)| (group, (None, Vec::new()))));
@@ -93,8 +77,12 @@ impl Admin {
 
 /// Describes groups as the kind that they are thought to be. Classic and consumer groups turn into each other, and
 /// an older ListGroups does not tell them apart, so one that is not found is tried as the other kind.
-async fn describe(link: &mut Link, (kind, groups): &GroupBatch) -> Result<Partial<GroupDescription>, Error> {
-    let mut reply = api::describe_groups(link, *kind, groups).await?;
+async fn describe(
+    link: &mut Link,
+    kind: GroupKind,
+    groups: &[Name],
+) -> Result<Partial<GroupDescription>, Error> {
+    let mut reply = api::describe_groups(link, kind, groups).await?;
     let other_kind = match kind {
         GroupKind::Classic => GroupKind::Consumer,
         GroupKind::Consumer => GroupKind::Classic,

@@ -1,13 +1,13 @@
 //! Asks partitions' leaders for offsets and batches, and brokers for the sizes of their replicas.
 
-use std::time::{Duration, Instant};
+use std::collections::BTreeMap;
+use std::time::Instant;
 
-use super::client::{Admin, Lane, batched};
-use crate::kafka::link::Link;
-use crate::kafka::{Cause, Error, Partial, api};
+use super::client::{Admin, LinkKind, batched};
+use crate::kafka::{Cause, Error, FailedRequest, Link, Partial, api};
 use crate::model::{
-    BrokerId, FetchRequest, Fetched, Found, LogDirReading, OffsetKind, PartitionRef, Search, SearchRequest,
-    Timestamp, TopicOffsets, TopicPartitions,
+    BrokerId, FetchRequest, Found, LogDirReading, OffsetKind, PartitionRef, ReadPlan, ReadResult, Search,
+    SearchRequest, SizesWanted, Timestamp, TopicOffsets, TopicPartitions,
 };
 
 const MIN_PARTITIONS_PER_REQUEST: usize = 1000;
@@ -16,23 +16,9 @@ const MAX_PARTITIONS_PER_REQUEST: usize = 10_000;
 /// Over all brokers, which are asked concurrently. Each partition takes some 300 bytes until its reply is read.
 const PARTITIONS_IN_FLIGHT: usize = 60_000;
 
-/// One request of [`Admin::read_records`] and its result, which has an item for each partition, in order.
-pub enum ReadReply {
-    Search { request: SearchRequest, result: Result<Partial<Found>, Error> },
-    Fetch { request: FetchRequest, result: Result<Partial<Fetched>, Error>, took: Duration },
-}
-
 enum Read {
     Search(SearchRequest),
     Fetch(FetchRequest),
-}
-
-/// The part that does not match the kind of [`Read`] stays empty.
-#[derive(Default)]
-struct ReadResults {
-    found: Partial<Found>,
-    fetched: Partial<Fetched>,
-    took: Duration,
 }
 
 impl Admin {
@@ -55,7 +41,7 @@ impl Admin {
             Ok((reply, sent)) => on_reply(reply, sent),
             Err(error) => on_reply(Partial::from_result(broker, Vec::new(), Err(error)), Instant::now()),
         };
-        self.scatter(Lane::Lag, jobs, ask, on_result).await;
+        self.ask_each(LinkKind::Lag, jobs, ask, on_result).await;
     }
 
     /// Where each partition's given leader epoch ends. Those for which the leader has no answer are left out.
@@ -64,97 +50,85 @@ impl Admin {
         epochs: Vec<(PartitionRef, i32)>,
         mut on_reply: impl FnMut(Result<Vec<TopicOffsets>, Error>),
     ) {
-        let jobs =
-            batched(epochs.into_iter().map(|epoch| (epoch.0.leader, epoch)), MAX_PARTITIONS_PER_REQUEST);
-        let ask =
-            async |link: &mut Link, epochs: &Vec<(PartitionRef, i32)>| api::epoch_ends(link, epochs).await;
-        self.scatter(Lane::Lag, jobs, ask, |_, _, result| on_reply(result)).await;
+        let by_leader = epochs.into_iter().map(|epoch| (epoch.0.leader, epoch));
+        let jobs = batched(by_leader, MAX_PARTITIONS_PER_REQUEST);
+        let ask = async |link: &mut Link, epochs: &Vec<_>| api::epoch_ends(link, epochs).await;
+        self.ask_each(LinkKind::Lag, jobs, ask, |_, _, result| on_reply(result)).await;
     }
 
-    /// Each partition's first record with a timestamp of `time` or later. Those whose request fails are left out.
-    pub async fn offsets_for_time(
+    /// For partitions of one topic, the first record with a timestamp of `time` or later. Those whose request fails are
+    /// left out.
+    pub async fn search(
         &mut self,
-        partitions: Vec<PartitionRef>,
+        partitions: impl Iterator<Item = PartitionRef>,
         time: Timestamp,
-    ) -> Vec<(PartitionRef, Found)> {
-        let searches = partitions.into_iter().map(|partition| (partition.leader, Search { partition, time }));
-        let mut found = Vec::new();
+    ) -> BTreeMap<i32, Found> {
+        let searches = partitions.map(|partition| (partition.leader, Search { partition, time }));
+        let mut found = BTreeMap::new();
         let ask = async |link: &mut Link, searches: &Vec<Search>| api::search(link, searches).await;
         let on_result = |_, searches: Vec<Search>, result: Result<Partial<Found>, Error>| {
-            let partitions = searches.into_iter().map(|search| search.partition);
+            let partitions = searches.iter().map(|search| search.partition.partition);
             found.extend(partitions.zip(result.unwrap_or_default().items));
         };
-        self.scatter(Lane::Lag, batched(searches, MAX_PARTITIONS_PER_REQUEST), ask, on_result).await;
+        self.ask_each(LinkKind::Lag, batched(searches, MAX_PARTITIONS_PER_REQUEST), ask, on_result).await;
         found
     }
 
-    /// Sends the requests as they are, over the connections for records, and passes each to `on_reply` with its result.
-    pub async fn read_records(
-        &mut self,
-        searches: Vec<SearchRequest>,
-        fetches: Vec<FetchRequest>,
-        mut on_reply: impl FnMut(ReadReply),
-    ) {
+    /// Sends the plan's requests as they are, over the links for records. Calls `on_reply` once for each request, with
+    /// its result as the only item.
+    pub async fn read_records(&mut self, plan: ReadPlan, mut on_reply: impl FnMut(Partial<ReadResult>)) {
         // Searches go first, because a fetch can use up a quota, and the broker then mutes the connection.
-        let searches = searches.into_iter().map(|request| (request.broker, Read::Search(request)));
-        let fetches = fetches.into_iter().map(|request| (request.broker, Read::Fetch(request)));
-        let ask = async |link: &mut Link, read: &Read| {
-            let (sent, mut results) = (Instant::now(), ReadResults::default());
-            match read {
-                Read::Search(request) => results.found = api::search(link, &request.partitions).await?,
-                Read::Fetch(request) => results.fetched = fetch(link, request).await?,
-            }
-            Ok(ReadResults { took: sent.elapsed(), ..results })
+        let searches = plan.searches.into_iter().map(|request| (request.broker, Read::Search(request)));
+        let fetches = plan.fetches.into_iter().map(|request| (request.broker, Read::Fetch(request)));
+        let on_result = |broker, read: Read, result: Result<_, Error>| {
+            on_reply(result.unwrap_or_else(|error| read.failed(broker, error)))
         };
-        let on_result = |_, read, result: Result<ReadResults, Error>| {
-            let took = result.as_ref().map_or(Duration::ZERO, |results| results.took);
-            on_reply(match read {
-                Read::Search(request) => {
-                    ReadReply::Search { request, result: result.map(|results| results.found) }
-                }
-                Read::Fetch(request) => {
-                    ReadReply::Fetch { request, result: result.map(|results| results.fetched), took }
-                }
-            })
-        };
-        self.scatter(Lane::Reads, searches.chain(fetches), ask, on_result).await;
-    }
-
-    /// The batches of one partition from `offset` on, uncommitted ones included. The first comes whole, however small
-    /// `max_bytes` is.
-    pub async fn fetch_batches(
-        &mut self,
-        partition: &PartitionRef,
-        offset: i64,
-        max_bytes: u32,
-    ) -> Result<Fetched, Error> {
-        let ask = async |link: &mut Link| api::fetch_one(link, partition, offset, max_bytes).await;
-        self.ask_one(partition.leader, ask).await
+        let ask = async |link: &mut Link, read: &Read| read.send(link).await;
+        self.ask_each(LinkKind::Reads, searches.chain(fetches), ask, on_result).await;
     }
 
     /// The log directories of these brokers, each with the sizes of the given replicas only.
     pub async fn log_dirs_of(
         &mut self,
-        replicas: impl IntoIterator<Item = (BrokerId, TopicPartitions)>,
-    ) -> Partial<(BrokerId, Vec<LogDirReading>)> {
-        let mut all = Partial::default();
-        let ask = async |link: &mut Link, replicas: &TopicPartitions| {
-            api::log_dirs_of(link, vec![replicas.clone()]).await
-        };
-        let on_result = |broker, _, result: Result<_, Error>| {
-            let result = result.map(|dirs| Partial::new(vec![(broker, dirs)]));
-            all.append(Partial::from_result(broker, Vec::new(), result));
-        };
-        self.scatter(Lane::Reads, replicas, ask, on_result).await;
-        all
+        replicas: impl Iterator<Item = (BrokerId, TopicPartitions)>,
+    ) -> Vec<(BrokerId, Result<Vec<LogDirReading>, Error>)> {
+        let jobs = replicas.map(|(broker, replicas)| (broker, SizesWanted::Only(vec![replicas])));
+        let mut results = Vec::new();
+        let ask = async |link: &mut Link, sizes: &SizesWanted| link.log_dirs(sizes).await;
+        self.ask_each(LinkKind::Reads, jobs, ask, |broker, _, dirs| results.push((broker, dirs))).await;
+        results
     }
 }
 
-async fn fetch(link: &mut Link, request: &FetchRequest) -> Result<Partial<Fetched>, Error> {
-    let result = api::fetch(link, request).await;
-    // A connection that is too slow for records can still carry searches, so it is not skipped for this poll.
-    if matches!(result, Err(Error { cause: Cause::Timeout(_), .. })) {
-        link.begin_poll();
+impl Read {
+    async fn send(&self, link: &mut Link) -> Result<Partial<ReadResult>, Error> {
+        let (result, refusals) = match self {
+            Self::Search(request) => {
+                let Partial { items: results, refusals, .. } = api::search(link, &request.partitions).await?;
+                (ReadResult::Searched { request: request.clone(), results }, refusals)
+            }
+            Self::Fetch(request) => {
+                let sent = Instant::now();
+                let reply = api::fetch(link, request).await;
+                // A link that is too slow for records can still carry searches, so it is not skipped for this poll.
+                if matches!(reply, Err(Error { cause: Cause::Timeout(_), .. })) {
+                    link.begin_poll();
+                }
+                let Partial { items: results, refusals, .. } = reply?;
+                (ReadResult::Fetched { request: request.clone(), results, took: sent.elapsed() }, refusals)
+            }
+        };
+        Ok(Partial { refusals, ..Partial::new(vec![result]) })
     }
-    result
+
+    fn failed(self, broker: BrokerId, error: Error) -> Partial<ReadResult> {
+        let reply_lost =
+            matches!(error.cause, Cause::Timeout(_) | Cause::Disconnected(_) | Cause::Malformed(_));
+        let result = match self {
+            Self::Search(request) => ReadResult::SearchFailed(request),
+            Self::Fetch(request) => ReadResult::FetchFailed { request, reply_lost },
+        };
+        let failures = vec![FailedRequest { broker, groups: Vec::new(), error }];
+        Partial { failures, ..Partial::new(vec![result]) }
+    }
 }

@@ -12,7 +12,7 @@ use futures_util::stream::FuturesUnordered;
 
 use super::client::{Admin, BootstrapRecheck, Broker, OFFSETS_TOPIC, no_broker};
 use crate::config::Address;
-use crate::kafka::api::{self, Layout};
+use crate::kafka::api::{self, MetadataReply};
 use crate::kafka::bootstrap::{Scan, ScanResult};
 use crate::kafka::link::{Link, unwind};
 use crate::kafka::{Cause, Error};
@@ -49,7 +49,7 @@ impl Admin {
             self.recheck.error = binding.recheck(&found).err().map(Error::from);
         }
         self.recheck.polls_until_due = self.recheck.polls_until_due.saturating_sub(1);
-        let is_due = self.follows_rebuilds && self.recheck.polls_until_due == 0;
+        let is_due = self.options.follows_rebuilds && self.recheck.polls_until_due == 0;
         if is_due && self.recheck.task.is_empty() && binding.is_bound() {
             let scan =
                 Scan { skipped: binding.confirmed_endpoints(), grace: self.timeouts.step, ..self.scan() };
@@ -71,9 +71,10 @@ impl Admin {
         let others = self.answering().filter(|id| Some(*id) != self.metadata_broker);
         self.cross_check_broker = next_in_turn(others, self.cross_check_broker);
         self.begin_poll();
-        if let Some(source) = self.metadata_broker.filter(|_| self.pinned_broker.is_none())
+        if let Some(source) = self.metadata_broker.filter(|_| self.options.pinned_broker.is_none())
             && let Some(other) = self.cross_check_broker
-            && let Ok(Some(live)) = self.ask_one(other, live_brokers).await
+            && let Ok(link) = self.link(other)
+            && let Ok(Some(live)) = live_brokers(link).await
             && !live.contains(&source)
         {
             self.metadata_broker = Some(other);
@@ -98,17 +99,17 @@ impl Admin {
 
     /// The cheapest request that shows a broker to be up.
     pub async fn ping(&mut self, broker: BrokerId) -> Result<(), Error> {
-        self.ask_one(broker, api::live_brokers).await.map(drop)
+        api::live_brokers(self.link(broker)?).await.map(drop)
     }
 
     fn begin_poll(&mut self) {
-        let lanes = self.brokers.values_mut().flat_map(|broker| [&mut broker.lag, &mut broker.reads]);
-        lanes.chain(&mut self.bootstrap).for_each(Link::begin_poll);
+        let links = self.brokers.values_mut().flat_map(|broker| [&mut broker.lag, &mut broker.reads]);
+        links.chain(&mut self.bootstrap).for_each(Link::begin_poll);
         self.controller_link = None;
     }
 
     async fn read_metadata(&mut self) -> Result<Metadata, Error> {
-        let (source, Layout { metadata, addresses, controller }) = self.find_layout().await?;
+        let MetadataReply { source, metadata, addresses, controller } = self.request_metadata().await?;
         self.update_brokers(addresses, &source);
         self.controller = controller;
         let coordinators = &mut self.coordinators;
@@ -119,33 +120,30 @@ impl Admin {
     }
 
     /// Tries the usual broker, then the other brokers, and then the bootstrap addresses.
-    async fn find_layout(&mut self) -> Result<(Address, Layout), Error> {
-        let only = self.only_topic.as_deref();
+    async fn request_metadata(&mut self) -> Result<MetadataReply, Error> {
+        let only = self.options.only_topic.as_deref();
         if let Some(Broker { lag, .. }) = self.metadata_broker.and_then(|id| self.brokers.get_mut(&id)) {
-            lag.begin_step();
             match api::metadata(lag, only).await {
-                Ok(layout) => return Ok((lag.address().clone(), layout)),
+                Ok(reply) => return Ok(reply),
                 // A second connection would only evade the quota.
                 Err(error @ Error { cause: Cause::Throttled(_), .. }) => return Err(error),
                 Err(error) => tracing::debug!(%error, "asking another broker for metadata"),
             }
         }
-        if self.pinned_broker.is_none() {
+        if self.options.pinned_broker.is_none() {
             let others = self.brokers.iter_mut().filter(|(id, _)| Some(**id) != self.metadata_broker);
-            if let Ok(found) =
-                metadata_from_first_to_connect(others.map(|(_, broker)| &mut broker.lag), only).await
-            {
+            if let Ok(found) = ask_first_to_connect(others.map(|(_, broker)| &mut broker.lag), only).await {
                 return Ok(found);
             }
         }
         let scan = if self.connector.binding.is_bound() {
-            // Every dial resolves its name anew, so this finds a cluster that has moved.
-            match metadata_from_first_to_connect(self.bootstrap.iter_mut(), only).await {
+            // Each new connection resolves the name again, so this finds a cluster that has moved.
+            match ask_first_to_connect(self.bootstrap.iter_mut(), only).await {
                 Err(Error { cause: Cause::WrongCluster(_), .. }) => {}
                 outcome => return outcome,
             }
             Scan { connections_each: FULL_SCAN_CONNECTIONS, ..self.scan() }
-        } else if self.full_bootstrap_scan {
+        } else if self.options.full_bootstrap_scan {
             Scan { connections_each: FULL_SCAN_CONNECTIONS, grace: self.timeouts.step, ..self.scan() }
         } else {
             self.scan()
@@ -165,9 +163,9 @@ impl Admin {
     }
 
     /// Decides which cluster the bootstrap addresses stand for, and reads its metadata.
-    async fn bind(&mut self, scan: Scan) -> Result<(Address, Layout), Error> {
+    async fn bind(&mut self, scan: Scan) -> Result<MetadataReply, Error> {
         let ScanResult { found, connections, mut failure } = scan.run().await;
-        self.connector.binding.bind(&found, self.follows_rebuilds)?;
+        self.connector.binding.bind(&found, self.options.follows_rebuilds)?;
         // The brokers that were skipped as foreign in this poll may belong to the cluster that is bound now.
         self.begin_poll();
         self.recheck = BootstrapRecheck::default();
@@ -178,9 +176,8 @@ impl Admin {
                 continue;
             };
             link.use_connection(connection);
-            link.begin_step();
-            match api::metadata(link, self.only_topic.as_deref()).await {
-                Ok(layout) => return Ok((link.address().clone(), layout)),
+            match api::metadata(link, self.options.only_topic.as_deref()).await {
+                Ok(reply) => return Ok(reply),
                 Err(error) => failure = Some(error),
             }
         }
@@ -192,8 +189,8 @@ impl Admin {
         let mut known = mem::take(&mut self.brokers);
         for (id, address) in addresses {
             let unmoved = known.remove(&id).filter(|broker| *broker.lag.address() == address);
-            let broker =
-                unmoved.unwrap_or_else(|| Broker { lag: self.link(&address), reads: self.link(&address) });
+            let new = || Broker { lag: self.new_link(&address), reads: self.new_link(&address) };
+            let broker = unmoved.unwrap_or_else(new);
             self.brokers.insert(id, broker);
         }
 
@@ -210,13 +207,13 @@ impl Admin {
             }
             link.disconnect();
         }
-        self.metadata_broker = self.pinned_broker.or(at_source.map(|(id, _)| *id));
+        self.metadata_broker = self.options.pinned_broker.or(at_source.map(|(id, _)| *id));
     }
 
     /// Ends a poll. If the metadata named a wrong leader, its source may be cut off from the controller, so
     /// the next poll asks another broker.
     pub fn end_poll(&mut self, metadata_was_wrong: bool) {
-        if self.pinned_broker.is_none()
+        if self.options.pinned_broker.is_none()
             && (metadata_was_wrong || self.metadata_broker.is_none_or(|id| !self.is_answering(id)))
         {
             self.metadata_broker = next_in_turn(self.answering(), self.metadata_broker);
@@ -236,10 +233,10 @@ fn next_in_turn(ids: impl Iterator<Item = BrokerId>, last: Option<BrokerId>) -> 
 }
 
 /// Dials all of `links` and asks the first to accept, so that unresponsive brokers cost no time.
-async fn metadata_from_first_to_connect(
+async fn ask_first_to_connect(
     links: impl Iterator<Item = &mut Link>,
     only: Option<&str>,
-) -> Result<(Address, Layout), Error> {
+) -> Result<MetadataReply, Error> {
     let mut dials: FuturesUnordered<_> = links.map(async |link| link.redial().await.map(|()| link)).collect();
     let mut failure = None;
     let mut attempts = 0;
@@ -249,9 +246,8 @@ async fn metadata_from_first_to_connect(
         match dialed {
             Ok(link) => {
                 attempts += 1;
-                link.begin_step();
                 match api::metadata(link, only).await {
-                    Ok(layout) => return Ok((link.address().clone(), layout)),
+                    Ok(reply) => return Ok(reply),
                     Err(error) => failure = Some(error),
                 }
             }

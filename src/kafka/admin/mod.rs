@@ -4,7 +4,6 @@
 //! callback as it arrives, so that replies never pile up in memory. One slow or failing broker costs only its own
 //! part of a result: see [`Partial`](super::Partial).
 
-mod broker_client;
 mod capabilities;
 mod client;
 mod coordinators;
@@ -14,10 +13,8 @@ mod metadata;
 mod readiness;
 mod topics;
 
-pub use broker_client::BrokerClient;
 pub use capabilities::Capability;
-pub use client::Admin;
-pub use logs::ReadReply;
+pub use client::{Admin, MetadataOptions};
 pub use metadata::BrokerDisagreement;
 pub use readiness::{CoordinatorMap, NotReady};
-pub use topics::{TopicChange, TopicView};
+pub use topics::TopicView;

@@ -69,7 +69,7 @@ impl Admin {
         // Over separate connections: a coordinator that is behind keeps the request waiting, and that timeout must
         // not get the broker skipped for other requests.
         let ask = async |broker| {
-            let mut link = self.side_link(broker, None)?;
+            let mut link = self.dedicated_link(broker, None)?;
             link.begin_step();
             let Partial { items, refusals, .. } = api::coordinated_groups(&mut link, &groups).await?;
             let error =
@@ -96,7 +96,8 @@ impl Admin {
         let partitions = (0..).take(ASSUMED_PARTITIONS).collect();
         let wanted = TopicPartitions { topic: OFFSETS_TOPIC.into(), partitions };
         let replicas = Vec::from_iter(self.brokers().map(|broker| (broker, wanted.clone())));
-        let dirs = self.log_dirs_of(replicas).await.items.into_iter().flat_map(|(_, dirs)| dirs);
+        let replies = self.log_dirs_of(replicas.into_iter()).await;
+        let dirs = replies.into_iter().flat_map(|(_, dirs)| dirs.unwrap_or_default());
         let mut topics = dirs.flat_map(|dir| dir.topics).flatten();
         topics.any(|stored| stored.topic == wanted.topic && !stored.replicas.is_empty())
     }

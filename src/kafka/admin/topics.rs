@@ -6,11 +6,10 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use super::client::{Admin, no_broker};
-use crate::kafka::api::topic_changes::{self, Mode, Rejection};
+use crate::kafka::api::topic_changes::{self, Mode, Rejection, TopicChange};
 use crate::kafka::api::{self, TopicLayout};
-use crate::kafka::link::Link;
-use crate::kafka::{Error, Partial};
-use crate::model::{BrokerId, Name, TopicConfig, TopicId, TopicSettings};
+use crate::kafka::{Error, Link, Partial};
+use crate::model::{BrokerId, Name, TopicConfig, TopicSettings};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(200);
 
@@ -23,31 +22,17 @@ pub enum TopicView {
     Refused(Error),
 }
 
-#[derive(Clone, Copy)]
-pub enum TopicChange<'a> {
-    /// A count that is `None` is the broker's default.
-    Create { partitions: Option<u32>, replicas: Option<u32>, settings: &'a BTreeMap<String, String> },
-    /// Leaves every other setting as it is.
-    Configure(&'a BTreeMap<String, String>),
-    /// Raises the number of partitions to this.
-    AddPartitions(u32),
-    /// With an id, a newer topic of the same name is never deleted in its place. Kafka cannot validate a deletion,
-    /// so nothing is sent in [`Mode::Validate`].
-    Delete(Option<TopicId>),
-}
-
 impl Admin {
     /// The settings that Plimsoll works with. `None` if the broker leaves the topic out of its reply.
     pub async fn topic_config(&mut self, topic: &Name) -> Result<Option<TopicConfig>, Error> {
-        let topics = std::slice::from_ref(topic);
-        let reply = self.ask_any(async |link| api::topic_configs(link, topics).await).await?;
+        let reply = api::topic_configs(self.any_link()?, std::slice::from_ref(topic)).await?;
         Ok(reply.into_complete()?.pop().map(|(_, config)| config))
     }
 
     /// Every setting of these topics.
     pub async fn topic_settings(&self, topics: &[Name]) -> Result<Partial<(Name, TopicSettings)>, Error> {
         let broker = self.any_broker().ok_or_else(no_broker)?;
-        api::topic_settings(&mut self.side_link(broker, None)?, topics).await
+        api::topic_settings(&mut self.dedicated_link(broker, None)?, topics).await
     }
 
     /// `None` for a topic that does not exist. Unlike [`Admin::metadata`], it refuses one that an ACL hides.
@@ -55,12 +40,12 @@ impl Admin {
         &mut self,
         topics: &[Name],
     ) -> Result<Partial<(Name, Option<TopicLayout>)>, Error> {
-        self.ask_any(async |link| api::topic_layouts(link, topics).await).await
+        api::topic_layouts(self.any_link()?, topics).await
     }
 
     /// One view for each topic, in order, from any broker.
     pub async fn describe_topics(&mut self, topics: &[Name]) -> Result<Vec<TopicView>, Error> {
-        self.ask_any(async |link| describe(link, topics).await).await
+        describe(self.any_link()?, topics).await
     }
 
     /// The same from every broker, since each learns of a change in its own time.
@@ -82,19 +67,7 @@ impl Admin {
     ) -> Result<(), Rejection> {
         let deadline = Instant::now() + retry_for;
         loop {
-            let link = self.link_to_controller()?;
-            link.begin_step();
-            let result = match change {
-                TopicChange::Create { partitions, replicas, settings } => {
-                    topic_changes::create(link, topic, (partitions, replicas), settings, mode).await
-                }
-                TopicChange::Configure(settings) => {
-                    topic_changes::configure(link, topic, settings, mode).await
-                }
-                TopicChange::AddPartitions(count) => topic_changes::grow(link, topic, count, mode).await,
-                TopicChange::Delete(_) if mode == Mode::Validate => Ok(()),
-                TopicChange::Delete(id) => topic_changes::delete(link, topic, id).await,
-            };
+            let result = topic_changes::change_topic(self.link_to_controller()?, topic, change, mode).await;
             if !result.as_ref().is_err_and(Rejection::is_retriable) || Instant::now() >= deadline {
                 return result;
             }
@@ -105,11 +78,10 @@ impl Admin {
 
     /// With KRaft it leads to any broker, which forwards requests to the controller.
     fn link_to_controller(&mut self) -> Result<&mut Link, Error> {
+        let controller = self.controller.or_else(|| self.any_broker()).ok_or_else(no_broker)?;
         let link = match self.controller_link.take() {
             Some(link) => link,
-            None => {
-                self.side_link(self.controller.or_else(|| self.any_broker()).ok_or_else(no_broker)?, None)?
-            }
+            None => self.dedicated_link(controller, None)?,
         };
         Ok(self.controller_link.insert(link))
     }
@@ -123,7 +95,7 @@ impl Admin {
         brokers: &[BrokerId],
     ) -> Vec<(BrokerId, Error)> {
         let controller = self.controller.filter(|id| self.is_answering(*id)).or_else(|| self.any_broker());
-        match controller.ok_or_else(no_broker).and_then(|id| self.side_link(id, None)) {
+        match controller.ok_or_else(no_broker).and_then(|id| self.dedicated_link(id, None)) {
             Ok(mut link) => api::extend_probe_topic(&mut link, topic, existing, brokers).await,
             Err(error) => brokers.iter().map(|&broker| (broker, error.clone())).collect(),
         }

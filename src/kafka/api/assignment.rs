@@ -4,7 +4,7 @@
 use bytes::{Buf, Bytes};
 use kacrab_protocol::generated::{ConsumerProtocolAssignmentData, ConsumerProtocolSubscriptionData};
 
-use super::{known, name};
+use super::fields::{known, name};
 use crate::model::TopicPartitions;
 
 /// Later versions may only append fields, so they are read as this one.
@@ -18,14 +18,12 @@ pub fn partitions(mut bytes: Bytes) -> Option<Vec<TopicPartitions>> {
     let version = version(&mut bytes)?;
     let assignment = ConsumerProtocolAssignmentData::read(&mut bytes, version).ok()?;
     let topics = assignment.assigned_partitions.into_iter().filter(|topic| !topic.partitions.is_empty());
-    Some(
-        topics
-            .map(|topic| TopicPartitions { topic: name(&topic.topic), partitions: topic.partitions })
-            .collect(),
-    )
+    let topics =
+        topics.map(|topic| TopicPartitions { topic: name(&topic.topic), partitions: topic.partitions });
+    Some(topics.collect())
 }
 
-/// The generation that a member had when it last joined, which Java clients tell from Kafka 3.4.
+/// The generation that a member had when it last joined, which Java clients send since Kafka 3.4.
 pub fn generation(mut subscription: Bytes) -> Option<i32> {
     let version = version(&mut subscription).filter(|version| *version >= 2)?;
     known(ConsumerProtocolSubscriptionData::read(&mut subscription, version).ok()?.generation_id)

@@ -7,44 +7,35 @@ use kacrab_protocol::generated::{
     ApiKey, DescribeShareGroupOffsetsRequestData, ErrorCode, OffsetFetchRequestData,
 };
 
-use super::{Partial, known, name, text};
-use crate::kafka::Error;
-use crate::kafka::link::Link;
+use super::fields::{known, name, text};
+use crate::kafka::{Error, Link, Partial};
 use crate::model::{Commit, GroupCommits, Name, TopicCommits};
 
+const API: ApiKey = ApiKey::OffsetFetch;
+const SHARE_API: ApiKey = ApiKey::DescribeShareGroupOffsets;
 /// What Kafka gives for a partition without a commit. It stores any other number that a client sends.
 const NO_COMMIT: i64 = -1;
 
 /// Every commit of each group. A group that does not exist has none. An offset can be negative: see
 /// [`Commit::offset`].
 pub async fn commits(link: &mut Link, groups: &[Name]) -> Result<Partial<GroupCommits>, Error> {
-    const API: ApiKey = ApiKey::OffsetFetch;
     // Version 2 is the first that can ask for all topics; version 10 drops their names.
     let version = link.version(API, 2..=9).await?;
-    let ids = groups.iter().map(|group| text(group));
+    let requests = requests(groups, version, false);
     let mut answer = Partial::with_capacity(groups.len());
     if version >= 8 {
-        let groups = ids.map(|id| OffsetFetchRequestGroup::default().with_group_id(id)).collect();
-        for group in link.call(&OffsetFetchRequestData::default().with_groups(groups), version).await?.groups
-        {
+        for group in link.call(&requests[0], version).await?.groups {
             let topics = group.topics.iter().map(|topic| {
                 let entries = topic.partitions.iter();
-                (
-                    &topic.name,
-                    entries.map(|at| (at.error_code, commit(at.partition_index, at.committed_offset))),
-                )
+                (&topic.name, entries.map(|at| entry(at.error_code, at.partition_index, at.committed_offset)))
             });
             add(&mut answer, link, API, name(&group.group_id), gather(group.error_code, topics));
         }
     } else {
-        let requests: Vec<_> = ids.map(|id| OffsetFetchRequestData::default().with_group_id(id)).collect();
         for (group, reply) in groups.iter().zip(link.call_each(&requests, version).await?) {
             let topics = reply.topics.iter().map(|topic| {
                 let entries = topic.partitions.iter();
-                (
-                    &topic.name,
-                    entries.map(|at| (at.error_code, commit(at.partition_index, at.committed_offset))),
-                )
+                (&topic.name, entries.map(|at| entry(at.error_code, at.partition_index, at.committed_offset)))
             });
             add(&mut answer, link, API, group.clone(), gather(reply.error_code, topics));
         }
@@ -52,10 +43,44 @@ pub async fn commits(link: &mut Link, groups: &[Name]) -> Result<Partial<GroupCo
     Ok(answer)
 }
 
+/// Those of `groups` for which this broker is a coordinator that has caught up. They need not exist, and
+/// none is created.
+///
+/// A plain OffsetFetch is answered from the high watermark of the offsets partition, which trails after a
+/// failover. With `require_stable`, the answer waits until the high watermark has reached the end of the log.
+pub async fn coordinated_groups(link: &mut Link, groups: &[Name]) -> Result<Partial<Name>, Error> {
+    let version = link.version(API, 2..=9).await?;
+    let replies = link.call_each(&requests(groups, version, version >= 7), version).await?;
+    let codes: Vec<(Name, i16)> = if version >= 8 {
+        let groups = replies.iter().flat_map(|reply| &reply.groups);
+        groups.map(|group| (name(&group.group_id), group.error_code)).collect()
+    } else {
+        groups.iter().cloned().zip(replies.iter().map(|reply| reply.error_code)).collect()
+    };
+    let mut answer = Partial::with_capacity(groups.len());
+    for (group, code) in codes {
+        if code == ErrorCode::GroupIdNotFound.code() || answer.check_item(link, API, &group, code) {
+            answer.items.push(group);
+        }
+    }
+    Ok(answer)
+}
+
+/// One request for all groups from version 8, and one for each group before that.
+fn requests(groups: &[Name], version: i16, require_stable: bool) -> Vec<OffsetFetchRequestData> {
+    let request = || OffsetFetchRequestData::default().with_require_stable(require_stable);
+    let ids = groups.iter().map(|group| text(group));
+    if version >= 8 {
+        let groups = ids.map(|id| OffsetFetchRequestGroup::default().with_group_id(id));
+        vec![request().with_groups(groups.collect())]
+    } else {
+        ids.map(|id| request().with_group_id(id)).collect()
+    }
+}
+
 /// Each share group's start offsets, with the broker's own lag from version 1 (KIP-1226).
 pub async fn share_offsets(link: &mut Link, groups: &[Name]) -> Result<Partial<GroupCommits>, Error> {
-    const API: ApiKey = ApiKey::DescribeShareGroupOffsets;
-    let version = link.version(API, 0..=1).await?;
+    let version = link.version(SHARE_API, 0..=1).await?;
     let all_topics = |group: &Name| {
         DescribeShareGroupOffsetsRequestGroup::default().with_group_id(text(group)).with_topics(None)
     };
@@ -66,20 +91,20 @@ pub async fn share_offsets(link: &mut Link, groups: &[Name]) -> Result<Partial<G
         let topics = group.topics.iter().map(|topic| {
             let entries = topic.partitions.iter().map(|at| {
                 let share_lag = known(at.lag).filter(|_| version >= 1);
-                (at.error_code, Commit { share_lag, ..commit(at.partition_index, at.start_offset) })
+                (at.error_code, Commit { partition: at.partition_index, offset: at.start_offset, share_lag })
             });
             (&topic.topic_name, entries)
         });
-        add(&mut answer, link, API, name(&group.group_id), gather(group.error_code, topics));
+        add(&mut answer, link, SHARE_API, name(&group.group_id), gather(group.error_code, topics));
     }
     Ok(answer)
 }
 
-fn commit(partition: i32, offset: i64) -> Commit {
-    Commit { partition, offset, share_lag: None }
+fn entry(error_code: i16, partition: i32, offset: i64) -> (i16, Commit) {
+    (error_code, Commit { partition, offset, share_lag: None })
 }
 
-/// A group's commits, or the first error code: a list with a hole would pass for less lag.
+/// A group's commits, or the first error code, because a list that lacks a partition would understate the lag.
 fn gather<'a>(
     group_code: i16,
     topics: impl ExactSizeIterator<Item = (&'a KafkaString, impl ExactSizeIterator<Item = (i16, Commit)>)>,

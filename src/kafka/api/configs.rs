@@ -4,14 +4,17 @@ use std::time::Duration;
 
 use kacrab_protocol::KafkaString;
 use kacrab_protocol::generated::describe_configs_request::DescribeConfigsResource;
+use kacrab_protocol::generated::describe_configs_response::DescribeConfigsResourceResult;
 use kacrab_protocol::generated::{ApiKey, DescribeConfigsRequestData, DescribeConfigsResponseData};
 
-use super::{Partial, TOPICS_PER_REQUEST, name, text};
-use crate::kafka::Error;
-use crate::kafka::link::Link;
+use super::fields::{name, text};
+use crate::kafka::{Error, Link, Partial};
 use crate::model::{
     Codec, LocalRetention, Name, SettingSource, TopicCompression, TopicConfig, TopicSetting, TopicSettings,
 };
+
+/// For DescribeConfigs and Metadata.
+pub const TOPICS_PER_REQUEST: usize = 500;
 
 const API: ApiKey = ApiKey::DescribeConfigs;
 const TOPIC_RESOURCE: i8 = 2;
@@ -19,7 +22,7 @@ const TOPIC_RESOURCE: i8 = 2;
 const INHERIT: i64 = -2;
 
 /// Kafka 3.7 added this version of Fetch, and began to cap `min.insync.replicas` at a partition's number of
-/// replicas (KAFKA-15583). Brokers do not send their release, so the one stands for the other.
+/// replicas (KAFKA-15583). Brokers do not send their release, so this version is taken as the sign of it.
 const FETCH_VERSION_OF_3_7: i16 = 16;
 
 /// About half of what a broker would send unasked. It ignores the keys that it does not know.
@@ -53,14 +56,10 @@ async fn describe(
     keys: Option<&[&'static str]>,
 ) -> Result<DescribeConfigsResponseData, Error> {
     let version = link.version(API, 1..=4).await?;
-    let resources = topics.iter().map(|topic| {
-        DescribeConfigsResource::default()
-            .with_resource_type(TOPIC_RESOURCE)
-            .with_resource_name(text(topic))
-            .with_configuration_keys(
-                keys.map(|keys| keys.iter().copied().map(KafkaString::from_static).collect()),
-            )
-    });
+    let keys = keys.map(|keys| keys.iter().copied().map(KafkaString::from_static).collect());
+    let resource =
+        DescribeConfigsResource::default().with_resource_type(TOPIC_RESOURCE).with_configuration_keys(keys);
+    let resources = topics.iter().map(|topic| resource.clone().with_resource_name(text(topic)));
     let request = DescribeConfigsRequestData::default().with_resources(resources.collect());
     link.call(&request, version).await
 }
@@ -74,17 +73,7 @@ pub async fn topic_settings(
         link.begin_step();
         for topic in describe(link, topics, None).await?.results {
             if answer.check_item(link, API, topic.resource_name.as_str(), topic.error_code) {
-                let settings = topic.configs.iter().map(|entry| {
-                    let value = entry
-                        .value
-                        .as_ref()
-                        .filter(|_| !entry.is_sensitive)
-                        .map(|value| value.as_str().to_owned());
-                    (
-                        entry.name.as_str().to_owned(),
-                        TopicSetting { value, source: source(entry.config_source) },
-                    )
-                });
+                let settings = topic.configs.iter().map(|entry| (entry.name.to_string(), setting(entry)));
                 answer.items.push((name(&topic.resource_name), settings.collect()));
             }
         }
@@ -92,21 +81,41 @@ pub async fn topic_settings(
     Ok(answer)
 }
 
-/// The codes are those of KIP-226.
-fn source(code: i8) -> SettingSource {
-    match code {
+fn setting(entry: &DescribeConfigsResourceResult) -> TopicSetting {
+    let value = entry.value.as_ref().filter(|_| !entry.is_sensitive).map(ToString::to_string);
+    // The codes are those of KIP-226.
+    let source = match entry.config_source {
         1 => SettingSource::Topic,
         2..=4 => SettingSource::Broker,
         _ => SettingSource::Default,
+    };
+    TopicSetting { value, source }
+}
+
+impl Link {
+    /// Asks about the topics in batches, and stops at the first batch that fails. That is an `Err` only if it is the
+    /// very first. A later error is returned beside what was read before it.
+    pub async fn topic_configs(
+        &mut self,
+        topics: &[Name],
+    ) -> Result<(Partial<(Name, TopicConfig)>, Option<Error>), Error> {
+        let mut configs = Partial::with_capacity(topics.len());
+        for (index, topics) in topics.chunks(TOPICS_PER_REQUEST).enumerate() {
+            self.begin_step();
+            match topic_configs(self, topics).await {
+                Ok(reply) => configs.append(reply),
+                Err(error) if index == 0 => return Err(error),
+                Err(error) => return Ok((configs, Some(error))),
+            }
+        }
+        Ok((configs, None))
     }
 }
 
 pub async fn topic_configs(link: &mut Link, topics: &[Name]) -> Result<Partial<(Name, TopicConfig)>, Error> {
     let reply = describe(link, topics, Some(&KEYS)).await?;
-    let min_in_sync_uncapped = link
-        .version(ApiKey::Fetch, 0..=FETCH_VERSION_OF_3_7)
-        .await
-        .is_ok_and(|newest| newest < FETCH_VERSION_OF_3_7);
+    let fetch_version = link.version(ApiKey::Fetch, 0..=FETCH_VERSION_OF_3_7).await;
+    let min_in_sync_uncapped = fetch_version.is_ok_and(|newest| newest < FETCH_VERSION_OF_3_7);
     let mut answer = Partial::with_capacity(reply.results.len());
     for topic in &reply.results {
         if answer.check_item(link, API, topic.resource_name.as_str(), topic.error_code) {
@@ -190,7 +199,7 @@ mod tests {
     use super::*;
 
     fn parse(entries: &[(&str, &str)]) -> TopicConfig {
-        config(|key| entries.iter().find(|(own, _)| *own == key).map(|(_, value)| *value))
+        config(|key| entries.iter().find(|(name, _)| *name == key).map(|(_, value)| *value))
     }
 
     #[test]

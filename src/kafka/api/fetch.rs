@@ -1,12 +1,11 @@
-//! Fetch, for the timestamps of unread records. It never waits and takes no session slot.
+//! Fetch, for the timestamps of unread records. It never waits for new records, and opens no fetch session.
 
 use kacrab_protocol::generated::fetch_request::{FetchPartition, FetchTopic};
 use kacrab_protocol::generated::{ApiKey, ErrorCode, FetchRequestData};
 
-use super::{Partial, check, fencing_epoch, positions, text};
+use super::fields::{check, fencing_epoch, positions, text};
 use crate::kafka::batch::{AbortedTransaction, BatchReader};
-use crate::kafka::link::Link;
-use crate::kafka::{Cause, Error};
+use crate::kafka::{Cause, Error, Link, Partial};
 use crate::model::{Fetch, FetchRequest, Fetched, Isolation, PartitionRef};
 
 const API: ApiKey = ApiKey::Fetch;
@@ -36,7 +35,7 @@ pub async fn fetch(link: &mut Link, plan: &FetchRequest) -> Result<Partial<Fetch
                 continue;
             }
             let records = data.records.as_deref().unwrap_or_default();
-            // Sent on to a follower, which is not the same as a batch over the limit.
+            // The leader redirects us to a follower. Without this check it would look like a batch over the limit.
             if records.is_empty() && data.preferred_read_replica >= 0 {
                 continue;
             }
@@ -51,17 +50,21 @@ pub async fn fetch(link: &mut Link, plan: &FetchRequest) -> Result<Partial<Fetch
     Ok(answer)
 }
 
-/// Reads uncommitted from one partition. An error code for that partition fails the call.
-pub async fn fetch_one(
-    link: &mut Link,
-    partition: &PartitionRef,
-    offset: i64,
-    max_bytes: u32,
-) -> Result<Fetched, Error> {
-    let partitions = vec![Fetch { partition: partition.clone(), offset, max_bytes, wanted: Vec::new() }];
-    let request =
-        FetchRequest { broker: partition.leader, isolation: Isolation::Uncommitted, max_bytes, partitions };
-    Ok(fetch(link, &request).await?.into_complete()?.pop().unwrap_or(Fetched::Failed))
+impl Link {
+    /// The batches from `offset` on, uncommitted ones included, of a partition that this broker leads. The first comes
+    /// whole, however small `max_bytes` is. An error code for the partition fails the call.
+    pub async fn fetch_batches(
+        &mut self,
+        at: &PartitionRef,
+        offset: i64,
+        max_bytes: u32,
+    ) -> Result<Fetched, Error> {
+        self.begin_step();
+        let partitions = vec![Fetch { partition: at.clone(), offset, max_bytes, wanted: Vec::new() }];
+        let request =
+            FetchRequest { broker: at.leader, isolation: Isolation::Uncommitted, max_bytes, partitions };
+        Ok(fetch(self, &request).await?.into_complete()?.pop().unwrap_or(Fetched::Failed))
+    }
 }
 
 fn request(plan: &FetchRequest, version: i16) -> FetchRequestData {

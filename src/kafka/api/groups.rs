@@ -1,19 +1,21 @@
-//! ListGroups, and the four requests that describe groups, one for each kind.
+//! ListGroups, FindCoordinator, and the four requests that describe groups, one for each kind.
 
 use std::collections::HashMap;
 
 use kacrab_protocol::KafkaString;
 use kacrab_protocol::generated::{
-    ApiKey, ConsumerGroupDescribeRequestData, DescribeGroupsRequestData, ErrorCode, ListGroupsRequestData,
-    ShareGroupDescribeRequestData, StreamsGroupDescribeRequestData,
-    consumer_group_describe_response as consumer, describe_groups_response,
+    ApiKey, ConsumerGroupDescribeRequestData, DescribeGroupsRequestData, ErrorCode,
+    FindCoordinatorRequestData, ListGroupsRequestData, ShareGroupDescribeRequestData,
+    StreamsGroupDescribeRequestData, consumer_group_describe_response as consumer, describe_groups_response,
     share_group_describe_response as share, streams_group_describe_response as streams,
 };
 
-use super::{Partial, assignment, check, known, name, text};
-use crate::kafka::Error;
-use crate::kafka::link::Link;
-use crate::model::{GroupDescription, GroupKind, GroupState, ListedGroup, Member, Name, TopicPartitions};
+use super::assignment;
+use super::fields::{check, known, name, text};
+use crate::kafka::{Error, Link, Partial};
+use crate::model::{
+    BrokerId, GroupDescription, GroupKind, GroupState, ListedGroup, Member, Name, TopicPartitions,
+};
 
 /// All the groups that this broker coordinates. A list that comes with an error may be short, and is dropped.
 pub async fn list_groups(link: &mut Link) -> Result<Vec<ListedGroup>, Error> {
@@ -26,6 +28,30 @@ pub async fn list_groups(link: &mut Link) -> Result<Vec<ListedGroup>, Error> {
         state: (!group.group_state.is_empty()).then(|| state(&group.group_state)),
     });
     Ok(groups.collect())
+}
+
+/// This creates `__consumer_offsets` where it is missing, so callers first make sure that it exists.
+pub async fn find_coordinators(link: &mut Link, groups: &[Name]) -> Result<Partial<(Name, BrokerId)>, Error> {
+    const API: ApiKey = ApiKey::FindCoordinator;
+    let version = link.version(API, 0..=6).await?;
+    let keys = groups.iter().map(|group| text(group));
+    let mut answer = Partial::with_capacity(groups.len());
+    if version >= 4 {
+        let request = FindCoordinatorRequestData::default().with_coordinator_keys(keys.collect());
+        for found in link.call(&request, version).await?.coordinators {
+            if answer.check_item(link, API, found.key.as_str(), found.error_code) {
+                answer.items.push((name(&found.key), found.node_id));
+            }
+        }
+    } else {
+        let requests: Vec<_> = keys.map(|key| FindCoordinatorRequestData::default().with_key(key)).collect();
+        for (group, found) in groups.iter().zip(link.call_each(&requests, version).await?) {
+            if answer.check_item(link, API, group, found.error_code) {
+                answer.items.push((group.clone(), found.node_id));
+            }
+        }
+    }
+    Ok(answer)
 }
 
 /// Describes groups whose partitions the broker assigns. Their requests and replies are alike in all but the
@@ -184,7 +210,7 @@ fn owner(
     }
 }
 
-/// Before version 5 a listing has no types, but the protocol type gives two of them away.
+/// Before version 5 a listing has no types, but the protocol type identifies share and streams groups.
 fn kind(group_type: &str, protocol_type: &str) -> GroupKind {
     let newer = [GroupKind::Consumer, GroupKind::Share, GroupKind::Streams];
     let (word, kinds) =

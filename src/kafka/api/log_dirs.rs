@@ -4,53 +4,44 @@ use kacrab_protocol::generated::describe_log_dirs_request::DescribableLogDirTopi
 use kacrab_protocol::generated::describe_log_dirs_response::{DescribeLogDirsResult, DescribeLogDirsTopic};
 use kacrab_protocol::generated::{ApiKey, DescribeLogDirsRequestData, ErrorCode};
 
-use super::{check, known, name, text};
-use crate::kafka::link::Link;
-use crate::kafka::{Cause, Error};
-use crate::model::{LogDirReading, ReplicaSize, TopicPartitions, TopicReplicas, Volume};
+use super::fields::{check, known, name, text};
+use crate::kafka::{Cause, Error, Link};
+use crate::model::{LogDirReading, ReplicaSize, SizesWanted, TopicPartitions, TopicReplicas, Volume};
 
 const API: ApiKey = ApiKey::DescribeLogDirs;
 
-pub async fn log_dirs(link: &mut Link, with_sizes: bool) -> Result<Vec<LogDirReading>, Error> {
-    ask(link, (!with_sizes).then(Vec::new), with_sizes).await
-}
+impl Link {
+    pub async fn log_dirs(&mut self, sizes: &SizesWanted) -> Result<Vec<LogDirReading>, Error> {
+        let describable = |TopicPartitions { topic, partitions }: &TopicPartitions| {
+            DescribableLogDirTopic::default().with_topic(text(topic)).with_partitions(partitions.clone())
+        };
+        let (topics, with_sizes) = match sizes {
+            SizesWanted::None => (Some(Vec::new()), false),
+            SizesWanted::All => (None, true),
+            SizesWanted::Only(replicas) => (Some(replicas.iter().map(describable).collect()), true),
+        };
+        self.begin_step();
+        // Version 5 adds only whether a directory is cordoned.
+        let version = self.version(API, 1..=4).await?;
+        let request = DescribeLogDirsRequestData::default().with_topics(topics);
+        let reply = self.call(&request, version).await?;
+        check(self, API, reply.error_code)?;
 
-/// With the sizes of these replicas, and no others.
-pub async fn log_dirs_of(
-    link: &mut Link,
-    replicas: Vec<TopicPartitions>,
-) -> Result<Vec<LogDirReading>, Error> {
-    let topics = replicas.into_iter().map(|TopicPartitions { topic, partitions }| {
-        DescribableLogDirTopic::default().with_topic(text(&topic)).with_partitions(partitions)
-    });
-    ask(link, Some(topics.collect()), true).await
-}
-
-async fn ask(
-    link: &mut Link,
-    topics: Option<Vec<DescribableLogDirTopic>>,
-    with_sizes: bool,
-) -> Result<Vec<LogDirReading>, Error> {
-    // Version 5 adds only whether a directory is cordoned.
-    let version = link.version(API, 1..=4).await?;
-    let request = DescribeLogDirsRequestData::default().with_topics(topics);
-    let reply = link.call(&request, version).await?;
-    check(link, API, reply.error_code)?;
-
-    // Before version 3 there is no error code, and a refusal is an empty list.
-    let denial = ErrorCode::ClusterAuthorizationFailed;
-    if (reply.results.is_empty() && version < 3)
-        || reply.results.iter().any(|dir| dir.error_code == denial.code())
-        || (with_sizes && is_redpandas_refusal(&reply.results))
-    {
-        return Err(link.error(API, Cause::Refused(denial)));
+        // Before version 3 there is no error code, and a refusal is an empty list.
+        let denial = ErrorCode::ClusterAuthorizationFailed;
+        if (reply.results.is_empty() && version < 3)
+            || reply.results.iter().any(|dir| dir.error_code == denial.code())
+            || (with_sizes && is_redpandas_refusal(&reply.results))
+        {
+            return Err(self.error(API, Cause::Refused(denial)));
+        }
+        let local = reply.results.iter().filter(|dir| !is_remote(dir));
+        let dirs: Vec<_> = local.map(|dir| reading(dir, with_sizes)).collect();
+        if dirs.is_empty() {
+            return Err(self.error(API, Cause::Unsupported("the broker lists no local directory".into())));
+        }
+        Ok(dirs)
     }
-    let local = reply.results.iter().filter(|dir| !is_remote(dir));
-    let dirs: Vec<_> = local.map(|dir| reading(dir, with_sizes)).collect();
-    if dirs.is_empty() {
-        return Err(link.error(API, Cause::Unsupported("the broker lists no local directory".into())));
-    }
-    Ok(dirs)
 }
 
 /// Redpanda lists its object storage as directories too.
@@ -73,7 +64,7 @@ fn reading(dir: &DescribeLogDirsResult, with_sizes: bool) -> LogDirReading {
     }
 }
 
-/// The JDK gives 0 for a volume that it cannot measure, and brokers the largest number for an elastic one.
+/// Brokers report 0 for a volume that the JDK cannot measure, and `i64::MAX` for an elastic one.
 fn volume(total: i64, usable: i64) -> Option<Volume> {
     ((1..i64::MAX).contains(&total) && (0..=total).contains(&usable))
         .then(|| Volume { total_bytes: total.unsigned_abs(), usable_bytes: usable.unsigned_abs() })

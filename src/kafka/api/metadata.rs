@@ -1,30 +1,48 @@
 //! Metadata: brokers, topics and leaders.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use kacrab_protocol::generated::metadata_request::MetadataRequestTopic;
 use kacrab_protocol::generated::metadata_response::{MetadataResponsePartition, MetadataResponseTopic};
-use kacrab_protocol::generated::{ApiKey, MetadataRequestData, MetadataResponseData};
+use kacrab_protocol::generated::{ApiKey, ErrorCode, MetadataRequestData, MetadataResponseData};
 
-use super::{check, known, name, text};
+use super::fields::{check, known, name, text};
 use crate::config::Address;
-use crate::kafka::link::Link;
-use crate::kafka::{Cause, Error};
+use crate::kafka::{Cause, Error, Link, Partial};
 use crate::model::{
-    BrokerId, BrokerIds, BrokerMetadata, Metadata, PartitionMetadata, TopicId, TopicMetadata,
+    BrokerId, BrokerIds, BrokerMetadata, Metadata, Name, PartitionMetadata, TopicId, TopicMetadata,
 };
 
 const API: ApiKey = ApiKey::Metadata;
+/// The bit of the Delete right among a topic's authorized operations (KIP-430).
+const DELETE: i32 = 1 << 6;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TopicLayout {
+    pub id: Option<TopicId>,
+    pub partitions: u32,
+    /// From the partition with the fewest to that with the most.
+    pub replicas: RangeInclusive<u32>,
+    pub fewest_in_sync: u32,
+    /// The highest partition that has no leader.
+    pub last_leaderless: Option<u32>,
+    /// Whether this login may delete it, if the broker says.
+    pub may_delete: Option<bool>,
+}
 
 /// The metadata, and the parts of it that routing needs.
-pub(in crate::kafka) struct Layout {
+pub struct MetadataReply {
+    /// The address that was asked.
+    pub source: Address,
     pub metadata: Metadata,
     pub addresses: BTreeMap<BrokerId, Address>,
     pub controller: Option<BrokerId>,
 }
 
-/// Of every topic, or of `only` one.
-pub(in crate::kafka) async fn metadata(link: &mut Link, only: Option<&str>) -> Result<Layout, Error> {
+/// Of every topic, or of `only` one. The request gets the whole timeout.
+pub async fn metadata(link: &mut Link, only: Option<&str>) -> Result<MetadataReply, Error> {
+    link.begin_step();
     let (reply, version) = ask(link, only.as_ref().map(std::slice::from_ref)).await?;
     let mut addresses = BTreeMap::new();
     let mut brokers = Vec::new();
@@ -44,7 +62,8 @@ pub(in crate::kafka) async fn metadata(link: &mut Link, only: Option<&str>) -> R
 
     let topics = reply.topics.into_iter().filter_map(|found| topic(found, version, &addresses)).collect();
     let metadata = Metadata { cluster_id: reply.cluster_id.map(|id| id.to_string()), brokers, topics };
-    Ok(Layout { metadata, addresses, controller: known(reply.controller_id) })
+    let controller = known(reply.controller_id);
+    Ok(MetadataReply { source: link.address().clone(), metadata, addresses, controller })
 }
 
 /// The brokers that this one takes to be alive.
@@ -53,7 +72,7 @@ pub async fn live_brokers(link: &mut Link) -> Result<Vec<BrokerId>, Error> {
     Ok(reply.brokers.iter().map(|broker| broker.node_id).collect())
 }
 
-/// `None` asks for every topic. One is named only in the versions that have a flag against creating it.
+/// `None` asks for every topic. Naming a topic needs version 4, the first that can forbid its auto-creation.
 async fn ask(link: &mut Link, topics: Option<&[&str]>) -> Result<(MetadataResponseData, i16), Error> {
     let oldest = if topics.is_some_and(|topics| !topics.is_empty()) { 4 } else { 1 };
     let named = |topic: &&str| MetadataRequestTopic::default().with_name(Some(text(topic)));
@@ -92,4 +111,45 @@ fn topic(
         internal: topic.is_internal,
         partitions,
     })
+}
+
+/// `None` for a topic that this broker does not know. Unlike a listing of all topics, this tells a missing topic from
+/// one that an ACL hides. It creates nothing.
+pub async fn topic_layouts(
+    link: &mut Link,
+    topics: &[Name],
+) -> Result<Partial<(Name, Option<TopicLayout>)>, Error> {
+    let version = link.version(API, 4..=13).await?;
+    let named = topics.iter().map(|topic| MetadataRequestTopic::default().with_name(Some(text(topic))));
+    let request = MetadataRequestData::default()
+        .with_topics(Some(named.collect()))
+        .with_allow_auto_topic_creation(false)
+        .with_include_topic_authorized_operations(version >= 8);
+    let reply = link.call(&request, version).await?;
+    check(link, API, reply.error_code)?;
+
+    let mut answer = Partial::with_capacity(reply.topics.len());
+    for topic in &reply.topics {
+        let Some(topic_name) = topic.name.as_ref().map(name) else { continue };
+        if ErrorCode::from(topic.error_code) == ErrorCode::UnknownTopicOrPartition {
+            answer.items.push((topic_name, None));
+        } else if answer.check_item(link, API, &topic_name, topic.error_code) {
+            answer.items.push((topic_name, Some(layout(topic))));
+        }
+    }
+    Ok(answer)
+}
+
+fn layout(topic: &MetadataResponseTopic) -> TopicLayout {
+    let partitions = || topic.partitions.iter();
+    let replicas = || partitions().map(|partition| partition.replica_nodes.len() as u32);
+    let leaderless = partitions().filter(|partition| partition.leader_id < 0);
+    TopicLayout {
+        id: (!topic.topic_id.is_nil()).then(|| TopicId(topic.topic_id.to_bytes())),
+        partitions: topic.partitions.len() as u32,
+        replicas: replicas().min().unwrap_or(0)..=replicas().max().unwrap_or(0),
+        fewest_in_sync: partitions().map(|partition| partition.isr_nodes.len() as u32).min().unwrap_or(0),
+        last_leaderless: leaderless.map(|partition| partition.partition_index.unsigned_abs()).max(),
+        may_delete: known(topic.topic_authorized_operations).map(|operations| operations & DELETE != 0),
+    }
 }

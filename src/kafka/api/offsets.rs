@@ -1,11 +1,13 @@
-//! ListOffsets: the ends of logs, and searches by time.
+//! ListOffsets for the ends of logs and searches by time, and OffsetForLeaderEpoch for the ends of leader epochs.
 
 use kacrab_protocol::generated::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
-use kacrab_protocol::generated::{ApiKey, ListOffsetsRequestData};
+use kacrab_protocol::generated::offset_for_leader_epoch_request::{
+    OffsetForLeaderPartition, OffsetForLeaderTopic,
+};
+use kacrab_protocol::generated::{ApiKey, ListOffsetsRequestData, OffsetForLeaderEpochRequestData};
 
-use super::{Partial, fencing_epoch, name, positions, text};
-use crate::kafka::Error;
-use crate::kafka::link::Link;
+use super::fields::{fencing_epoch, name, positions, text};
+use crate::kafka::{Error, Link, Partial};
 use crate::model::{Found, OffsetKind, PartitionRef, Search, Timestamp, TopicOffsets};
 
 const API: ApiKey = ApiKey::ListOffsets;
@@ -64,7 +66,7 @@ pub async fn search(link: &mut Link, searches: &[Search]) -> Result<Partial<Foun
             {
                 answer.items[position] = match (found.offset, found.timestamp) {
                     (..0, _) => Found::Nothing,
-                    // Some services find the offset, but keep its timestamp to themselves.
+                    // Some services find the offset, but do not return its timestamp.
                     (_, ..0) => Found::Failed,
                     (offset, millis) => Found::Record { offset, timestamp: Timestamp::from_millis(millis) },
                 };
@@ -92,4 +94,34 @@ fn request<T>(
             .with_partitions(run.iter().map(partition).collect())
     });
     ListOffsetsRequestData::default().with_replica_id(CONSUMER).with_topics(topics.collect())
+}
+
+/// Where each given epoch ends in the leader's log, which shows a truncation (KIP-320).
+/// Leaves out the partitions for which the broker has no answer.
+pub async fn epoch_ends(link: &mut Link, epochs: &[(PartitionRef, i32)]) -> Result<Vec<TopicOffsets>, Error> {
+    // From version 3, it needs only the Describe ACL on the topic.
+    let version = link.version(ApiKey::OffsetForLeaderEpoch, 3..=4).await?;
+    let partition = |(at, epoch): &(PartitionRef, i32)| {
+        OffsetForLeaderPartition::default()
+            .with_partition(at.partition)
+            .with_current_leader_epoch(fencing_epoch(at, true))
+            .with_leader_epoch(*epoch)
+    };
+    let topics = epochs.chunk_by(|a, b| a.0.topic == b.0.topic).map(|run| {
+        OffsetForLeaderTopic::default()
+            .with_topic(text(&run[0].0.topic))
+            .with_partitions(run.iter().map(partition).collect())
+    });
+    let request =
+        OffsetForLeaderEpochRequestData::default().with_replica_id(CONSUMER).with_topics(topics.collect());
+    let reply = link.call(&request, version).await?;
+
+    let ends = reply.topics.iter().map(|topic| {
+        let answered = topic.partitions.iter().filter(|end| end.error_code == 0 && end.end_offset >= 0);
+        TopicOffsets {
+            topic: name(&topic.topic),
+            partitions: answered.map(|end| (end.partition, end.end_offset)).collect(),
+        }
+    });
+    Ok(ends.collect())
 }

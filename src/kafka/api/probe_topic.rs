@@ -8,9 +8,8 @@ use kacrab_protocol::generated::create_topics_request::{
 };
 use kacrab_protocol::generated::{ApiKey, CreatePartitionsRequestData, CreateTopicsRequestData, ErrorCode};
 
-use super::{check, text};
-use crate::kafka::Error;
-use crate::kafka::link::Link;
+use super::fields::{check, text};
+use crate::kafka::{Error, Link};
 use crate::model::BrokerId;
 
 /// How long the controller may work on the request. It goes on after we have stopped waiting.
@@ -50,7 +49,7 @@ pub async fn extend_probe_topic(
             break;
         }
         if error.is_invalid_assignment() && brokers.len() > 1 {
-            // One cordoned broker is enough for a refusal, and only the reply's prose says which it is.
+            // One cordoned broker is enough for a refusal, and only the error message names it. So each half is tried.
             let (first, second) = brokers.split_at(brokers.len() / 2);
             pending.extend([second, first]);
         } else {
@@ -58,13 +57,6 @@ pub async fn extend_probe_topic(
         }
     }
     refusals
-}
-
-impl Error {
-    /// The controller will not place a replica on one of the brokers that were named.
-    pub fn is_invalid_assignment(&self) -> bool {
-        self.code() == Some(ErrorCode::InvalidReplicaAssignment)
-    }
 }
 
 async fn create(link: &mut Link, topic: &str, brokers: &[BrokerId]) -> Result<(), Error> {

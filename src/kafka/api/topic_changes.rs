@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use kacrab_protocol::generated::create_partitions_request::CreatePartitionsTopic;
 use kacrab_protocol::generated::create_topics_request::{CreatableTopic, CreatableTopicConfig};
@@ -15,18 +16,30 @@ use kacrab_protocol::generated::{
 };
 use kacrab_protocol::{KafkaString, KafkaUuid};
 
-use super::text;
-use crate::kafka::link::Link;
-use crate::kafka::link::Throttled;
-use crate::kafka::{Cause, Error, Request};
+use super::fields::text;
+use crate::kafka::{Cause, Error, Link, Request};
 use crate::model::TopicId;
 
 /// How long the controller may work on a request.
 const CONTROLLER_TIMEOUT_MS: i32 = 25_000;
 const TOPIC_RESOURCE: i8 = 2;
 const SET: i8 = 0;
-const BROKERS_CHOICE: i16 = -1;
+/// As a number of partitions or replicas, it leaves the choice to the broker.
+const DEFAULT: i16 = -1;
 const LONGEST_DETAIL: usize = 500;
+
+#[derive(Clone, Copy)]
+pub enum TopicChange<'a> {
+    /// A count that is `None` is the broker's default.
+    Create { partitions: Option<u32>, replicas: Option<u32>, settings: &'a BTreeMap<String, String> },
+    /// Leaves every other setting as it is, which the older AlterConfigs would not.
+    Configure(&'a BTreeMap<String, String>),
+    /// Raises the number of partitions to this.
+    AddPartitions(u32),
+    /// By id where the broker supports it, so that a newer topic of the same name is never deleted instead. Kafka
+    /// cannot validate a deletion, so nothing is sent in [`Mode::Validate`].
+    Delete(Option<TopicId>),
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -39,7 +52,7 @@ pub enum Mode {
 #[derive(Debug)]
 pub struct Rejection {
     error: Error,
-    /// The broker's own words.
+    /// The broker's error message.
     detail: Option<String>,
     sent: bool,
 }
@@ -51,7 +64,7 @@ impl From<Error> for Rejection {
 }
 
 impl Rejection {
-    /// The request left, and nothing that came back rules out that it took effect.
+    /// The request was sent, and nothing that came back rules out that it took effect.
     pub fn may_have_worked(&self) -> bool {
         use ErrorCode::*;
         self.sent && self.error.code().is_none_or(|code| matches!(code, RequestTimedOut | UnknownServerError))
@@ -86,94 +99,78 @@ impl fmt::Display for Rejection {
     }
 }
 
-/// A count that is `None` is the broker's default.
-pub async fn create(
+pub async fn change_topic(
     link: &mut Link,
     topic: &str,
-    (partitions, replicas): (Option<u32>, Option<u32>),
-    settings: &BTreeMap<String, String>,
+    change: TopicChange<'_>,
     mode: Mode,
 ) -> Result<(), Rejection> {
-    require_validation(link).await?;
-    let version = link.version(ApiKey::CreateTopics, 2..=7).await?;
-    let configs = settings.iter().map(|(key, value)| {
-        CreatableTopicConfig::default().with_name(text(key)).with_value(Some(text(value)))
-    });
-    let topic = CreatableTopic::default()
-        .with_name(text(topic))
-        .with_num_partitions(partitions.map_or(BROKERS_CHOICE.into(), |count| count.try_into().unwrap_or(0)))
-        .with_replication_factor(replicas.map_or(BROKERS_CHOICE, |count| count.try_into().unwrap_or(0)))
-        .with_configs(configs.collect());
-    let request = CreateTopicsRequestData::default()
-        .with_topics(vec![topic])
-        .with_timeout_ms(CONTROLLER_TIMEOUT_MS)
-        .with_validate_only(mode == Mode::Validate);
-    send(link, &request, version, |mut reply| {
-        reply.topics.pop().map(|own| (own.error_code, own.error_message))
-    })
-    .await
-}
-
-/// Leaves every other setting as it is, which the older AlterConfigs would not.
-pub async fn configure(
-    link: &mut Link,
-    topic: &str,
-    settings: &BTreeMap<String, String>,
-    mode: Mode,
-) -> Result<(), Rejection> {
-    let version = link.version(ApiKey::IncrementalAlterConfigs, 0..=1).await?;
-    let configs = settings.iter().map(|(key, value)| {
-        AlterableConfig::default()
-            .with_name(text(key))
-            .with_config_operation(SET)
-            .with_value(Some(text(value)))
-    });
-    let resource = AlterConfigsResource::default()
-        .with_resource_type(TOPIC_RESOURCE)
-        .with_resource_name(text(topic))
-        .with_configs(configs.collect());
-    let request = IncrementalAlterConfigsRequestData::default()
-        .with_resources(vec![resource])
-        .with_validate_only(mode == Mode::Validate);
-    send(link, &request, version, |mut reply| {
-        reply.responses.pop().map(|own| (own.error_code, own.error_message))
-    })
-    .await
-}
-
-pub async fn grow(link: &mut Link, topic: &str, partitions: u32, mode: Mode) -> Result<(), Rejection> {
-    require_validation(link).await?;
-    let version = link.version(ApiKey::CreatePartitions, 0..=3).await?;
-    let topic = CreatePartitionsTopic::default()
-        .with_name(text(topic))
-        .with_count(partitions.try_into().unwrap_or(0))
-        .with_assignments(None);
-    let request = CreatePartitionsRequestData::default()
-        .with_topics(vec![topic])
-        .with_timeout_ms(CONTROLLER_TIMEOUT_MS)
-        .with_validate_only(mode == Mode::Validate);
-    send(link, &request, version, |mut reply| {
-        reply.results.pop().map(|own| (own.error_code, own.error_message))
-    })
-    .await
-}
-
-/// By id where the broker can, so that a newer topic of the same name is never the one that goes.
-pub async fn delete(link: &mut Link, topic: &str, id: Option<TopicId>) -> Result<(), Rejection> {
-    let version = link.version(ApiKey::DeleteTopics, 1..=if id.is_some() { 6 } else { 5 }).await?;
-    let request = DeleteTopicsRequestData::default().with_timeout_ms(CONTROLLER_TIMEOUT_MS);
-    let request = match id.filter(|_| version >= 6) {
-        Some(TopicId(id)) => {
-            let id = u128::from_be_bytes(id);
-            let id = KafkaUuid::from_parts((id >> 64) as u64, id as u64);
-            request.with_topics(vec![DeleteTopicState::default().with_name(None).with_topic_id(id)])
+    let validate_only = mode == Mode::Validate;
+    link.begin_step();
+    match change {
+        TopicChange::Create { partitions, replicas, settings } => {
+            require_validation(link).await?;
+            let configs = settings.iter().map(|(key, value)| {
+                CreatableTopicConfig::default().with_name(text(key)).with_value(Some(text(value)))
+            });
+            let topic = CreatableTopic::default()
+                .with_name(text(topic))
+                .with_num_partitions(partitions.map_or(DEFAULT.into(), |count| count.try_into().unwrap_or(0)))
+                .with_replication_factor(replicas.map_or(DEFAULT, |count| count.try_into().unwrap_or(0)))
+                .with_configs(configs.collect());
+            let request = CreateTopicsRequestData::default()
+                .with_topics(vec![topic])
+                .with_timeout_ms(CONTROLLER_TIMEOUT_MS)
+                .with_validate_only(validate_only);
+            let result = send(link, &request, 2..=7).await?.topics.pop();
+            outcome(link, ApiKey::CreateTopics, result.map(|topic| (topic.error_code, topic.error_message)))
         }
-        None => request.with_topic_names(vec![text(topic)]),
-    };
-    send(link, &request, version, |mut reply| {
-        reply.responses.pop().map(|own| (own.error_code, own.error_message))
-    })
-    .await
+        TopicChange::Configure(settings) => {
+            let set = AlterableConfig::default().with_config_operation(SET);
+            let configs = settings
+                .iter()
+                .map(|(key, value)| set.clone().with_name(text(key)).with_value(Some(text(value))));
+            let resource = AlterConfigsResource::default()
+                .with_resource_type(TOPIC_RESOURCE)
+                .with_resource_name(text(topic))
+                .with_configs(configs.collect());
+            let request = IncrementalAlterConfigsRequestData::default()
+                .with_resources(vec![resource])
+                .with_validate_only(validate_only);
+            let result = send(link, &request, 0..=1).await?.responses.pop();
+            let result = result.map(|topic| (topic.error_code, topic.error_message));
+            outcome(link, ApiKey::IncrementalAlterConfigs, result)
+        }
+        TopicChange::AddPartitions(count) => {
+            require_validation(link).await?;
+            let topic = CreatePartitionsTopic::default()
+                .with_name(text(topic))
+                .with_count(count.try_into().unwrap_or(0))
+                .with_assignments(None);
+            let request = CreatePartitionsRequestData::default()
+                .with_topics(vec![topic])
+                .with_timeout_ms(CONTROLLER_TIMEOUT_MS)
+                .with_validate_only(validate_only);
+            let result = send(link, &request, 0..=3).await?.results.pop();
+            let result = result.map(|topic| (topic.error_code, topic.error_message));
+            outcome(link, ApiKey::CreatePartitions, result)
+        }
+        TopicChange::Delete(_) if validate_only => Ok(()),
+        TopicChange::Delete(id) => {
+            let version = link.version(ApiKey::DeleteTopics, 1..=if id.is_some() { 6 } else { 5 }).await?;
+            let request = DeleteTopicsRequestData::default().with_timeout_ms(CONTROLLER_TIMEOUT_MS);
+            let request = match id.filter(|_| version >= 6) {
+                Some(TopicId(id)) => {
+                    let id = u128::from_be_bytes(id);
+                    let id = KafkaUuid::from_parts((id >> 64) as u64, id as u64);
+                    request.with_topics(vec![DeleteTopicState::default().with_name(None).with_topic_id(id)])
+                }
+                None => request.with_topic_names(vec![text(topic)]),
+            };
+            let result = send(link, &request, version..=version).await?.responses.pop();
+            outcome(link, ApiKey::DeleteTopics, result.map(|topic| (topic.error_code, topic.error_message)))
+        }
+    }
 }
 
 /// Early KRaft controllers carry out the requests that they are asked only to validate (KAFKA-13324,
@@ -190,19 +187,23 @@ async fn require_validation(link: &mut Link) -> Result<(), Error> {
     }
 }
 
-async fn send<R: Request<Response: Throttled>>(
+async fn send<R: Request>(
     link: &mut Link,
     request: &R,
-    version: i16,
-    verdict: impl FnOnce(R::Response) -> Option<(i16, Option<KafkaString>)>,
-) -> Result<(), Rejection> {
-    let (error, detail) = match link.call_once(request, version).await.map(verdict) {
-        Ok(Some((0, _))) => return Ok(()),
-        Ok(Some((code, detail))) => (link.error(R::API, Cause::Refused(code.into())), detail),
-        Ok(None) => (link.error(R::API, Cause::Malformed("the reply leaves the topic out".into())), None),
-        Err(error) => (error, None),
+    versions: RangeInclusive<i16>,
+) -> Result<R::Response, Rejection> {
+    let version = link.version(R::API, versions).await?;
+    link.call_once(request, version).await.map_err(|error| Rejection { error, detail: None, sent: true })
+}
+
+/// `result` is the topic's error code and error message, if the reply mentions the topic.
+fn outcome(link: &Link, api: ApiKey, result: Option<(i16, Option<KafkaString>)>) -> Result<(), Rejection> {
+    let (cause, detail) = match result {
+        Some((0, _)) => return Ok(()),
+        Some((code, detail)) => (Cause::Refused(code.into()), detail),
+        None => (Cause::Malformed("the reply leaves the topic out".into()), None),
     };
     let detail = detail.filter(|detail| !detail.is_empty());
     let detail = detail.map(|detail| detail.as_str().chars().take(LONGEST_DETAIL).collect());
-    Err(Rejection { error, detail, sent: true })
+    Err(Rejection { error: link.error(api, cause), detail, sent: true })
 }

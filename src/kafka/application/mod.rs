@@ -1,6 +1,6 @@
 //! librdkafka clients, for acting as an ordinary application would.
 //!
-//! They are made from a [`Connector`], so they trust the same authorities, show the same certificate and draw on the
+//! They are made from a [`Connector`], so they trust the same authorities, present the same certificate and use the
 //! same tokens. Files and passwords are read when a client is made: make a new one after a failure.
 
 mod failures;
@@ -63,7 +63,7 @@ pub fn check_cluster(connector: &Connector, consumer: &BaseConsumer<Context>) ->
     connector.binding.check("the broker that librdkafka reached", id.as_deref())
 }
 
-/// Hands our tokens to librdkafka, and hears of its errors.
+/// Gives our OAUTHBEARER tokens to librdkafka, and receives its errors.
 pub struct Context {
     pub login_failures: LoginFailures,
     tokens: Option<Arc<Tokens>>,

@@ -9,15 +9,16 @@ use kacrab_protocol::version::{request_header_version, response_header_version};
 use kacrab_protocol::{KafkaString, ProtocolError};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
-use super::Request;
+use super::request::Request;
 use crate::kafka::{Cause, tls};
 use crate::telemetry::ClusterTelemetry;
 
 /// Above the largest batch that a broker accepts by default (`socket.request.max.bytes`, 100 MiB).
 const MAX_REPLY_BYTES: usize = 128 << 20;
 /// For the replies that arrive before the peer is known to be Kafka, or to be our Kafka.
-const MAX_GREETING_BYTES: usize = 512 << 10;
-/// How much is reserved on the peer's word alone. After that the buffer only doubles as it fills.
+const MAX_HANDSHAKE_BYTES: usize = 512 << 10;
+/// The most that is allocated for a reply before its bytes arrive, since the length in front of it may be false.
+/// After that the buffer doubles as it fills.
 const FIRST_BLOCK_BYTES: usize = 64 << 10;
 
 pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
@@ -29,21 +30,21 @@ pub(super) struct Channel {
     telemetry: ClusterTelemetry,
     correlation_id: i32,
     /// False from a request's first byte until its reply's last, so a dropped call leaves it false.
-    in_step: bool,
+    usable: bool,
 }
 
 impl Channel {
     pub(super) fn new(stream: Box<dyn Stream>, client_id: KafkaString, telemetry: ClusterTelemetry) -> Self {
-        Self { stream, client_id, telemetry, correlation_id: 0, in_step: true }
+        Self { stream, client_id, telemetry, correlation_id: 0, usable: true }
     }
 
-    pub(super) fn is_in_step(&self) -> bool {
-        self.in_step
+    pub(super) fn is_usable(&self) -> bool {
+        self.usable
     }
 
     /// Marks the channel as unfit for further requests.
     pub(super) fn abandon(&mut self) {
-        self.in_step = false;
+        self.usable = false;
     }
 
     pub(super) async fn call<R: Request>(&mut self, request: &R, version: i16) -> Result<R::Response, Cause> {
@@ -67,20 +68,20 @@ impl Channel {
     }
 
     async fn exchange_all<R: Request>(&mut self, requests: &[R], version: i16) -> Result<Vec<Bytes>, Cause> {
-        if !self.in_step {
+        if !self.usable {
             return Err(Cause::Disconnected("an earlier request on this connection did not finish".into()));
         }
         let mut awaited_id = self.correlation_id;
         let mut frames = BytesMut::new();
         requests.iter().try_for_each(|request| self.encode(request, version, &mut frames))?;
 
-        self.in_step = false;
+        self.usable = false;
         let mut started = Instant::now();
         self.stream.write_all(&frames).await.map_err(lost)?;
         self.stream.flush().await.map_err(lost)?;
 
         let mut allowance = match R::API {
-            ApiKey::ApiVersions | ApiKey::SaslHandshake | ApiKey::SaslAuthenticate => MAX_GREETING_BYTES,
+            ApiKey::ApiVersions | ApiKey::SaslHandshake | ApiKey::SaslAuthenticate => MAX_HANDSHAKE_BYTES,
             _ => MAX_REPLY_BYTES,
         };
         let mut bodies = Vec::with_capacity(requests.len());
@@ -99,7 +100,7 @@ impl Channel {
             }
             bodies.push(reply);
         }
-        self.in_step = true;
+        self.usable = true;
         Ok(bodies)
     }
 
@@ -140,7 +141,7 @@ impl Channel {
         let length = u32::from_be_bytes(prefix) as usize;
         if length > limit {
             return Err(match api {
-                ApiKey::ApiVersions => stranger(prefix),
+                ApiKey::ApiVersions => wrong_protocol(prefix),
                 _ => Cause::Malformed(format!("the reply claims {length} bytes; the limit is {limit}")),
             });
         }
@@ -167,7 +168,7 @@ fn next_id(id: i32) -> i32 {
 }
 
 /// Names the protocol whose first bytes were just read as an absurd length.
-fn stranger(prefix: [u8; 4]) -> Cause {
+fn wrong_protocol(prefix: [u8; 4]) -> Cause {
     let speaks = match &prefix {
         [0x15 | 0x16, 0x03, ..] => {
             return Cause::Tls(
@@ -219,7 +220,7 @@ mod tests {
     async fn outcome_of(replies: &[u8]) -> (Result<ListGroupsResponseData, Cause>, bool) {
         let (mut channel, mut peer) = channel_after(replies).await;
         peer.shutdown().await.unwrap();
-        (channel.call(&ListGroupsRequestData::default(), 0).await, channel.is_in_step())
+        (channel.call(&ListGroupsRequestData::default(), 0).await, channel.is_usable())
     }
 
     #[tokio::test]
@@ -236,7 +237,7 @@ mod tests {
         let (mut channel, mut peer) = channel_after(&[]).await;
         assert!(channel.call(&ListGroupsRequestData::default(), 0).now_or_never().is_none());
         peer.write_all(&reply(1, 0)).await.unwrap();
-        assert!(!channel.is_in_step());
+        assert!(!channel.is_usable());
         assert!(matches!(
             channel.call(&ListGroupsRequestData::default(), 0).await,
             Err(Cause::Disconnected(_))
@@ -253,9 +254,9 @@ mod tests {
             (padded, "2 bytes after its last field"),
             (vec![0, 0, 0, 10, 0, 0, 0, 1, 0, 0, 0x7f, 0xff, 0xff, 0xff], "cannot be decoded"),
         ] {
-            let (outcome, in_step) = outcome_of(&bytes).await;
+            let (outcome, usable) = outcome_of(&bytes).await;
             let message = outcome.unwrap_err().to_string();
-            assert!(message.contains(cause) && !in_step, "{message}");
+            assert!(message.contains(cause) && !usable, "{message}");
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Opens connections: name lookup, TCP, TLS, versions and login, in that order.
+//! What all connections to a cluster share, and the first steps of each: name lookup, TCP and TLS.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -7,15 +7,14 @@ use kacrab_protocol::KafkaString;
 use tokio::time::{Instant, timeout_at};
 
 use super::channel::{Channel, Stream};
-use super::versions::Versions;
-use super::{Connection, login, socket};
-use crate::config::{Address, Security};
+use super::socket;
+use crate::config::{Address, ClusterConfig, Security};
 use crate::kafka::sasl::{Attempt, Login};
 use crate::kafka::tls::TlsClient;
 use crate::kafka::{Binding, Cause, Error};
 use crate::telemetry::ClusterTelemetry;
 
-/// Opens connections to the brokers of one cluster. Its clones share certificates, tokens and the binding.
+/// How to reach and authenticate to the brokers of one cluster. Its clones share certificates, tokens and the binding.
 #[derive(Clone)]
 pub struct Connector {
     pub(in crate::kafka) protocol: &'static str,
@@ -33,14 +32,14 @@ pub(super) enum Step {
     Resolve,
     Dial,
     Handshake,
-    Greet,
+    ApiVersions,
     Credentials,
     LogIn,
     Identify,
 }
 
 impl Step {
-    fn timed_out(self) -> Cause {
+    pub(super) fn timed_out(self) -> Cause {
         let text = match self {
             Self::Resolve => return Cause::Unreachable("the name lookup did not finish in time".into()),
             Self::Dial => {
@@ -49,7 +48,7 @@ impl Step {
             Self::Handshake => {
                 "connected, but the TLS handshake got no answer; the broker hangs, or this port is not TLS"
             }
-            Self::Greet => "connected, but got no answer; the broker hangs, or this port is not Kafka",
+            Self::ApiVersions => "connected, but got no answer; the broker hangs, or this port is not Kafka",
             Self::Credentials => "the token issuer or KDC did not answer in time",
             Self::LogIn => "the broker did not finish the login in time",
             Self::Identify => "connected, but the broker did not answer Metadata in time (`request_timeout`)",
@@ -71,9 +70,14 @@ impl Connector {
         })
     }
 
-    /// Keeps to the same cluster as every other connector that has `binding`.
-    pub fn with_binding(self, binding: Binding) -> Self {
-        Self { binding, ..self }
+    /// A connector that is bound to the same cluster id as every other that shares `binding`.
+    pub fn bound(
+        config: &ClusterConfig,
+        telemetry: &ClusterTelemetry,
+        binding: &Binding,
+    ) -> Result<Self, Error> {
+        let connector = Self::new(&config.security, &config.client_id, telemetry.clone())?;
+        Ok(Self { binding: binding.clone(), ..connector })
     }
 
     pub(in crate::kafka) async fn resolve(
@@ -82,65 +86,6 @@ impl Connector {
     ) -> Result<Vec<SocketAddr>, Error> {
         let resolved = timeout_at(deadline, socket::resolve(address)).await;
         resolved.unwrap_or_else(|_| Err(Step::Resolve.timed_out())).map_err(|cause| cause.at(address))
-    }
-
-    /// Resolves `address`, connects and logs in. Past `deadline`, the error names the step that hung.
-    pub async fn connect(&self, address: &Address, deadline: Instant) -> Result<Connection, Error> {
-        let mut step = Step::default();
-        let opened = timeout_at(deadline, self.open(address, None, &mut step)).await;
-        opened.unwrap_or_else(|_| Err(step.timed_out())).map_err(|cause| cause.at(address))
-    }
-
-    /// The same, and asks for the cluster's id. With `only`, no other IP address of the name is tried.
-    pub(in crate::kafka) async fn connect_and_identify(
-        &self,
-        address: &Address,
-        only: Option<SocketAddr>,
-        deadline: Instant,
-    ) -> Result<Connection, Error> {
-        let mut step = Step::default();
-        let identified = timeout_at(deadline, async {
-            let mut connection =
-                self.open(address, only, &mut step).await.map_err(|cause| cause.at(address))?;
-            step = Step::Identify;
-            connection.identify().await.map(|()| connection)
-        });
-        identified.await.unwrap_or_else(|_| Err(step.timed_out().at(address)))
-    }
-
-    pub(super) async fn open(
-        &self,
-        address: &Address,
-        only: Option<SocketAddr>,
-        step: &mut Step,
-    ) -> Result<Connection, Cause> {
-        let mut channel = self.channel(address, only, step).await?;
-        *step = Step::Greet;
-        let versions = Versions::ask(&mut channel).await.map_err(|cause| self.explain_silence(cause))?;
-        if versions.is_controller() {
-            return Err(Cause::Unsupported(
-                "this port is a KRaft controller's, not a broker's; use an address from a broker's advertised.listeners"
-                    .into(),
-            ));
-        }
-        let mut session = None;
-        if let Some(login) = &self.login {
-            *step = Step::Credentials;
-            let attempt = prepare_login(login, address).await?;
-            *step = Step::LogIn;
-            session = login::log_in(&mut channel, &versions, login, attempt).await?;
-        }
-        let admitted = self.login.is_some();
-        Ok(Connection {
-            connector: self.clone(),
-            address: address.clone(),
-            channel,
-            versions,
-            session,
-            admitted,
-            cluster_id: None,
-            throttled_until: Instant::now(),
-        })
     }
 
     pub(super) async fn channel(
@@ -167,8 +112,8 @@ impl Connector {
         Ok(Channel::new(stream, self.client_id.clone(), self.telemetry.clone()))
     }
 
-    /// Every Kafka listener answers the first request, even before a login.
-    fn explain_silence(&self, cause: Cause) -> Cause {
+    /// Every Kafka listener answers ApiVersions, even before authentication. So a disconnect has another cause.
+    pub(super) fn explain_early_disconnect(&self, cause: Cause) -> Cause {
         let Cause::Disconnected(what) = cause else { return cause };
         let suspects = match self.tls {
             Some(_) => "it wants a valid client certificate",

@@ -9,7 +9,8 @@ use tokio::time::Instant;
 use super::channel::Channel;
 use super::versions::Versions;
 use crate::kafka::Cause;
-use crate::kafka::sasl::{Attempt, Login, quote_peer};
+use crate::kafka::error::quote_peer;
+use crate::kafka::sasl::{Attempt, Login};
 
 /// Kerberos, the longest, takes three.
 const MAX_ROUNDS: usize = 5;
@@ -81,7 +82,7 @@ pub(super) async fn log_in(
     Err(Cause::Authentication(format!("the {mechanism} login did not end after {MAX_ROUNDS} rounds")))
 }
 
-/// The mechanisms that the listener demands, if it demands a login. Spends the channel.
+/// The mechanisms that the listener demands, if it demands a login. The channel cannot be used afterwards.
 pub(super) async fn demanded_mechanisms(mut channel: Channel) -> Option<String> {
     let reply = channel.call(&handshake(""), 1).await.ok()?;
     (reply.error_code == ErrorCode::UnsupportedSaslMechanism.code()).then(|| list(&reply.mechanisms))

@@ -7,11 +7,12 @@ mod request;
 mod socket;
 mod versions;
 
+use std::net::SocketAddr;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use kacrab_protocol::generated::{ApiKey, MetadataRequestData};
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use self::channel::Channel;
 pub use self::connector::Connector;
@@ -19,7 +20,6 @@ use self::connector::{Step, prepare_login};
 use self::login::Session;
 pub use self::request::Request;
 use self::versions::Versions;
-use super::link::Throttled;
 use super::{Cause, Error};
 use crate::config::Address;
 
@@ -42,6 +42,65 @@ pub struct Connection {
 }
 
 impl Connection {
+    /// Resolves `address`, connects and logs in. Past `deadline`, the error names the step that hung.
+    pub async fn open(connector: &Connector, address: &Address, deadline: Instant) -> Result<Self, Error> {
+        let mut step = Step::default();
+        let opened = timeout_at(deadline, Self::establish(connector, address, None, &mut step)).await;
+        opened.unwrap_or_else(|_| Err(step.timed_out())).map_err(|cause| cause.at(address))
+    }
+
+    /// The same, and asks for the cluster's id. With `only`, no other IP address of the name is tried.
+    pub(super) async fn open_and_identify(
+        connector: &Connector,
+        address: &Address,
+        only: Option<SocketAddr>,
+        deadline: Instant,
+    ) -> Result<Self, Error> {
+        let mut step = Step::default();
+        let identified = timeout_at(deadline, async {
+            let opened = Self::establish(connector, address, only, &mut step).await;
+            let mut connection = opened.map_err(|cause| cause.at(address))?;
+            step = Step::Identify;
+            connection.identify().await.map(|()| connection)
+        });
+        identified.await.unwrap_or_else(|_| Err(step.timed_out().at(address)))
+    }
+
+    async fn establish(
+        connector: &Connector,
+        address: &Address,
+        only: Option<SocketAddr>,
+        step: &mut Step,
+    ) -> Result<Self, Cause> {
+        let mut channel = connector.channel(address, only, step).await?;
+        *step = Step::ApiVersions;
+        let versions = Versions::ask(&mut channel).await;
+        let versions = versions.map_err(|cause| connector.explain_early_disconnect(cause))?;
+        if versions.is_controller() {
+            return Err(Cause::Unsupported(
+                "this port is a KRaft controller's, not a broker's; use an address from a broker's advertised.listeners"
+                    .into(),
+            ));
+        }
+        let mut session = None;
+        if let Some(login) = &connector.login {
+            *step = Step::Credentials;
+            let attempt = prepare_login(login, address).await?;
+            *step = Step::LogIn;
+            session = login::log_in(&mut channel, &versions, login, attempt).await?;
+        }
+        Ok(Self {
+            connector: connector.clone(),
+            address: address.clone(),
+            channel,
+            versions,
+            session,
+            admitted: connector.login.is_some(),
+            cluster_id: None,
+            throttled_until: Instant::now(),
+        })
+    }
+
     pub(super) fn address(&self) -> &Address {
         &self.address
     }
@@ -59,16 +118,12 @@ impl Connection {
         self.connector.binding.check(&self.address, self.cluster_id())
     }
 
-    /// Sends a first real request. A listener that wants SASL, or a client certificate, may only object to that.
-    pub async fn ping(&mut self) -> Result<(), Error> {
-        self.identify().await
-    }
-
-    /// Asks for the cluster's id, with a Metadata request for no topic.
-    pub(super) async fn identify(&mut self) -> Result<(), Error> {
-        self.keep_session().await?;
+    /// Asks for the cluster's id, with a Metadata request for no topic. A listener that wants SASL or a client
+    /// certificate may not object before this first real request.
+    pub async fn identify(&mut self) -> Result<(), Error> {
+        self.renew_if_due().await?;
         let outcome = self.read_cluster_id().await;
-        self.conclude(ApiKey::Metadata, outcome).await
+        self.explain_failure(ApiKey::Metadata, outcome).await
     }
 
     async fn read_cluster_id(&mut self) -> Result<(), Cause> {
@@ -78,7 +133,7 @@ impl Connection {
             .with_topics(Some(Vec::new()))
             .with_allow_auto_topic_creation(version < 4);
         let reply = self.channel.call(&request, version).await?;
-        self.throttled_until = Instant::now() + reply.throttle_time();
+        self.throttled_until = Instant::now() + MetadataRequestData::throttle_time(&reply);
         self.cluster_id = reply.cluster_id.filter(|id| !id.is_empty()).map(|id| id.to_string());
         Ok(())
     }
@@ -89,37 +144,30 @@ impl Connection {
     }
 
     /// False once a call has failed on the wire or was dropped midway. Such a connection cannot be reused.
-    pub fn is_usable(&self) -> bool {
-        self.channel.is_in_step()
+    pub(super) fn is_usable(&self) -> bool {
+        self.channel.is_usable()
     }
 
-    /// Sends `request` and waits for its reply, without a deadline: to give up, drop the future.
-    pub async fn call<R: Request>(&mut self, request: &R, version: i16) -> Result<R::Response, Error> {
-        self.keep_session().await?;
-        let outcome = self.channel.call(request, version).await;
-        self.conclude(R::API, outcome).await
-    }
-
-    /// Like [`call`](Self::call) for several requests, in one round trip. They must be few and small enough for the
-    /// sockets' buffers, since no reply is read until all are written.
+    /// Sends the requests in one round trip, without a deadline: to give up, drop the future. They must be few and
+    /// small enough for the sockets' buffers, since no reply is read until all are written.
     pub async fn call_all<R: Request>(
         &mut self,
         requests: &[R],
         version: i16,
     ) -> Result<Vec<R::Response>, Error> {
-        self.keep_session().await?;
+        self.renew_if_due().await?;
         let outcome = self.channel.call_all(requests, version).await;
-        self.conclude(R::API, outcome).await
+        self.explain_failure(R::API, outcome).await
     }
 
-    async fn keep_session(&mut self) -> Result<(), Error> {
+    async fn renew_if_due(&mut self) -> Result<(), Error> {
         match self.session.filter(|session| self.is_usable() && session.renew_at <= Instant::now()) {
             Some(session) => Box::pin(self.renew(session)).await.map_err(|cause| cause.at(&self.address)),
             None => Ok(()),
         }
     }
 
-    async fn conclude<T>(&mut self, api: ApiKey, outcome: Result<T, Cause>) -> Result<T, Error> {
+    async fn explain_failure<T>(&mut self, api: ApiKey, outcome: Result<T, Cause>) -> Result<T, Error> {
         let first = !std::mem::replace(&mut self.admitted, true);
         let cause = match outcome {
             Ok(response) => return Ok(response),
@@ -143,11 +191,12 @@ impl Connection {
         };
         match login::log_in(&mut self.channel, &self.versions, login, attempt).await {
             Ok(session) => self.session = session,
-            // A broker lets neither the principal change on a connection, nor a login follow another within a second.
+            // A broker refuses to re-authenticate a connection as another principal, or twice within a second.
             Err(cause) => {
                 tracing::debug!(%cause, broker = %self.address, "cannot renew the session in place; reconnecting");
                 self.channel.abandon();
-                let mut fresh = self.connector.open(&self.address, None, &mut Step::default()).await?;
+                let mut fresh =
+                    Self::establish(&self.connector, &self.address, None, &mut Step::default()).await?;
                 if self.cluster_id.is_some() {
                     fresh.read_cluster_id().await?;
                     fresh.check_cluster()?;
@@ -158,7 +207,8 @@ impl Connection {
         Ok(())
     }
 
-    /// A SASL listener hangs up, without a word, on a client that skips the login. Asked apart, it admits that.
+    /// A SASL listener closes the connection, with no error, if a client does not authenticate. A SaslHandshake on a
+    /// second connection shows whether that is what happened.
     async fn missing_login(&self) -> Option<Cause> {
         let ask = async {
             let channel = self.connector.channel(&self.address, None, &mut Step::default()).await.ok()?;

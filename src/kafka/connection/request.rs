@@ -1,9 +1,14 @@
-//! Pairs each generated request type with its API key and its response.
+//! Pairs each generated request type with its API key, its response and its throttle time.
+
+use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
 use kacrab_protocol::generated::{self as messages, ApiKey};
 
-/// A request that [`Connection::call`](super::Connection::call) can send.
+/// A longer throttle time is cut to this, so that one corrupt number cannot stop all polling for weeks.
+const MAX_THROTTLE: Duration = Duration::from_secs(60);
+
+/// A request that a [`Connection`](super::Connection) can send.
 pub trait Request {
     const API: ApiKey;
     /// Kafka's name for the API, and the `api` label of the request metrics.
@@ -12,10 +17,12 @@ pub trait Request {
 
     fn encode(&self, buffer: &mut BytesMut, version: i16) -> kacrab_protocol::Result<()>;
     fn decode(body: &mut Bytes, version: i16) -> kacrab_protocol::Result<Self::Response>;
+    /// How long the broker asks the client to pause after this response.
+    fn throttle_time(response: &Self::Response) -> Duration;
 }
 
 macro_rules! requests {
-    ($($api:ident: $request:ident => $response:ident,)*) => {$(
+    (throttle_ms: $throttle_ms:expr; $($api:ident: $request:ident => $response:ident,)*) => {$(
         impl Request for messages::$request {
             const API: ApiKey = ApiKey::$api;
             const NAME: &'static str = stringify!($api);
@@ -28,11 +35,23 @@ macro_rules! requests {
             fn decode(body: &mut Bytes, version: i16) -> kacrab_protocol::Result<Self::Response> {
                 messages::$response::read(body, version)
             }
+
+            fn throttle_time(response: &Self::Response) -> Duration {
+                let millis: fn(&Self::Response) -> i32 = $throttle_ms;
+                Duration::from_millis(millis(response).try_into().unwrap_or(0)).min(MAX_THROTTLE)
+            }
         }
     )*};
 }
 
 requests! {
+    throttle_ms: |_| 0;
+    SaslAuthenticate: SaslAuthenticateRequestData => SaslAuthenticateResponseData,
+    SaslHandshake: SaslHandshakeRequestData => SaslHandshakeResponseData,
+}
+
+requests! {
+    throttle_ms: |response| response.throttle_time_ms;
     ApiVersions: ApiVersionsRequestData => ApiVersionsResponseData,
     ConsumerGroupDescribe: ConsumerGroupDescribeRequestData => ConsumerGroupDescribeResponseData,
     CreatePartitions: CreatePartitionsRequestData => CreatePartitionsResponseData,
@@ -51,8 +70,6 @@ requests! {
     Metadata: MetadataRequestData => MetadataResponseData,
     OffsetFetch: OffsetFetchRequestData => OffsetFetchResponseData,
     OffsetForLeaderEpoch: OffsetForLeaderEpochRequestData => OffsetForLeaderEpochResponseData,
-    SaslAuthenticate: SaslAuthenticateRequestData => SaslAuthenticateResponseData,
-    SaslHandshake: SaslHandshakeRequestData => SaslHandshakeResponseData,
     ShareGroupDescribe: ShareGroupDescribeRequestData => ShareGroupDescribeResponseData,
     StreamsGroupDescribe: StreamsGroupDescribeRequestData => StreamsGroupDescribeResponseData,
 }

@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 use kacrab_protocol::KafkaString;
 use kacrab_protocol::generated::{ApiKey, ApiVersion, ApiVersionsRequestData, ErrorCode, client_api_info};
 
-use super::Request;
 use super::channel::{Channel, undecodable};
+use super::request::Request;
 use crate::kafka::Cause;
 
 pub(super) struct Versions(Vec<ApiVersion>);
@@ -19,7 +19,7 @@ impl Versions {
             .with_client_software_version(KafkaString::from_static(env!("CARGO_PKG_VERSION")));
         let mut version = 3;
         let mut body = channel.exchange(&request, version).await?;
-        // A refusal is laid out as version 0, whatever was asked; only its leading code is certain.
+        // A broker that does not know version 3 replies in version 0. Both begin with the error code.
         if body.starts_with(&ErrorCode::UnsupportedVersion.code().to_be_bytes()) {
             version = 0;
             body = channel.exchange(&ApiVersionsRequestData::default(), version).await?;
@@ -31,7 +31,7 @@ impl Versions {
         }
     }
 
-    /// Only a controller's listener takes the votes of the Raft quorum and yet has no offsets to list.
+    /// Only a KRaft controller's listener offers Vote but not ListOffsets.
     pub(super) fn is_controller(&self) -> bool {
         let offers = |api: ApiKey| self.0.iter().any(|offered| offered.api_key == api as i16);
         offers(ApiKey::Vote) && !offers(ApiKey::ListOffsets)

@@ -31,11 +31,11 @@ const LIFETIME: Duration = Duration::from_secs(900);
 /// Part of the principal, which MSK does not let change on a connection.
 const ROLE_SESSION_NAME: &str = "plimsoll";
 
-pub(super) fn sign_token(settings: &AwsIam, host: &str, patience: Duration) -> Result<Token, Cause> {
+pub(super) fn sign_token(settings: &AwsIam, host: &str, timeout: Duration) -> Result<Token, Cause> {
     let find = || {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let found =
-            runtime.block_on(async { tokio::time::timeout(patience, credentials(settings, host)).await });
+            runtime.block_on(async { tokio::time::timeout(timeout, credentials(settings, host)).await });
         runtime.shutdown_background();
         found.map_err(|_| "the search for credentials timed out")?
     };

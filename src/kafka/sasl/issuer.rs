@@ -11,25 +11,25 @@ use ureq::http::{StatusCode, Uri};
 use ureq::tls::{Certificate, RootCerts, TlsConfig, TlsProvider};
 use ureq::typestate::AgentScope;
 
-use super::quote_peer;
 use super::token::Token;
 use crate::config::security::{OAuthClient, Password, read_authorities, read_credential};
 use crate::kafka::Cause;
+use crate::kafka::error::quote_peer;
 
 pub(super) const MAX_REPLY_BYTES: u64 = 256 << 10;
 const CERTIFICATE_ADVICE: &str = "; its root authority, not only an intermediate one, must be in `token_ca_file` \
     or the login's truststore, and its name is checked whatever ssl.endpoint.identification.algorithm says";
 
 /// An HTTP client for credentials: OpenSSL, and no redirects, which could carry them elsewhere.
-pub(super) fn http_client(roots: RootCerts, patience: Duration) -> ConfigBuilder<AgentScope> {
+pub(super) fn http_client(roots: RootCerts, timeout: Duration) -> ConfigBuilder<AgentScope> {
     Agent::config_builder()
         .tls_config(TlsConfig::builder().provider(TlsProvider::NativeTls).root_certs(roots).build())
-        .timeout_global(Some(patience))
+        .timeout_global(Some(timeout))
         .http_status_as_error(false)
         .max_redirects(0)
 }
 
-pub(super) fn request_token(client: &OAuthClient, patience: Duration) -> Result<Token, Cause> {
+pub(super) fn request_token(client: &OAuthClient, timeout: Duration) -> Result<Token, Cause> {
     // The host alone is named in messages, since the rest of a URL can hold a secret.
     let url = client
         .token_url
@@ -40,7 +40,7 @@ pub(super) fn request_token(client: &OAuthClient, patience: Duration) -> Result<
     let id = read_credential(&client.client_id)?;
     let secret = client.client_secret.as_ref().map(read_credential).transpose()?;
     let user = client.user.as_ref().map(Password::read).transpose()?;
-    let agent = http_client(roots(client)?, patience).build().new_agent();
+    let agent = http_client(roots(client)?, timeout).build().new_agent();
 
     let mut form = match &user {
         Some((name, password)) => {

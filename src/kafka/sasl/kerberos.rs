@@ -11,9 +11,9 @@ use libgssapi::error::Error as GssError;
 use libgssapi::name::Name;
 use libgssapi::oid::{GSS_MECH_KRB5, GSS_NT_HOSTBASED_SERVICE, GSS_NT_KRB5_PRINCIPAL, OidSet};
 
-use super::quote_peer;
 use crate::config::security::Kerberos;
 use crate::kafka::Cause;
+use crate::kafka::error::quote_peer;
 
 /// Tickets with less than this left are replaced from the keytab.
 const LEAST_LIFETIME: Duration = Duration::from_secs(60);

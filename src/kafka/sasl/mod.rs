@@ -1,6 +1,4 @@
-//! The client's side of each SASL mechanism: what to say, given what the broker said.
-//!
-//! Carrying those messages is the connection's job.
+//! The client's side of each SASL mechanism: the next message, given the broker's last. The connection sends them.
 
 #[cfg(feature = "aws-iam")]
 mod aws;
@@ -9,12 +7,13 @@ mod issuer;
 mod kerberos;
 mod scram;
 mod token;
+mod tokens;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use self::scram::Scram;
-pub(super) use self::token::Tokens;
+pub(super) use self::tokens::Tokens;
 use super::Cause;
 use crate::config::security::{Kerberos, Password, Sasl, ScramHash, SecurityError};
 
@@ -40,7 +39,7 @@ pub(super) struct Attempt {
 }
 
 pub(super) enum Dialogue {
-    /// Nothing is left to say.
+    /// The client has sent its last message.
     Done,
     Scram(Scram),
     Bearer,
@@ -135,14 +134,6 @@ pub(super) fn obtain_tickets(settings: &Kerberos) -> Result<(), Cause> {
 #[cfg(not(feature = "kerberos"))]
 pub(super) fn obtain_tickets(_: &Kerberos) -> Result<(), Cause> {
     Err(SecurityError::NO_KERBEROS.into())
-}
-
-/// A peer's own words, short and on one line, or nothing if they repeat `secret`.
-pub(super) fn quote_peer(words: &str, secret: Option<&str>) -> String {
-    if words.is_empty() || secret.is_some_and(|secret| words.contains(secret)) {
-        return String::new();
-    }
-    format!(" ({})", crate::telemetry::printable(&words.chars().take(300).collect::<String>()))
 }
 
 impl From<SecurityError> for Cause {

@@ -1,23 +1,14 @@
-//! The one source of OAUTHBEARER tokens for a cluster, shared by every connection of both clients.
+//! An OAUTHBEARER token, and when it expires.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 
-use super::issuer;
-use crate::config::security::{TokenSource, read_credential};
 use crate::kafka::Cause;
 
 /// Assumed for a token that does not say when it ends.
 const UNSTATED_LIFETIME: Duration = Duration::from_secs(300);
-/// The least time between a failure and the next request to the issuer, however many brokers there are.
-const RETRY_PAUSE: Duration = Duration::from_secs(2);
-const PATIENCE: Duration = Duration::from_secs(10);
-/// While the old token still works, a slow issuer must not cost a poll.
-const PATIENCE_WITH_SPARE: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub(in crate::kafka) struct Token {
@@ -52,102 +43,6 @@ fn expiry_claim(jwt: &str) -> Option<SystemTime> {
     UNIX_EPOCH.checked_add(Duration::try_from_secs_f64(seconds).ok()?)
 }
 
-pub(in crate::kafka) struct Tokens {
-    source: TokenSource,
-    cache: Mutex<Cache>,
-    /// Apart from the cache, whose lock is held during a request and must never be awaited on a runtime's thread.
-    refused: AtomicBool,
-}
-
-impl Tokens {
-    pub(super) fn new(source: TokenSource) -> Self {
-        Self { source, cache: Mutex::default(), refused: false.into() }
-    }
-
-    /// A token for the broker on `host`. Blocks while one is fetched.
-    pub(in crate::kafka) fn current(&self, host: &str) -> Result<Token, Cause> {
-        if let TokenSource::Given(_) = self.source {
-            return self.fetch(host, PATIENCE);
-        }
-        let mut cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
-        if self.refused.swap(false, Ordering::Relaxed) {
-            cache.doubt();
-        }
-        cache.get(SystemTime::now, |patience| self.fetch(host, patience))
-    }
-
-    /// Has the token replaced early, and returns what the operator should look at.
-    pub(super) fn on_refusal(&self) -> &'static str {
-        self.refused.store(true, Ordering::Relaxed);
-        match self.source {
-            TokenSource::AwsIam(_) => {
-                "check the region, and that the IAM policy allows kafka-cluster:Connect"
-            }
-            _ => "check the token's issuer, audience, scope and expiry against the listener's settings",
-        }
-    }
-
-    #[cfg_attr(not(feature = "aws-iam"), expect(unused_variables))]
-    fn fetch(&self, host: &str, patience: Duration) -> Result<Token, Cause> {
-        match &self.source {
-            TokenSource::Given(secret) => Token::new(&read_credential(secret)?, None, SystemTime::now()),
-            TokenSource::Issuer(client) => issuer::request_token(client, patience),
-            #[cfg(feature = "aws-iam")]
-            TokenSource::AwsIam(settings) => super::aws::sign_token(settings, host, patience),
-            #[cfg(not(feature = "aws-iam"))]
-            TokenSource::AwsIam(_) => Err(crate::config::security::SecurityError::NO_AWS_IAM.into()),
-        }
-    }
-}
-
-/// The outcome of the last request, and when to make the next.
-#[derive(Default)]
-struct Cache(Option<Entry>);
-
-struct Entry {
-    outcome: Result<Token, Cause>,
-    asked: SystemTime,
-    keep_for: Duration,
-}
-
-impl Cache {
-    fn get(
-        &mut self,
-        clock: impl Fn() -> SystemTime,
-        fetch: impl FnOnce(Duration) -> Result<Token, Cause>,
-    ) -> Result<Token, Cause> {
-        let last = self.0.as_ref();
-        if let Some(last) =
-            last.filter(|last| clock().duration_since(last.asked).is_ok_and(|age| age < last.keep_for))
-        {
-            return last.outcome.clone();
-        }
-        let spare = last.and_then(|last| last.outcome.clone().ok());
-        let spare = spare.filter(|token| token.expires > clock() + PATIENCE_WITH_SPARE + RETRY_PAUSE);
-        let fetched = fetch(if spare.is_some() { PATIENCE_WITH_SPARE } else { PATIENCE });
-        let asked = clock();
-        let (outcome, keep_for) = match (fetched, spare) {
-            (Ok(token), _) => {
-                let half_life = token.expires.duration_since(asked).unwrap_or_default() / 2;
-                (Ok(token), half_life)
-            }
-            (Err(cause), Some(spare)) => {
-                tracing::warn!(%cause, "cannot renew the token; using the old one while it lasts");
-                (Ok(spare), RETRY_PAUSE)
-            }
-            (Err(cause), None) => (Err(cause), RETRY_PAUSE),
-        };
-        self.0.insert(Entry { outcome, asked, keep_for }).outcome.clone()
-    }
-
-    /// A refused token may have been revoked, or its signing key replaced. Issuers often charge by the token.
-    fn doubt(&mut self) {
-        if let Some(last) = &mut self.0 {
-            last.keep_for = last.keep_for.min(Duration::from_secs(60));
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -156,42 +51,8 @@ mod tests {
         UNIX_EPOCH + Duration::from_secs(seconds)
     }
 
-    /// What `cache` gives at second `now`, if the issuer would hand out `offer`, good for 1,000 s.
-    fn get(cache: &mut Cache, now: u64, offer: Option<&str>) -> Option<String> {
-        let fetch = |_| match offer {
-            Some(value) => Token::new(value, Some(Duration::from_secs(1000)), at(now)),
-            None => Err(Cause::Authentication("down".into())),
-        };
-        cache.get(|| at(now), fetch).ok().map(|token| token.value)
-    }
-
     fn jwt(claims: &[u8]) -> String {
         format!("e30.{}.", BASE64_URL_SAFE_NO_PAD.encode(claims))
-    }
-
-    #[test]
-    fn a_token_is_renewed_at_half_life_and_outlasts_an_issuer_that_is_down() {
-        let mut cache = Cache::default();
-        for (now, offer, given) in [
-            (0, Some("a"), Some("a")),
-            (499, Some("b"), Some("a")),
-            (500, Some("b"), Some("b")),
-            (1100, None, Some("b")),
-            (1500, None, None),
-            (1501, Some("too-soon"), None),
-            (1502, Some("c"), Some("c")),
-        ] {
-            assert_eq!(get(&mut cache, now, offer).as_deref(), given, "at {now} s");
-        }
-    }
-
-    #[test]
-    fn a_refused_token_is_replaced_within_a_minute() {
-        let mut cache = Cache::default();
-        get(&mut cache, 0, Some("a"));
-        cache.doubt();
-        assert_eq!(get(&mut cache, 59, Some("b")).as_deref(), Some("a"));
-        assert_eq!(get(&mut cache, 60, Some("b")).as_deref(), Some("b"));
     }
 
     #[test]

@@ -42,14 +42,18 @@ impl Client {
     }
 
     pub fn connect(&self) -> Result<Connection, Error> {
-        self.runtime.block_on(self.connector.connect(&self.address, Instant::now() + self.patience))
+        self.runtime.block_on(Connection::open(
+            &self.connector,
+            &self.address,
+            Instant::now() + self.patience,
+        ))
     }
 
     /// Makes a request that only a client who is let in gets an answer to.
     pub fn ask(&self, connection: &mut Connection) -> Result<(), Error> {
         let version = connection.version(ApiKey::Metadata, 4..=12)?;
         let request = MetadataRequestData::default().with_topics(Some(Vec::new()));
-        assert_eq!(self.runtime.block_on(connection.call(&request, version))?.brokers.len(), 1);
+        assert_eq!(self.runtime.block_on(connection.call_all(&[request], version))?[0].brokers.len(), 1);
         Ok(())
     }
 

@@ -48,7 +48,7 @@ impl GroupAssignment {
         let topics = commits(survey, &self.group).await?.into_iter();
         let on_topic =
             topics.filter(|commits| *commits.topic == *topic).flat_map(|commits| commits.partitions);
-        // A negative commit is no place in the log, so progress cannot be measured from it.
+        // A negative commit is not a position in the log, so progress cannot be measured from it.
         let usable = on_topic.filter(|commit| commit.offset >= 0);
         let all = Offsets::from_iter(usable.map(|commit| (commit.partition, commit.offset)));
         let of_member =

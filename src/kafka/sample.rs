@@ -20,11 +20,11 @@ use crate::config::Address;
 use crate::model::PartitionRef;
 
 const POLL: Duration = Duration::from_millis(100);
-/// Stands in for a header's name that is not UTF-8. Only its length and its sameness matter to a codec.
+/// Stands in for a header's name that is not UTF-8. A codec needs only a name of similar length that repeats.
 const UNREADABLE_NAME: &str = "unreadable";
 
 const SETTINGS: [(&str, &str); 8] = [
-    // librdkafka assigns nothing without one. The group is never joined, and so never exists.
+    // librdkafka needs a group id to assign partitions. The group is never joined, and so never exists.
     ("group.id", "plimsoll-compression"),
     ("enable.auto.offset.store", "false"),
     // Retention may delete the start of a range while we connect.

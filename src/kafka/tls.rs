@@ -97,9 +97,10 @@ impl TlsClient {
         match Pin::new(&mut stream).connect().await {
             Ok(()) => Ok(stream),
             Err(error) => {
-                let distrust =
-                    (self.settings.verify != Verify::Nothing).then(|| distrust(stream.ssl())).flatten();
-                Err(distrust.or_else(|| alert(&error)).unwrap_or_else(|| no_handshake(&error)))
+                let untrusted = (self.settings.verify != Verify::Nothing)
+                    .then(|| certificate_error(stream.ssl()))
+                    .flatten();
+                Err(untrusted.or_else(|| alert(&error)).unwrap_or_else(|| no_handshake(&error)))
             }
         }
     }
@@ -158,7 +159,7 @@ fn first_reason(stack: &ErrorStack) -> &'static str {
 }
 
 /// Why we refused the broker's certificate, if we did.
-fn distrust(session: &SslRef) -> Option<Cause> {
+fn certificate_error(session: &SslRef) -> Option<Cause> {
     let verdict = Some(session.verify_result()).filter(|&verdict| verdict != X509VerifyResult::OK)?;
     let certificate = session.peer_cert_chain()?.get(0)?;
     Some(Cause::Tls(match verdict.as_raw() {

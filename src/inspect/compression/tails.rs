@@ -8,7 +8,7 @@ use crate::advise::compression::StoredBatch;
 use crate::kafka::{Admin, Error, Link};
 use crate::model::{Batch, BatchContent, Codec, Fetched, PartitionRef};
 
-/// A partition with an even share should fill the largest batch that is tried by default.
+/// With equal shares, each sampled partition should give enough to fill the largest batch size tried by default.
 const MIN_SHARE: u64 = 256 << 10;
 const MAX_PARTITIONS: u64 = 32;
 const MAX_SEGMENTS: usize = 32;
@@ -116,7 +116,7 @@ async fn tail(link: &mut Link, log: &Log, share: u64) -> Result<Result<Tail, Unu
         match measured {
             Some(measured) => break measured,
             None if reached <= log.start => return Ok(Err(why_none)),
-            // Past this batch in any case, as unpacking it again would be slow and give the same.
+            // Go back twice as far, and at least to before this batch, which would only fail to decompress again.
             None => back = back.saturating_mul(2).max(log.end.saturating_sub(reached).saturating_add(1)),
         }
     };
@@ -155,7 +155,7 @@ async fn fetch_range(
     for _ in 0..MAX_SEGMENTS {
         let mut more = batches_of(link.fetch_batches(&log.at, offset, max_bytes).await?);
         more.retain(|batch| batch.last_offset >= offset && batch.base_offset < log.end);
-        // Its records would use up the partition's share, and leave no room for those after it.
+        // Skip an oversized first batch. It would use up the partition's share, and leave no room for later records.
         if let Some(oversized) = oversized(&more).filter(|_| batches.is_empty()) {
             offset = oversized.last_offset + 1;
             continue;

@@ -10,7 +10,7 @@ use crate::inspect::shell::quote;
 use crate::kafka::Admin;
 use crate::model::{Collector, Name, Right, Snapshot};
 
-/// Only an ACL for every name is likely to cover it.
+/// A name that only a wildcard ACL is likely to match.
 const MADE_UP_NAME: &str = "0-plimsoll-doctor-asks-for-no-such-name";
 const MAX_NAMES: usize = 200;
 

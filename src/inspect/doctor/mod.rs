@@ -52,7 +52,7 @@ fn check_poll(snapshot: &Snapshot, report: &mut Report) {
                 continue;
             }
             reported.push(&problem.message);
-            // No setting makes a broker offer a request, and lag needs none of these.
+            // An unsupported request is only a warning for these: the operator cannot fix it, and lag works without them.
             let optional = matches!(
                 health.collector,
                 Collector::Ages | Collector::Configs | Collector::LogDirs | Collector::Reassignments

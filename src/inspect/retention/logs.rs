@@ -146,8 +146,8 @@ impl TopicLogs<'_> {
     /// bytes in all.
     async fn measure_sizes(&mut self, limit: u64, budget: u64) {
         let mut fetcher = Fetcher { admin: &mut self.survey.admin, budget };
-        // `max.message.bytes` may have been higher once, so what is left of the budget goes to the groups
-        // whose records seem to fit by that setting alone.
+        // The first pass skips the groups whose unread records fit even if every batch has `max.message.bytes`. That
+        // setting may have been higher once, so a second pass measures them too, with what is left of the budget.
         for trusts_max_batch in [true, false] {
             for at in led_partitions(self.topic) {
                 let Some(Some(log)) = self.logs.get_mut(&at.partition) else { continue };

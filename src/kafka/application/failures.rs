@@ -25,7 +25,8 @@ impl LoginFailures {
         };
         match cause(code, what) {
             Some(cause) => self.by_broker().insert(broker, cause),
-            // What failed this time is the broker or the network. One dead bootstrap address says nothing of the rest.
+            // This failure is not about TLS or SASL, so the broker's earlier one is out of date. That of the bootstrap
+            // addresses is kept, since it may have come from another of them.
             None => broker.and_then(|id| self.by_broker().remove(&Some(id))),
         };
     }

@@ -56,7 +56,7 @@ pub(super) async fn log_in(
         code => return Err(Cause::Refused(code)),
     }
 
-    let Attempt { opening: mut message, mut dialogue, secret } = attempt;
+    let Attempt { opening: mut message, mut exchange, secret } = attempt;
     for _ in 0..MAX_ROUNDS {
         let sent = Instant::now();
         let request = SaslAuthenticateRequestData::default().with_auth_bytes(message.into());
@@ -74,7 +74,7 @@ pub(super) async fn log_in(
                 "the broker refused the {mechanism} login{words}; {advice}"
             )));
         }
-        match dialogue.answer(&reply.auth_bytes)? {
+        match exchange.answer(&reply.auth_bytes)? {
             Some(answer) => message = answer,
             None => return Ok(Session::new(sent, reply.session_lifetime_ms)),
         }

@@ -33,7 +33,7 @@ pub struct Connection {
     channel: Channel,
     versions: Versions,
     session: Option<Session>,
-    /// Whether the broker has shown that it serves us, by accepting a login or answering a request.
+    /// Whether we have authenticated or sent a request. Until then, a disconnect may mean that SASL is required.
     admitted: bool,
     /// `None` until it has been asked for, and where the broker gives none.
     cluster_id: Option<String>,

@@ -49,7 +49,7 @@ impl Route {
     }
 }
 
-/// What became of one broker's record.
+/// The result of one round on one broker.
 #[derive(Debug, Default)]
 pub struct Outcome {
     /// Both times are absent for a partition's first record, which also waits for connections.
@@ -136,8 +136,8 @@ impl Worker {
         if route.topic_id != self.route.topic_id {
             self.acked.clear();
         }
-        // librdkafka would take minutes to notice a new partition by itself. A broker that only restarts it finds
-        // again, which spares every other broker two logins.
+        // librdkafka would take minutes to notice a new partition, so the clients are replaced then. They are kept when
+        // a broker only restarts: they reconnect by themselves, and new ones would authenticate to every broker again.
         self.clients.take_if(|clients| !clients.made_for.covers(&route));
         let is_warm = self.clients.is_some() && self.route.covers(&route);
         self.route = route;
@@ -162,7 +162,7 @@ impl Worker {
 
     fn connect(&self) -> Result<Clients, Error> {
         let timeout = (self.config.timeout + WARM_UP).as_millis().to_string();
-        // Every broker is needed anyway, and a silent one that was dialled first would hold up the rest.
+        // Connect to all brokers at once. Otherwise one that does not answer could delay the connections to the rest.
         let eager = ("enable.sparse.connections", "false");
         let max_idle = MAX_IDLE.as_millis().to_string();
         let mut producing =
@@ -172,7 +172,7 @@ impl Worker {
         }
         let consuming = [
             eager,
-            // librdkafka assigns nothing without one. The group is never joined, and so never exists.
+            // librdkafka needs a group id to assign partitions. The group is never joined, and so never exists.
             ("group.id", self.config.topic.as_str()),
             ("enable.auto.offset.store", "false"),
             ("auto.offset.reset", "earliest"),
@@ -252,7 +252,7 @@ impl Worker {
                 return;
             }
         };
-        // The record itself can overtake its acknowledgement.
+        // The consumer can receive the record before the producer receives its acknowledgement.
         let read = pending.outcome.round_trip.is_some();
         pending.outcome.produce = Some(pending.sent.elapsed());
         let acked = self.acked.entry(partition).or_default();
@@ -284,7 +284,7 @@ impl Clients {
         }
     }
 
-    /// A partition that comes back then starts as a new one does, with a record that is not timed.
+    /// Unassigns the partitions that have left the route. If one returns, its first record is not timed, as on a new one.
     fn stop_reading_outside(&mut self, topic: &str, route: &Route) {
         self.assigned.retain(|partition| {
             route.partitions.values().any(|routed| routed == partition) || {

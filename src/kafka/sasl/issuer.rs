@@ -66,7 +66,8 @@ pub(super) fn request_token(client: &OAuthClient, timeout: Duration) -> Result<T
         })
     };
 
-    // First as Kafka's Java client does. Issuers disagree on escaping in that header, and some want the form.
+    // Send the secret in the Authorization header first, as Kafka's Java client does. If that is refused, send it in
+    // the form: issuers disagree on how the header is escaped, and some accept only the form.
     let asked = SystemTime::now();
     let in_header = secret.as_ref().map(|secret| post(Some(format!("{id}:{secret}")), &form)).transpose()?;
     let (status, body) = match in_header {

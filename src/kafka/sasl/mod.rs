@@ -33,12 +33,12 @@ pub(super) enum Method {
 /// One attempt to log in.
 pub(super) struct Attempt {
     pub(super) opening: Vec<u8>,
-    pub(super) dialogue: Dialogue,
+    pub(super) exchange: Exchange,
     /// The password or token, kept only to recognise a broker that repeats it.
     pub(super) secret: Option<String>,
 }
 
-pub(super) enum Dialogue {
+pub(super) enum Exchange {
     /// The client has sent its last message.
     Done,
     Scram(Scram),
@@ -66,24 +66,24 @@ impl Login {
             Method::Plain(credentials) => {
                 let (username, password) = credentials.read()?;
                 let opening = format!("\0{username}\0{password}").into();
-                Ok(Attempt { opening, dialogue: Dialogue::Done, secret: Some(password) })
+                Ok(Attempt { opening, exchange: Exchange::Done, secret: Some(password) })
             }
             Method::Scram(hash, credentials) => {
                 let (username, password) = credentials.read()?;
                 let (scram, opening) = Scram::begin(*hash, &username, password, &scram::nonce()?);
-                Ok(Attempt { opening, dialogue: Dialogue::Scram(scram), secret: None })
+                Ok(Attempt { opening, exchange: Exchange::Scram(scram), secret: None })
             }
             Method::Bearer { tokens, extensions } => {
                 let token = tokens.current(host)?.value;
                 let extensions: String =
                     extensions.iter().map(|(name, value)| format!("{name}={value}\x01")).collect();
                 let opening = format!("n,,\x01auth=Bearer {token}\x01{extensions}\x01").into();
-                Ok(Attempt { opening, dialogue: Dialogue::Bearer, secret: Some(token) })
+                Ok(Attempt { opening, exchange: Exchange::Bearer, secret: Some(token) })
             }
             #[cfg(feature = "kerberos")]
             Method::Kerberos(settings) => {
                 let (negotiation, opening) = kerberos::Negotiation::begin(settings, host)?;
-                Ok(Attempt { opening, dialogue: Dialogue::Kerberos(negotiation), secret: None })
+                Ok(Attempt { opening, exchange: Exchange::Kerberos(negotiation), secret: None })
             }
             #[cfg(not(feature = "kerberos"))]
             Method::Kerberos(_) => Err(SecurityError::NO_KERBEROS.into()),
@@ -103,7 +103,7 @@ impl Login {
     }
 }
 
-impl Dialogue {
+impl Exchange {
     /// The answer to the broker's `challenge`, or `None` once the login has succeeded.
     pub(super) fn answer(&mut self, challenge: &[u8]) -> Result<Option<Vec<u8>>, Cause> {
         match self {

@@ -18,7 +18,7 @@ const RENEWAL_TIMEOUT: Duration = Duration::from_secs(2);
 pub(in crate::kafka) struct Tokens {
     source: TokenSource,
     cache: Mutex<Cache>,
-    /// Apart from the cache, whose lock is held during a request and must never be awaited on a runtime's thread.
+    /// It is not in the cache, whose lock is held during a request and so must not be taken on a runtime's thread.
     refused: AtomicBool,
 }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::advise::units::{self, duration, plural};
-use crate::model::{Filter, Group, GroupTopic, Snapshot, UnreadStamps};
+use crate::model::{Filter, Group, GroupTopic, Snapshot, Unmeasured, UnreadStamps};
 
 pub(super) fn check(
     groups: &[&Group],
@@ -56,21 +56,25 @@ fn objection(group: &Group, snapshot: &Snapshot, topics: &Filter, limit: Duratio
         Some(format!("has committed past the end of {}, so its lag there is unknown", topic.name))
     } else if let Some(topic) = hidden_topic(group, snapshot, topics) {
         Some(format!("reads {topic}, which this login cannot see"))
+    } else if group.unmeasured == Some(Unmeasured::MembersUnreadable) {
+        Some("cannot be described, so it may read more topics than its commits show".into())
     } else {
         (group.missing && group.topics.is_empty()).then(|| "has no offsets".into())
     }
 }
 
 /// Whether the partitions without a commit hold records, or might.
-fn may_hold_unread(own: &GroupTopic, snapshot: &Snapshot) -> bool {
+fn may_hold_unread(read: &GroupTopic, snapshot: &Snapshot) -> bool {
     let all_ends_known = snapshot
-        .topic(&own.name)
+        .topic(&read.name)
         .is_some_and(|topic| topic.partitions.iter().all(|partition| partition.end.is_some()));
-    own.uncommitted_partitions > 0 && (own.uncommitted_backlog_records > 0 || !all_ends_known)
+    read.uncommitted_partitions > 0 && (read.uncommitted_backlog_records > 0 || !all_ends_known)
 }
 
 /// Without Describe on a topic, brokers leave out its commits and give no error.
 fn hidden_topic<'a>(group: &'a Group, snapshot: &Snapshot, topics: &Filter) -> Option<&'a str> {
     let assigned = group.membership.as_ref()?.members.iter().flat_map(|member| &member.assignment);
-    assigned.map(|own| &*own.topic).find(|topic| topics.admits(topic) && snapshot.topic(topic).is_none())
+    assigned
+        .map(|assigned| &*assigned.topic)
+        .find(|topic| topics.admits(topic) && snapshot.topic(topic).is_none())
 }

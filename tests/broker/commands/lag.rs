@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use harness::proxy::{ApiKey, Fault, Proxy};
 use harness::{Records, now_ms, wait_until};
-use kafka_protocol::messages::{ListOffsetsRequest, OffsetFetchRequest};
+use kafka_protocol::messages::{ListGroupsRequest, ListOffsetsRequest, OffsetFetchRequest};
 use serde_json::Value;
 
 use crate::{BINARY, MINUTE_MS, isolated, kafka, plimsoll};
@@ -176,6 +176,14 @@ fn unknown_lag_never_passes_max_age() {
     }
     proxy.fault(ApiKey::ListGroups, Fault::CutShort);
     gate(&proxy.bootstrap(), "--group.include=unknown-whole").exits(1).complains("ListGroups");
+    proxy.heal();
+
+    // Kafka refuses to describe a group that reads a hidden topic, and leaves that topic out of its commits.
+    proxy.rewrite::<ListGroupsRequest>(|reply| {
+        reply.groups.iter_mut().for_each(|group| group.group_state = "Stable".to_owned().into());
+    });
+    proxy.fault(ApiKey::DescribeGroups, Fault::CutShort);
+    gate(&proxy.bootstrap(), "unknown-whole").exits(1).complains("cannot be described");
 }
 
 #[test]

@@ -12,7 +12,7 @@ const KEPT: usize = 16;
 #[derive(Default)]
 pub(super) struct Batches {
     latest: VecDeque<SampledBatch>,
-    /// When the rotation last looked at this topic, and the sum of its log ends then.
+    /// When this topic was last sampled, and the sum of its log ends then.
     pub sampled: Option<(Poll, i64)>,
     /// The largest timestamp read in this poll.
     just_read: Option<Timestamp>,
@@ -41,7 +41,7 @@ impl Batches {
         }
     }
 
-    /// Only the rotation's sample is known to come from a log's end. Other reads are as old as some group's lag.
+    /// Only the periodic sample is known to come from a log's end. Other reads are as old as some group's lag.
     pub fn finish_poll(&mut self, poll: Poll, now: Option<Timestamp>) {
         let is_sample = self.sampled.is_some_and(|(sampled, _)| sampled == poll);
         if let Some((stamp, now)) = self.just_read.take().zip(now).filter(|_| is_sample) {
@@ -80,7 +80,7 @@ impl Batches {
         })
     }
 
-    /// The 95th percentile of the batches' own, each weighted by its records. It errs on the large side.
+    /// The 95th percentile of the batches' 95th percentiles, each weighted by its records. It errs on the large side.
     fn p95_record_bytes(&self) -> Option<u32> {
         let mut sizes: Vec<(u32, u64)> = self
             .latest

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 
-use super::{BrokerId, Codec, Name, Timestamp};
+use super::{BrokerId, Name, Timestamp};
 
 pub type BrokerIds = SmallVec<[BrokerId; 4]>;
 
@@ -249,6 +249,27 @@ impl TopicConfig {
     pub fn is_under_min_in_sync(&self, replicas: usize, in_sync: usize) -> Option<bool> {
         let configured = self.min_in_sync? as usize;
         Some(in_sync < if self.min_in_sync_uncapped { configured } else { configured.min(replicas) })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Codec {
+    None,
+    Gzip,
+    Snappy,
+    Lz4,
+    Zstd,
+}
+
+impl Codec {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::Gzip => "gzip",
+            Self::Snappy => "snappy",
+            Self::Lz4 => "lz4",
+            Self::Zstd => "zstd",
+        }
     }
 }
 

@@ -26,7 +26,7 @@ pub(super) struct PartitionState {
     local_start: Option<Reading<i64>>,
     stable: Option<Reading<Stable>>,
     end: Option<Reading<End>>,
-    /// Set on a log that was created under our eyes: when it did not exist yet.
+    /// For a log that was created while Plimsoll watched: the last time at which it did not exist.
     created_after: Option<Timestamp>,
     counts_first_records: bool,
     inflow: Inflow,
@@ -59,7 +59,7 @@ struct Stable {
     held_since: Timestamp,
 }
 
-/// Records and seconds, both fading with the trend window.
+/// Sums of records and of seconds, which both decay exponentially over the trend window.
 #[derive(Clone, Copy, Default)]
 struct Inflow {
     records: f32,
@@ -237,7 +237,7 @@ impl PartitionState {
     }
 
     pub fn observe_start(&mut self, offset: i64, poll: Poll) {
-        // A new log starts at 0. This one was only hidden, by a missing right, and its records may be old.
+        // A new log starts at 0. This one was only hidden by a missing ACL, so its records may be old.
         if let Some(end) = self.end.filter(|_| self.created_after.take().is_some() && offset > 0) {
             self.ages.arrivals.begin(end.value.offset, None, end.value.asked);
         }
@@ -286,7 +286,7 @@ impl PartitionState {
         let End { offset: end, asked: at, .. } = end.value;
         let sample = SizeSample { broker, bytes: bytes as f64, start: start.value.min(end), end, at };
         match &mut self.size_history {
-            // Something was deleted, and only a fresh start can say what.
+            // Segments were deleted. Wait for a new reading of the log start, which shows how many records went.
             Some(history) if start.poll != poll && history.has_shrunk_to(sample.bytes) => {}
             Some(history) => history.record(sample),
             None => self.size_history = Some(Box::new(SizeHistory::new(sample))),

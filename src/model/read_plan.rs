@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{BrokerId, PartitionRef, Timestamp};
+use super::{BrokerId, Codec, PartitionRef, Timestamp};
 
 /// One round of reads. Each entry is one request, and names no partition twice.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -51,7 +51,7 @@ pub enum Fetched {
         /// All record bytes received, a last batch that was cut short included.
         bytes: usize,
     },
-    /// The Read right is missing.
+    /// The Read ACL is missing.
     Denied,
     /// Any other error. The partition is left alone for the rest of the poll.
     Failed,
@@ -104,27 +104,6 @@ pub struct BatchShape {
 pub struct OutOfOrder {
     pub record: Record,
     pub by: Duration,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Codec {
-    None,
-    Gzip,
-    Snappy,
-    Lz4,
-    Zstd,
-}
-
-impl Codec {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::None => "none",
-            Self::Gzip => "gzip",
-            Self::Snappy => "snappy",
-            Self::Lz4 => "lz4",
-            Self::Zstd => "zstd",
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

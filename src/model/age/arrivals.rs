@@ -3,12 +3,12 @@
 use super::time_range::{TimeRange, between, share};
 use crate::model::Timestamp;
 
-/// Neighbours are merged while they span less than this share of their age, where some group has yet
-/// to read them. With the guess kept off the ends, that keeps an age's uncertainty under 5%.
+/// Adjacent steps with unread records are merged while they span less than this share of their age. With
+/// `GUESS_MARGIN`, that keeps an age's uncertainty under 5%: 0.055 × 0.75 = 4.1%.
 const UNREAD_MERGE_SHARE: f64 = 0.055;
 /// The same for records that every group has read, which matter only after a rewind or to a new group.
 const READ_MERGE_SHARE: f64 = 2.0;
-/// How far from either end of a window its guess stays.
+/// The guess stays at least this share of a step away from both of its ends.
 const GUESS_MARGIN: f64 = 0.25;
 
 #[derive(Default)]

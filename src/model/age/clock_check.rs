@@ -19,7 +19,7 @@ impl ClockCheck {
         (!inside || arrival.earliest().is_some()).then_some(inside)
     }
 
-    /// One wrong clock among many producers is enough, so a disagreement stands for its whole period.
+    /// One wrong clock among many producers is enough, so a later agreement does not cancel a recent disagreement.
     pub fn record(&mut self, agrees: bool, poll: Poll) {
         let has_recently_failed =
             self.0.is_some_and(|last| !last.value && !Period::CONFIGS.is_due(Some(last.poll), poll));

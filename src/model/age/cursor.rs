@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::Log;
 use super::arrivals::Arrivals;
 use super::clock_check::CLOCK_TOLERANCE;
+use super::log::Log;
 use super::neighbours::Neighbours;
 use super::time_range::TimeRange;
 use super::timeline::Timeline;
@@ -22,9 +22,9 @@ pub(in crate::model) struct Cursor {
     pub(super) claimed: bool,
     /// Whether it was made in this poll. Most new cursors are gone by the next.
     pub is_new: bool,
-    /// Whether it may be the oldest of some group's.
+    /// Whether its record may be the oldest unread one of some group.
     pub may_be_worst: bool,
-    /// Whether the start of the local log has been read on its behalf, as it lies in tiered storage.
+    /// Whether its record is in tiered storage, and the first local record has been read to bound its age.
     pub bounded_locally: bool,
     pub searches: u8,
 }
@@ -42,7 +42,7 @@ enum State {
     Unreadable,
 }
 
-/// What waits at a cursor.
+/// What is known of the first unread record at a cursor.
 #[derive(Clone, Copy, Debug, Default)]
 pub(in crate::model) struct Unread {
     /// `None` if the age has no upper bound.
@@ -138,7 +138,8 @@ impl Cursor {
         if self.next >= log.end {
             return;
         }
-        // Both histories lose detail over time, so a cursor keeps the best that it has been told.
+        // The timeline and the arrivals lose detail over time, so a cursor keeps the narrowest range that it has
+        // seen.
         let narrow = |kept: TimeRange, latest: TimeRange| kept.intersection(latest).unwrap_or(latest);
         self.arrival = narrow(self.arrival, arrivals.range(self.next));
         if self.wants_search(log) {
@@ -305,7 +306,7 @@ impl Cursor {
         let age = self.age(stamp, trusts_arrivals, log, now);
         let (arrived, seen) = (arrival.earliest(), arrival.latest().unwrap_or(now));
         let oldest_after = self.neighbours.as_ref().and_then(|neighbours| neighbours.oldest_after);
-        // A stamp from after the record was in the log says nothing of its wait. It came before those after it.
+        // A stamp that is later than the record's arrival is wrong. The record is at least as old as those after it.
         let ahead =
             stamp.earliest().map(|earliest| earliest.since(seen)).filter(|ahead| *ahead > CLOCK_TOLERANCE);
         let written = oldest_after.filter(|_| ahead.is_some()).unwrap_or(stamp.likely());

@@ -17,7 +17,7 @@ use std::time::Duration;
 use super::clock_check::CLOCK_TOLERANCE;
 use crate::model::{Batch, BatchContent, Period, Poll, Reading, Timestamp};
 
-/// Allowed for although nothing shows it: clocks that are up to 5 s off either way.
+/// Allowed even where no disorder was seen, for clocks that are up to 5 s off either way.
 const MIN_ALLOWANCE: Duration = Duration::from_secs(10);
 
 /// What one reply showed of the producers' clocks.
@@ -103,7 +103,7 @@ pub(super) fn backwards_in(batches: &[Batch]) -> Duration {
     most
 }
 
-/// The largest value above `CLOCK_TOLERANCE` of the last while.
+/// The largest recent value above `CLOCK_TOLERANCE`.
 #[derive(Default)]
 struct RecentMax(Option<Reading<Duration>>);
 

@@ -1,27 +1,41 @@
-//! How old the first unread record is, for every position at which some group stands in a partition.
+//! How old the first unread record is, for every position at which some group has committed in a partition.
 //!
-//! Groups that stand at the same position share a cursor, and a cursor lives for as long as one of them
-//! stays there, so the brokers are asked about each position once.
+//! The age is exact once that record has been fetched. Until then its timestamp is bounded by the nearest known
+//! records before and after it (`timeline`), and by the polls between which it arrived (`arrivals`):
 //!
-//! Stamps and the times searched for are wall time. Arrivals and `now` are monotonic time.
+//! ```text
+//! stamp = before.stamp + (after.stamp - before.stamp) × (offset - before.offset) / (after.offset - before.offset)
+//! age   = now - stamp, and lies between now - after.stamp and now - before.stamp + allowance
+//! ```
+//!
+//! For example, offset 1,000 is 300 s old and offset 2,000 is 200 s old. A commit at 1,250 is then about 275 s
+//! behind, and between 200 and 310 s with the least allowance for stamps out of order (`disorder`). The uncertainty
+//! is the distance to the further bound, 75 s. Each search by time adds a known record and narrows the range.
+//!
+//! Groups at the same position share a cursor, which lives for as long as one of them stays there, so the brokers
+//! are asked about each position once. Stamps and the times searched for are wall time. Arrivals and `now` are
+//! monotonic time.
 
 mod arrivals;
 mod clock_check;
 mod cursor;
 mod disorder;
+mod log;
 mod neighbours;
 mod time_range;
 mod timeline;
 
+use std::time::Duration;
+
 pub(super) use clock_check::ClockCheck;
 pub(super) use cursor::{AgeRange, Cursor, Unread};
-pub(super) use disorder::{Allowance, ClockEvidence, Disorder};
+pub(super) use disorder::{ClockEvidence, Disorder};
+pub(super) use log::Log;
 
 use self::arrivals::Arrivals;
 use self::time_range::{TimeRange, between};
 use self::timeline::{KnownPoint, PointKind, Timeline};
-use super::{Batch, BatchContent, ClockOffset, Found, Poll, Timestamp};
-use std::time::Duration;
+use super::{Batch, BatchContent, Found, Poll, Timestamp};
 
 /// A consumer that is keeping up is usually less than this behind, so a first search looks here.
 const FIRST_GUESS: Duration = Duration::from_secs(60);
@@ -38,28 +52,14 @@ pub(super) struct Ages {
     sorted: u32,
 }
 
-/// What the topic and the partition know that an age depends on.
-#[derive(Clone, Copy)]
-pub(super) struct Log {
-    pub start: i64,
-    pub end: i64,
-    /// Where the oldest open transaction starts; the end if there is none.
-    pub stable: i64,
-    pub compacted: bool,
-    pub topic_clock_check: ClockCheck,
-    pub allowance: Allowance,
-    pub clock_offset: ClockOffset,
-    pub poll: Poll,
-}
-
 impl Ages {
-    /// Says that a group stands at `position` in this poll. Returns whether it has a cursor.
+    /// Keeps the cursor at `position`, because a group is still there. Returns false if there is none.
     pub fn claim(&mut self, position: i64) -> bool {
         let cursor = self.cursor_mut(position);
         cursor.map(|cursor| (cursor.claimed, cursor.is_new) = (true, false)).is_some()
     }
 
-    /// Drops the cursors that nobody claimed. It comes before `add`, so that new ones take their room.
+    /// Drops the cursors that no group claimed. Call it before `add`, so that new cursors reuse the memory.
     pub fn release_unclaimed(&mut self) {
         self.cursors.retain_mut(|cursor| std::mem::take(&mut cursor.claimed));
         self.sorted = self.cursors.len().try_into().unwrap_or(u32::MAX);
@@ -77,7 +77,7 @@ impl Ages {
         }
     }
 
-    /// Puts the added cursors in order, and tells all what is known already.
+    /// Sorts the cursors, and gives the new ones what is already known of their offsets.
     pub fn update_cursors(&mut self, log: Option<&Log>, most_arrival_steps: usize, now: Timestamp) {
         self.cursors.sort_by_key(Cursor::position);
         self.cursors.dedup_by_key(|cursor| cursor.position());
@@ -154,7 +154,8 @@ impl Ages {
         for cursor in &mut self.cursors {
             cursor.read(offset, batches, log);
         }
-        // The two ends of a reply bound all that lies between, and spare the timeline a mark per batch.
+        // The first and last stamps of a reply bound all records between them, so the timeline needs no point per
+        // batch.
         let mut records = batches.iter().filter_map(|batch| match &batch.content {
             BatchContent::Records { records, .. } => {
                 let record = records.first()?;
@@ -209,7 +210,7 @@ impl Ages {
                 disagrees.then(|| self.clock_check.record(false, log.poll)).map(|()| false)
             }
             Found::Failed => {
-                // It told nothing, so it does not use up a cursor's tries.
+                // A failed search does not count against a cursor's limit.
                 self.cursors
                     .iter_mut()
                     .for_each(|cursor| cursor.searches = cursor.searches.saturating_sub(1));
@@ -258,7 +259,7 @@ impl Ages {
             };
         };
         let latest = range.latest().unwrap_or(now);
-        // Interpolation is quick on even traffic, and halving is sure on any other; so they take turns.
+        // Interpolation converges quickly on even traffic, and bisection on any traffic, so they alternate.
         let inner =
             TimeRange::new(Some(between(earliest, latest, 0.02)), Some(between(earliest, latest, 0.98)), now);
         let time = match cursor.searches % 2 {

@@ -5,13 +5,13 @@
 
 use std::time::Duration;
 
-use super::Log;
+use super::log::Log;
 use super::time_range::between;
 use crate::model::{Found, Record, Timestamp, TopicConfig};
 
-/// Each after the first halves the stretch of time in which the newest earlier stamp may lie.
+/// Each search after the first halves the time range in which the newest earlier stamp may lie.
 const MAX_SEARCHES: u8 = 8;
-/// A stamp that is newer by less than the retention over this is not worth a search.
+/// A stamp is not worth a search if it is newer by less than a fiftieth of the retention.
 const RETENTION_STEPS: u32 = 50;
 
 #[derive(Default)]
@@ -44,7 +44,7 @@ impl Neighbours {
         }
     }
 
-    /// A record that has been deleted holds nothing back.
+    /// A record that has been deleted no longer keeps later ones from expiring.
     pub fn forget_below(&mut self, start: i64) {
         if self.newest_before.is_some_and(|(offset, _)| offset < start) {
             (self.newest_before, self.searches) = (None, 0);
@@ -63,7 +63,7 @@ impl Neighbours {
         let retention = config.retention.filter(|_| config.deletes && self.searches < MAX_SEARCHES)?;
         let is_old = |time| now.since(time) > retention / 2;
         let (offset, newest) = self.newest_before.unwrap_or((next, stamp));
-        // A limit by size would delete a record near the log's start first, and then it holds nothing back.
+        // `retention.bytes` deletes records near the log start first, so look for one that is nearer to the cursor.
         let is_far = config.retention_bytes.is_some() && next - offset > (next - log.start) / 10;
         let ceiling = self.ceiling.unwrap_or(now).min(now);
         let step = if is_old(newest) { retention / RETENTION_STEPS } else { Duration::ZERO };

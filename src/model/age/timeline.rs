@@ -75,8 +75,8 @@ impl Timeline {
         }
     }
 
-    /// The inner mark whose loss leaves the smallest gap, measured against how far back it lies. The one with the
-    /// newest stamp stays, as it says how long retention keeps the records after it.
+    /// The inner point whose removal leaves the smallest gap, relative to how far back it lies. The one with the
+    /// newest stamp stays, because it says how long retention keeps the records after it.
     fn least_useful_point(&self) -> usize {
         let newest = self.points.last().map_or(0, |point| point.offset);
         let gap = |place: usize| {
@@ -110,8 +110,8 @@ impl Timeline {
         self.points.iter().filter(|point| point.offset >= offset).find_map(|point| point.stamp())
     }
 
-    /// When the first record at or after `offset` is stamped. `newest` stands in for a later mark when
-    /// guessing. In a log with `gaps`, that record may be the next mark's own.
+    /// When the first record at or after `offset` is stamped. If no later point is known, the guess interpolates
+    /// towards `newest`. In a log with `gaps`, that record may be the next point itself.
     pub fn range(&self, offset: i64, newest: (i64, Timestamp), gaps: bool) -> TimeRange {
         let (below, above) =
             self.points.split_at(self.points.partition_point(|point| point.offset <= offset));
@@ -134,7 +134,7 @@ impl Timeline {
         TimeRange::new(from.map(|(_, time)| time), to.map(|(_, time)| time), likely)
     }
 
-    /// Keeps the last mark below `start`, which still bounds the records after it.
+    /// Keeps the last point below `start`, which still bounds the records after it.
     pub fn forget_below(&mut self, start: i64) {
         let deleted = self.points.partition_point(|point| point.offset <= start);
         self.points.drain(..deleted.saturating_sub(1));

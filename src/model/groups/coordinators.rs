@@ -1,4 +1,4 @@
-//! Which broker has the last word on a group that no broker lists.
+//! Finds the coordinator of a group that no broker lists. Only that broker can say that the group was deleted.
 //!
 //! The coordinator is asked for, not worked out from the group's name: Redpanda hashes names differently from Kafka.
 
@@ -14,8 +14,8 @@ pub(in crate::model) struct Coordinators<'a> {
 }
 
 impl Coordinators<'_> {
-    /// The group's coordinator, if that is among the brokers that `answered` with a list, which lacks the group.
-    /// Where it could not be looked up, the `last` one stands for it, but only if no other broker can have the group.
+    /// The group's coordinator, if it is among the brokers that `answered` ListGroups. If it could not be looked up,
+    /// the `last` known one is assumed, but only when every broker has answered.
     pub(super) fn coordinator_without_group(
         &self,
         group: &str,

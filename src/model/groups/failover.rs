@@ -16,9 +16,9 @@ const OUTAGE_POLLS: u8 = 3;
 pub(super) struct FailoverGuard {
     /// The broker that answered last.
     broker: Option<BrokerId>,
-    /// Since when it has answered, until it is first believed.
+    /// When that broker took over. `None` once one of its replies has been accepted.
     new_since: Option<Timestamp>,
-    /// The polls begun since its last answer. One that overruns is still only one.
+    /// Counted in polls and not in time, so that one slow poll is not taken for an outage.
     polls_since_reply: u8,
 }
 
@@ -29,7 +29,8 @@ impl FailoverGuard {
 
     pub fn record_reply(&mut self, broker: Option<BrokerId>, now: Timestamp) {
         let (is_other, after_outage) = (self.broker != broker, self.polls_since_reply > OUTAGE_POLLS);
-        // Either alone does not prolong a doubt: some services answer from any broker, and some brokers seldom.
+        // While replies are being ignored, only both signs together restart the wait. Some services answer from any
+        // broker, and some brokers seldom answer, so either sign alone could prolong it for ever.
         let begins = if self.is_new() { is_other && after_outage } else { is_other || after_outage };
         if begins {
             self.new_since = Some(now);
@@ -41,7 +42,7 @@ impl FailoverGuard {
         self.new_since.is_some()
     }
 
-    /// Only a new one that takes back what was known is doubted, and only for a while.
+    /// For 60 s after the coordinator changes, ignores replies whose offsets are lower than the ones we have.
     pub fn accepts_reply(&mut self, has_lower_offsets: impl FnOnce() -> bool, now: Timestamp) -> bool {
         self.new_since =
             self.new_since.filter(|since| now.since(*since) < TIME_TO_CATCH_UP && has_lower_offsets());

@@ -92,7 +92,7 @@ impl GroupCommitHistory {
         self.topics.binary_search_by(|topic| (*topic.name).cmp(name))
     }
 
-    /// Makes room for topics that the group owns without having committed there.
+    /// Starts to track these topics, if they are new. The group may own them without having committed there.
     pub fn add_topics<'a>(&mut self, topics: impl Iterator<Item = &'a TopicState>, now: Timestamp) {
         let mut added = Vec::new();
         for topic in topics {
@@ -109,9 +109,9 @@ impl GroupCommitHistory {
         }
     }
 
-    /// Whether one of these is further on than in `observed`, or missing from it, on a topic that still exists.
+    /// Whether a known commit is higher than in `observed`, or missing from it, on a topic that still exists.
     pub fn are_ahead_of(&self, observed: &[TopicCommits], topics: &Topics) -> bool {
-        // Every group's first reading comes here, and need not be indexed.
+        // This saves building the index below on every group's first reading.
         if self.is_empty() {
             return false;
         }
@@ -244,7 +244,7 @@ impl GroupCommitHistory {
         }
     }
 
-    /// Visits each position from which the group has offsets to read.
+    /// Calls `visit` for each position at which the group has unread offsets.
     pub fn for_each_position(
         &self,
         topics: &mut Topics,

@@ -7,7 +7,8 @@ use crate::model::{Flow, Timestamp};
 
 /// However many polls a window holds, it keeps about this many samples.
 const MAX_INTERVALS: u32 = 24;
-/// In poll intervals of inflow. One commit period that drifts against the polls can tilt a line by 1.5.
+/// How far the lag must fall to count as falling, in poll intervals of inflow. Commits that drift against the polls
+/// can alone tilt the fitted line by 1.5 of these.
 const MIN_FALL: f64 = 2.0;
 
 #[derive(Default)]
@@ -32,7 +33,7 @@ pub(super) struct PollTotals {
 #[derive(Clone, Copy)]
 struct Interval {
     ended: Timestamp,
-    /// Infinite if no poll had a complete figure.
+    /// Infinite if the lag was incomplete in every poll.
     lowest_lag: f32,
     produced: f32,
     consumed: f32,
@@ -87,7 +88,7 @@ impl GroupTrend {
         self.span() >= window
     }
 
-    /// Half of a whole window's polls, so that one glimpse after a restart does not decide.
+    /// Whether it was rebalancing in half of a full window's polls. One poll just after a restart is not enough.
     pub fn was_mostly_rebalancing(&self, window: Duration) -> bool {
         let count = |of: fn(&Interval) -> u16| {
             self.intervals.iter().skip(1).map(|interval| f64::from(of(interval))).sum::<f64>()
@@ -115,8 +116,8 @@ impl GroupTrend {
         (seconds > 0.0).then(|| count / seconds)
     }
 
-    /// The first and last samples with a commit, if commits come at a pace that explains the rest of the
-    /// window. Consumption shows only at commits, and a window holds now one more of them, now one fewer.
+    /// The first and last samples with a commit, if commits are regular throughout the window. Consumption shows only
+    /// at commits, so a rate over the whole window would jump whenever one entered or left it.
     fn whole_commit_periods(&self) -> Option<(usize, usize)> {
         let newest = self.intervals.len().checked_sub(1)?;
         let mut commits = (0..=newest).filter(|&place| self.intervals[place].consumed > 0.0);
@@ -126,8 +127,8 @@ impl GroupTrend {
         (first <= period && newest - last <= period).then_some((first, last))
     }
 
-    /// How long until the lag is gone, by a straight line through its values just after commits. `None`
-    /// unless that line falls by more than late sightings could explain.
+    /// How long until the lag is gone, by a straight line through its values just after commits. `None` unless that
+    /// line falls by more than the sampling error.
     pub fn time_to_drain(&self, poll_interval: Duration) -> Option<Duration> {
         let now = self.intervals.back()?.ended;
         let low_points = (self.intervals.iter())

@@ -1,28 +1,39 @@
-//! The low points of one partition's lag. Lag saws between commits, so only its value just after a commit
-//! says whether the consumer keeps up.
+//! Decides whether the lag on one partition keeps growing.
 //!
-//! A poll sees a low point up to one interval late. That blur is the yardstick here: a smaller rise may be
-//! no more than a commit period that drifts against the polls.
+//! Lag rises between commits and drops at each, so only its value just after a commit, the low point, says whether
+//! the consumer keeps up. A poll sees a low point up to one poll interval late, which is the sampling error:
+//!
+//! ```text
+//! error   = one poll interval of wait, and the records written in it
+//! growing = over the last 58% of the trend window, wait and records both rose by more than 1.2 × error
+//! ```
+//!
+//! For example, 100 records a second arrive, 50 are read, and polls are 15 s apart. The error is 15 s and 1,500
+//! records. In 180 s the wait rises by 90 s and the lag by 9,000 records, which is 6 errors, so the lag is growing.
+//!
+//! The constants were tuned against the `consumers` simulation, in which healthy consumers must never be called
+//! growing and those that are 15% too slow must. Run it after changing one.
 
 use std::time::Duration;
 
 use crate::model::Timestamp;
 
-/// The share of the window that a rise must last, which a burst does not.
+/// A rise must last this share of the window: 174 s by default, which outlasts a burst of two minutes.
 const SPAN_SHARE: f32 = 0.58;
 /// The share of the window between two points that are kept.
 const SPACING_SHARE: f32 = 1.0 / 8.0;
-/// Enough for the span.
+/// Enough points, at that spacing, to cover the span.
 const POINTS: usize = 6;
 /// The share of the window that counts as its most recent part.
 const RECENT_SHARE: f32 = 1.0 / 6.0;
-/// A rise too slow to show through the blur in one window is looked for over this many.
+/// A rise that is too slow to exceed the sampling error in one window is looked for over this many.
 const LONG_TERM_WINDOWS: f32 = 6.0;
-/// The rise, in blurs, that starts the verdict. The long view needs twice this, as lag wanders further in it.
+/// The rise, in sampling errors, that starts the verdict. The long-term series needs twice as much, because lag
+/// varies more over a longer time.
 const RISE_TO_START: f32 = 1.2;
 /// The smaller rise that keeps the verdict, so that it does not flicker.
 const RISE_TO_CONTINUE: f32 = 0.4;
-/// A rise that needs no long view.
+/// A rise this steep is left to the short-term series alone.
 const STEEP_RISE: f32 = 1.8;
 
 /// The lag at a poll that found the commit moved.
@@ -35,7 +46,7 @@ pub(super) struct LagSample {
 }
 
 impl LagSample {
-    /// Whether all that the poll before saw has been read.
+    /// Whether the consumer has read everything that was in the log at the previous poll.
     pub fn is_caught_up(&self) -> bool {
         self.records <= self.added
     }
@@ -83,7 +94,7 @@ impl LagTrend {
         };
         let error = SamplingError { records: sample.added as f32, wait: poll_interval.as_secs_f32() };
         let window = window.as_secs_f32();
-        // The long view would remember a steep rise for windows after its end.
+        // The long-term series would go on reporting a steep rise for several windows after it has ended.
         if self.short_term.span(low, window).is_some_and(|span| has_risen(span, low, error, STEEP_RISE)) {
             self.long_term = Series::default();
         }
@@ -95,7 +106,7 @@ impl LagTrend {
         );
     }
 
-    pub fn keep_rising(&self) -> bool {
+    pub fn is_rising(&self) -> bool {
         self.short_term.rising || self.long_term.rising
     }
 }
@@ -125,8 +136,8 @@ impl Series {
     }
 }
 
-/// Records alone also rise with the inflow of a healthy consumer, and the wait alone while one works through
-/// a burst; so both must.
+/// Both the records and the wait must rise. A healthy consumer's lag in records rises with the inflow, and its wait
+/// rises while it works through a burst.
 fn has_risen(span: &[LowPoint], latest: LowPoint, error: SamplingError, errors: f32) -> bool {
     span.last().is_some_and(|first| {
         latest.records - first.records > error.records * errors
@@ -134,12 +145,12 @@ fn has_risen(span: &[LowPoint], latest: LowPoint, error: SamplingError, errors: 
     })
 }
 
-/// Tells a steady rise from a jump: it began with the span and goes on, at a third of its mean pace or more.
+/// Tells a steady rise from one jump: at both ends of the span, the slope is at least a third of the mean.
 fn rises_at_both_ends(span: &[LowPoint], latest: LowPoint, window: f32) -> bool {
-    let pace = |from: LowPoint, to: LowPoint| (to.records - from.records) / (to.at - from.at);
+    let slope = |from: LowPoint, to: LowPoint| (to.records - from.records) / (to.at - from.at);
     let [.., second, first] = *span else { return false };
     let recent = span.iter().find(|point| latest.at - point.at >= window * RECENT_SHARE).unwrap_or(&second);
-    pace(first, second).min(pace(*recent, latest)) * 3.0 >= pace(first, latest)
+    slope(first, second).min(slope(*recent, latest)) * 3.0 >= slope(first, latest)
 }
 
 /// The records of a burst are nearly of one age, so the wait among them climbs far faster than the lag does.

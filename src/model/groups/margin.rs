@@ -8,10 +8,10 @@ use crate::model::partition::PartitionState;
 use crate::model::topics::TopicState;
 use crate::model::{Context, Poll, Timestamp};
 
-/// Unread bytes are an estimate, so they are taken to be a tenth more.
+/// The size of the unread records is an estimate, so a tenth is added to keep the margin early.
 const SIZE_ALLOWANCE: f64 = 1.1;
 
-/// `None` if no limit is known to threaten the record.
+/// `None` if no known retention limit applies to the record.
 pub(super) fn retention_margin(
     topic: &TopicState,
     partition: &PartitionState,
@@ -29,7 +29,7 @@ pub(super) fn retention_margin(
     by_time.into_iter().chain(by_size(partition_lag.next)).min()
 }
 
-/// A segment goes only once the bytes after it reach the limit, and all of those lie after `offset`.
+/// Kafka deletes a segment only when the segments after it hold `limit` bytes, and those all lie after `offset`.
 fn by_size(
     topic: &TopicState,
     partition: &PartitionState,

@@ -24,7 +24,7 @@ pub(super) struct MemberHistory {
     pub rebalances_total: u64,
 }
 
-/// For each topic, by name: its owned partitions in order, each with its owner's place among the members.
+/// For each topic, sorted by name: its owned partitions in order, each with its owner's index among the members.
 pub(super) struct Owners(Vec<(Name, Vec<(i32, u32)>)>);
 
 impl Owners {
@@ -121,7 +121,8 @@ impl MemberHistory {
             (Some(before), Some(now)) if now > before => u64::from(now.abs_diff(before)),
             _ => 0,
         };
-        // Members that have all just started name no generation, and an old one would count their starts again.
+        // Members that have all just started report no generation. Keeping the old one would count their starts
+        // twice.
         let settled_classic = kind == GroupKind::Classic && state == GroupState::Stable;
         self.epoch = if settled_classic { epoch } else { epoch.or(self.epoch) };
         if self.state.is_none() {

@@ -5,6 +5,7 @@ mod coordinators;
 mod failover;
 mod group_commits;
 mod group_trend;
+mod history;
 mod lag_trend;
 mod margin;
 mod members;
@@ -13,6 +14,7 @@ mod paging;
 mod partition_commit;
 mod partition_lag;
 mod status;
+mod totals;
 mod turns;
 mod uncommitted;
 
@@ -21,16 +23,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(super) use self::coordinators::Coordinators;
-use self::failover::FailoverGuard;
-use self::group_commits::GroupCommitHistory;
-use self::group_trend::GroupTrend;
-use self::members::MemberHistory;
-use self::paging::{OtherShards, PagingHistory};
+use self::history::GroupHistory;
+use self::paging::OtherShards;
 use self::uncommitted::TopicContents;
 use super::topics::Topics;
 use super::{
-    BrokerId, Context, FORGET_AFTER, Group, GroupCommits, GroupDescription, GroupKind, GroupPolicy, GroupRef,
-    GroupState, Listing, Name, Poll, Settings, Timestamp, VanishedTopic,
+    BrokerId, Context, FORGET_AFTER, Group, GroupCommits, GroupDescription, GroupKind, GroupRef, GroupState,
+    Listing, Name, Poll, Settings, Timestamp, VanishedTopic,
 };
 
 /// A coordinator that has just taken over can leave groups out of its listing for a while.
@@ -46,28 +45,10 @@ pub(super) struct Groups {
     complete_since: Option<Timestamp>,
 }
 
-struct GroupHistory {
-    kind: GroupKind,
-    policy: Arc<GroupPolicy>,
-    /// Its coordinator, and the poll that last showed that.
-    listed: Option<(BrokerId, Poll)>,
-    /// When a broker last listed it or gave its offsets.
-    seen_at: Timestamp,
-    /// Its coordinator lists without it, but it still had offsets.
-    unlisted: bool,
-    /// A deleted group is kept for a while, so that its counters carry on if it returns.
-    deleted: bool,
-    members: MemberHistory,
-    commits: GroupCommitHistory,
-    failover: FailoverGuard,
-    trend: GroupTrend,
-    paging: PagingHistory,
-}
-
 impl Groups {
     pub fn reconfigure(&mut self, settings: &Settings) {
         self.histories.retain(|name, _| settings.watches_group(name));
-        // A wider filter brings groups that are not new.
+        // A wider filter reveals existing groups, which must not be taken for new ones.
         self.all_listed = None;
         for (name, group) in &mut self.histories {
             group.policy = Arc::new(settings.group_policy(name));
@@ -136,8 +117,8 @@ impl Groups {
                 }
                 continue;
             };
-            // Its offsets have the last word, if they can be had. Event Hubs stops listing a group when its
-            // consumers stop, and while a group moves neither its old nor its new coordinator lists it.
+            // A group that is no longer listed counts as deleted only once its commits are gone too. Event Hubs stops
+            // listing a group when its consumers stop, and no broker lists one that is moving to another coordinator.
             let has_waited =
                 group.unlisted && !group.commits.is_fresh(context.poll) && !group.failover.is_new();
             if group.commits.is_empty() && (has_waited || group.commits.read().is_none()) {
@@ -148,7 +129,7 @@ impl Groups {
         }
     }
 
-    /// A listing has already said all there is to say of an empty group, and of one that it leaves out.
+    /// Empty groups and unlisted ones are not described, because they have no members.
     pub fn to_describe(&self, poll: Poll) -> Vec<GroupRef> {
         self.refs(poll, |group| !group.unlisted && !group.members.is_from(poll))
     }
@@ -161,8 +142,8 @@ impl Groups {
         self.refs(poll, |group| group.kind != GroupKind::Share && group.commits.may_have_lost(topics, poll))
     }
 
-    /// A group that no broker listed is only looked for if the config names it: otherwise its coordinator
-    /// is not answering, and asking after each of its groups would only add to the trouble.
+    /// A group that no broker listed is asked about only if the config names it. Otherwise its coordinator is not
+    /// answering, and a request for each of its groups would only add load.
     fn refs(&self, poll: Poll, wanted: impl Fn(&GroupHistory) -> bool) -> Vec<GroupRef> {
         let reachable = |group: &GroupHistory| group.policy.named || group.coordinator(poll).is_some();
         (self.histories.iter())
@@ -204,7 +185,7 @@ impl Groups {
         if group.unlisted && group.commits.is_empty() {
             group.delete(&commits.group);
         } else if group.unlisted && !is_new {
-            // A new one may have loaded the group only after it gave its list.
+            // A new coordinator is excepted, because it may have loaded the group only after it gave its list.
             group.members.observe_empty(context);
         }
     }
@@ -234,7 +215,7 @@ impl Groups {
         })
     }
 
-    /// Tells the topics where somebody lags, which decides what else is read of them in this poll.
+    /// Marks the partitions on which some group lags, which decides what else is read of them in this poll.
     pub fn mark_lag(&self, topics: &mut Topics, poll: Poll) {
         for (_, topic) in topics.iter_mut() {
             topic.has_uncommitted = false;
@@ -319,35 +300,5 @@ impl Groups {
         let is_complete = self.all_listed == Some(context.poll) && offline_partitions == Some(0);
         self.complete_since = is_complete.then(|| self.complete_since.unwrap_or(context.now));
         self.complete_since.is_some_and(|since| context.now.since(since) >= COMPLETE_AFTER)
-    }
-}
-
-impl GroupHistory {
-    fn new(name: &str, is_new: bool, context: &Context) -> Self {
-        Self {
-            kind: GroupKind::Classic,
-            policy: Arc::new(context.settings.group_policy(name)),
-            listed: None,
-            seen_at: context.now,
-            unlisted: false,
-            deleted: false,
-            members: MemberHistory::default(),
-            commits: GroupCommitHistory::default(),
-            failover: FailoverGuard::default(),
-            trend: GroupTrend::default(),
-            paging: PagingHistory::new(name, is_new),
-        }
-    }
-
-    fn coordinator(&self, poll: Poll) -> Option<BrokerId> {
-        self.listed.filter(|(_, listed)| *listed == poll).map(|(broker, _)| broker)
-    }
-
-    fn delete(&mut self, name: &str) {
-        (self.deleted, self.unlisted, self.listed) = (true, false, None);
-        self.members.clear();
-        self.commits.clear();
-        (self.failover, self.trend) = (FailoverGuard::default(), GroupTrend::default());
-        self.paging = PagingHistory::new(name, true);
     }
 }

@@ -1,10 +1,10 @@
-//! Whether a group has left one of its topics. Such a topic cannot page, so doubt counts against it.
+//! Whether a group has left one of its topics. Such a topic cannot page, so in doubt the group has not left.
 
 use std::time::Duration;
 
 use crate::model::Timestamp;
 
-/// What one poll shows of a group's hold on a topic.
+/// Whether a group's members own partitions of a topic in this poll.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Ownership {
     Owned,
@@ -22,7 +22,7 @@ pub(super) enum UnownedState {
     /// Unowned since then, for less than the trend window.
     Recently(Timestamp),
     Left,
-    /// Unowned, but something committed on it then, as a consumer that does not join does.
+    /// Unowned, but a commit moved at that time. A consumer that assigns itself partitions looks like this.
     StillRead(Timestamp),
 }
 

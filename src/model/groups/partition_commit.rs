@@ -10,7 +10,7 @@ pub(super) struct CommitState {
     pub partition: i32,
     /// Whether it moved in this poll.
     pub moved: bool,
-    /// Whether it has appeared in a group that was being watched, which counts as its first move.
+    /// Whether it was added to a group that was already being watched. That counts as its first move.
     appeared: bool,
     /// Whether that first move was in this poll.
     pub is_first: bool,
@@ -104,12 +104,12 @@ impl CommitState {
         consumed
     }
 
-    /// Returns the records consumed on the way. Those that retention took first were not.
+    /// Returns the records consumed by the move, not counting those that retention had already deleted.
     pub fn move_to(&mut self, stored: i64, now: Timestamp) -> u64 {
         let offset = stored.max(0);
         let skipped = match self.negative() {
             None => self.lost(),
-            // It began at the log start.
+            // A consumer with a negative commit begins at the log start.
             Some(_) if self.compared => self.safe_until().unsigned_abs(),
             Some(_) => u64::MAX,
         };
@@ -129,8 +129,8 @@ impl CommitState {
         consumed
     }
 
-    /// Where the first unread record may be. A share group's lies between its start offset and the last
-    /// place that would leave its lag unread; any other group has one position, or none without lag.
+    /// The offsets at which the first unread record may be: none without lag, and usually one. A share group
+    /// acknowledges out of order, so it has two bounds: its start offset, and the log end minus its lag.
     pub fn positions(&self, log: &Log) -> impl Iterator<Item = i64> + use<> {
         let first =
             Some(self.offset.max(log.start)).filter(|&first| first < log.end && self.share_lag() != Some(0));
@@ -154,7 +154,7 @@ impl CommitState {
         }
     }
 
-    /// Returns the records newly lost under our eyes.
+    /// Notes that the log now begins at `start`. Returns the unread records that were deleted while Plimsoll watched.
     pub fn lose_until(&mut self, start: i64) -> u64 {
         let lost = (start - self.safe_until()).max(0).unsigned_abs();
         let watched = std::mem::replace(&mut self.compared, true);

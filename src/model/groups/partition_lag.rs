@@ -1,4 +1,5 @@
-//! Where one commit stands in its partition: the lag with its three corrections, and what waits there.
+//! The lag of one commit, and the age of its first unread record. The lag counts from the log start if the commit is
+//! below that, and is 0 if the commit is past the end or only undeliverable offsets remain.
 
 use super::partition_commit::CommitState;
 use crate::model::age::{Log, Unread};

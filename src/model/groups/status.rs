@@ -1,4 +1,4 @@
-//! The one word for a group, from the signs that its partitions and its history show.
+//! Decides a group's status from the conditions of its partitions and its history.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use crate::model::{GroupPolicy, Status, Unmeasured, WorstPartition};
 /// A backlog that nobody has touched is taken for abandoned once it is this old, and past its objective.
 const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 3600);
 
-/// Of the partitions that show one sign, the one that has waited longest.
+/// Of the partitions that meet one condition, the one that has waited longest.
 #[derive(Default)]
 pub(super) struct LongestWait(Option<(Duration, WorstPartition)>);
 
@@ -31,7 +31,7 @@ pub(super) struct PartitionConditions {
     pub out_of_range: LongestWait,
     /// Held behind one open transaction throughout the window.
     pub blocked: LongestWait,
-    /// Unread records have waited out the window with the commit still.
+    /// Records have been unread for the whole trend window, and the commit has not moved.
     pub still: LongestWait,
     /// The same, although a member has owned it for the window.
     pub still_with_owner: LongestWait,
@@ -60,7 +60,7 @@ pub(super) struct GroupConditions<'a> {
     pub wait: Duration,
 }
 
-/// The first that fits decides. A group with anything unmeasured is never `ok`.
+/// The first status that fits is given. A group with anything unmeasured is never `ok`.
 pub(super) fn decide(
     group: &GroupConditions,
     partitions: PartitionConditions,
@@ -73,7 +73,7 @@ pub(super) fn decide(
     let is_live = group.has_members == Some(true) || group.ever_moved;
     let has_backlog = late || partitions.awaits_turn || partitions.uncommitted.is_some();
     let lacks_only_commits = matches!(group.unmeasured, Some(Unmeasured::NoCommit { .. }));
-    let (status, sign) = if untouched && is_ancient {
+    let (status, cause) = if untouched && is_ancient {
         (Status::Abandoned, None)
     } else if group.lost_in_window || partitions.is_ahead {
         (Status::LosingData, partitions.out_of_range.0)
@@ -98,5 +98,5 @@ pub(super) fn decide(
     } else {
         (Status::Ok, None)
     };
-    (status, sign.or(partitions.lagging.0).map(|(_, partition)| partition))
+    (status, cause.or(partitions.lagging.0).map(|(_, partition)| partition))
 }

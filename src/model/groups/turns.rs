@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::partition_commit::CommitState;
 use crate::model::Timestamp;
 
-/// The longest commit period, as a share of the trend window, is one in this many. The docs ask for as much.
+/// A consumer is expected to commit at least this often in a trend window, as the docs ask.
 const COMMITS_PER_WINDOW: u32 = 3;
 
 /// One poll's count of each member's partitions that have a backlog. The first entry is for those without a
@@ -33,7 +33,7 @@ impl MemberBacklogs {
         window: Duration,
         now: Timestamp,
     ) {
-        // A commit has lows for as long as its moves leave it behind.
+        // A commit has a lag trend for as long as it moves without catching up.
         let moves = commit.lag_trend.is_some() && now.since(commit.still_since) < window / COMMITS_PER_WINDOW;
         // A small backlog is gone by its first commit.
         if moves || commit.is_first {
@@ -77,7 +77,8 @@ impl Turns {
                 Err(place) => self.0.insert(place, (member, now)),
             }
         }
-        // Longer than a commit period, for which two partitions seem to move when one turn follows another.
+        // Kept for longer than a commit period, because two partitions seem to move at once when one turn follows
+        // another.
         self.0.retain(|(_, last)| now.since(*last) < window / 2);
     }
 
@@ -85,7 +86,7 @@ impl Turns {
         !self.0.is_empty()
     }
 
-    /// A rebalance hides the owners, so a partition without one goes by the whole group.
+    /// A rebalance hides the owners. For a partition without one, it is enough that any member takes turns.
     pub fn are_taken_by(&self, owner: Option<u32>) -> bool {
         match owner {
             Some(_) => self.0.binary_search_by_key(&owner, |(known, _)| *known).is_ok(),

@@ -28,7 +28,7 @@ impl Budget {
         self.balance
     }
 
-    /// What reads that can change no decision must leave for those that can.
+    /// The part of the budget that is kept for reads which can change a group's lag or age.
     pub fn reserve(&self) -> i64 {
         self.burst / 4
     }

@@ -11,7 +11,7 @@ use foldhash::HashSet;
 
 use super::budget::Budget;
 use super::limits::{FetchLimits, MAX_REQUEST_BYTES};
-use super::{current_log, first_local_offset, may_fetch};
+use super::readable::{current_log, first_local_offset, may_fetch};
 use crate::model::age::{Cursor, Log};
 use crate::model::topics::{TopicKey, TopicState, Topics};
 use crate::model::{Batch, BatchContent, BrokerId, Context, Fetch, FetchRequest, Isolation, Period};
@@ -23,12 +23,12 @@ const MIN_LIMIT: u32 = 1 << 10;
 const SHORT_TAIL: i64 = 16;
 const SAMPLES_PER_POLL: usize = 50;
 
-/// Why a read is worth its bytes, best first.
+/// The most useful kind of read comes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Priority {
     /// It may show that there is no lag.
     Tail,
-    /// It may be a group's age.
+    /// It may find the oldest unread record of some group.
     Worst,
     Detail,
 }
@@ -101,7 +101,7 @@ fn isolation(offset: i64, log: &Log) -> Isolation {
     if offset < log.stable { Isolation::Committed } else { Isolation::Uncommitted }
 }
 
-/// One recent batch from each of the topics that have gone longest without, if anything is new there.
+/// Fetches one recent batch from each of the topics that were sampled longest ago and have new records.
 pub(super) fn for_samples(
     topics: &mut Topics,
     budget: &Budget,
@@ -183,7 +183,7 @@ fn requests(
         }
     }
     let request = |((broker, isolation), (max_bytes, mut candidates)): (_, (u32, Vec<Candidate>))| {
-        // The best goes first, where it gets its batch whatever the size.
+        // Kafka returns the first partition's batch whatever its size, so the most useful read goes first.
         let best = candidates.first().map(|best| (best.topic, best.partition));
         candidates.sort_by_key(|candidate| {
             let is_best = best == Some((candidate.topic, candidate.partition));
@@ -230,7 +230,7 @@ pub(super) fn record(
         None => {}
     }
     if batches.is_empty() {
-        // If this was the topic's sample, it is still owed one. At the largest limit it cannot fail again.
+        // If this was the topic's sample, take it again. The limit grows until the batch fits.
         topic.batches.sampled = None;
         return;
     }

@@ -1,4 +1,4 @@
-//! Decides which records to read, in rounds, so that the cluster does not feel it.
+//! Decides which records to read, in rounds, within the read budget and the limit on searches.
 //!
 //! Fetches come first, because they are exact. Searches by time then bound what they did not reach, and
 //! what is left of both allowances goes to the disk forecasts and to sampling topics' batches.
@@ -6,16 +6,18 @@
 mod budget;
 mod fetches;
 mod limits;
+mod readable;
 mod searches;
 
 use foldhash::HashSet;
 
 use self::budget::Budget;
 use self::limits::FetchLimits;
+use self::readable::current_log;
 use super::age::Log;
 use super::storage::Storage;
-use super::topics::{TopicKey, TopicState, Topics};
-use super::{Context, FetchRequest, Fetched, Found, Period, Poll, ReadPlan, SearchRequest, Timestamp};
+use super::topics::{TopicKey, Topics};
+use super::{Context, FetchRequest, Fetched, Found, Poll, ReadPlan, SearchRequest};
 
 /// Each round costs a trip to the brokers. Whatever is still open after these waits for the next poll.
 const FETCH_ROUNDS: u32 = 24;
@@ -195,37 +197,4 @@ fn has_open_cursors(topics: &Topics, context: &Context) -> bool {
             current_log(topic, number, context).is_some_and(open)
         })
     })
-}
-
-/// A log whose leader has answered in this poll. No other is read.
-fn current_log(topic: &TopicState, number: i32, context: &Context) -> Option<Log> {
-    topic.log(number, context.poll).filter(|_| {
-        topic.partition(number).is_some_and(|partition| partition.end_poll() == Some(context.poll))
-    })
-}
-
-/// The first offset that can be read without a trip to tiered storage. `None` if that is not known.
-fn first_local_offset(topic: &TopicState, number: i32, log: &Log, context: &Context) -> Option<i64> {
-    let local_start = topic.partition(number)?.local_start();
-    let tiered = match topic.config(context.poll) {
-        Some(config) => config.tiered.is_some(),
-        None => local_start.is_some_and(|local| local.value > log.start),
-    };
-    if !tiered || context.settings.reads.remote {
-        return Some(log.start);
-    }
-    local_start.filter(|local| local.poll == context.poll).map(|local| local.value.max(log.start))
-}
-
-/// A search stays local if a local record is known to be stamped earlier than what it looks for.
-fn stays_local(topic: &TopicState, number: i32, time: Timestamp, log: &Log, context: &Context) -> bool {
-    first_local_offset(topic, number, log, context).is_some_and(|local| {
-        let earlier = || topic.partition(number)?.ages.first_stamp_from(local);
-        local <= log.start || earlier().is_some_and(|stamp| stamp < time)
-    })
-}
-
-/// A refusal is tried again now and then, so that a right which is granted takes effect.
-fn may_fetch(topic: &TopicState, context: &Context) -> bool {
-    Period::CONFIGS.is_due(topic.read_denied, context.poll)
 }

@@ -1,5 +1,5 @@
-//! Which partitions to search by time in one round. A search needs no Read right and moves no records,
-//! but it makes the broker decode a batch.
+//! Which partitions to search by time (ListOffsets) in one round. A search needs no Read ACL and transfers no
+//! records, but it makes the broker decode a batch.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use foldhash::HashSet;
 
-use super::{current_log, stays_local};
+use super::readable::{current_log, stays_local};
 use crate::model::age::{Cursor, Log};
 use crate::model::storage::Storage;
 use crate::model::topics::{TopicKey, TopicState, Topics};
@@ -17,13 +17,13 @@ use crate::model::{BrokerId, Context, Found, Search, SearchRequest, Timestamp};
 const MAX_PER_CURSOR: u8 = 24;
 /// An age is good enough once its range is narrower than this share of it, or than a second.
 const PRECISION: f64 = 0.02;
-/// The same where arrival times give the range for nothing, and the commit will have moved by the next poll.
+/// The same for a commit that keeps moving: arrival times bound its age at no cost, and a search is soon outdated.
 const PRECISION_WHILE_MOVING: f64 = 0.06;
 
 /// What a search is for, the most urgent first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Purpose {
-    /// It may be a group's age.
+    /// It may find the oldest unread record of some group.
     WorstAge,
     /// Whether an earlier record keeps one that seems about to expire.
     Retention,
@@ -53,7 +53,7 @@ pub(super) fn for_ages(
             .filter(|(number, partition)| partition.has_lag && !failed.contains(&(key, *number)));
         candidates.extend(lagging.clone().filter_map(|(number, _)| candidate(key, topic, number, context)));
         if topic.disorder.search_ahead_by(context.poll).is_some() {
-            // The partition that was written last speaks for the topic's producers.
+            // Only the partition that was written last is searched, as a sample of the topic's producers.
             let bounded = lagging.filter(|(number, _)| has_unread_cursor(topic, *number, context));
             let newest = bounded.max_by_key(|(_, partition)| partition.ages.arrivals.newest_by());
             candidates.extend(newest.and_then(|(number, _)| for_future_stamps(key, topic, number, context)));
@@ -61,7 +61,8 @@ pub(super) fn for_ages(
     }
     candidates.sort_by_key(|candidate| candidate.rank);
     candidates.truncate(limit);
-    // A request names a partition once. A bound that is right matters more than a narrow one.
+    // A request can name a partition only once. Checking clocks wins, because a bound must be right before it is
+    // narrow.
     candidates.sort_by_key(|candidate| {
         (candidate.topic, candidate.partition, candidate.rank.0 != Purpose::FutureStamps)
     });

@@ -18,8 +18,8 @@ pub struct Group {
     /// An estimate, from the mean stored record size.
     pub lag_bytes: Option<u64>,
     pub age: Option<Age>,
-    /// The age, kept within what arrival times allow. Topics that the group has left
-    /// do not count here, nor in the figures below.
+    /// The age, limited to what the observed arrival times allow. Topics that the group has left do not count here,
+    /// nor in the fields below.
     pub wait: Option<Duration>,
     /// Partitions whose lag or age is not known.
     pub unknown_partitions: u32,
@@ -56,7 +56,7 @@ pub struct Membership {
     pub assignment_spread: Option<u32>,
 }
 
-/// One word for a group. The order is the order in which they are tried.
+/// A group's status. The first of these that applies is given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Status {
     Abandoned,

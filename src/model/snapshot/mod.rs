@@ -1,5 +1,5 @@
-//! Everything known about one cluster after one poll. Metrics and pages only show it, so they cannot
-//! disagree. What is unknown or stale is `None`, or missing from its list.
+//! Everything known about one cluster after one poll. The metrics, the status page and the commands only show it, so
+//! they cannot disagree. What is unknown or stale is `None`, or missing from its list.
 
 mod disk;
 mod group;

@@ -11,7 +11,7 @@ pub struct Paging {
     /// `Duration::MAX` for a group that nobody needs. Prometheus remembers it while Plimsoll restarts.
     pub idle_allowance: Option<Duration>,
     pub problems: Vec<GroupProblem>,
-    /// Whether the figures are too new or too incomplete to show that the group has recovered.
+    /// Whether the readings are too new or too incomplete to show that the group has recovered.
     pub holds_pages: bool,
     pub off_by_one: Option<OffByOne>,
 }

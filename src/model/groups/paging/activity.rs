@@ -52,7 +52,7 @@ impl Activity {
         self.ever_had_members |= sample.has_members;
         let pause = now.since(self.last_active().unwrap_or(first_seen));
         if !sample.has_members && !sample.has_moved {
-            // A consumer that never joins shows itself only by commits, and has none to make on a quiet topic.
+            // A consumer that never joins is seen only by its commits, and it makes none while its topic is quiet.
             let may_be_waiting = !self.ever_had_members && self.run.is_some() && sample.wait < window / 3;
             self.is_paused |= pause > window && !may_be_waiting;
             return;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::waits::WaitHistory;
 use crate::model::{Group, OffByOne, ProblemReason, Role, Status, Timestamp};
 
-/// How long a problem must last. A wait that a commit or a restart soon takes back is no incident.
+/// How long a problem must last, so that a wait which the next commit or a restart ends does not page.
 const CONFIRMED_AFTER: Duration = Duration::from_secs(120);
 /// Less is needed where no commit is expected: for a stopped group, and for records that are gone.
 const STOP_CONFIRMED_AFTER: Duration = Duration::from_secs(90);
@@ -31,7 +31,7 @@ pub(super) struct Symptom {
     pub holds: Option<f32>,
 }
 
-/// What is known of a group beside its figures.
+/// What is known of a group besides its entry in the snapshot.
 pub(super) struct Circumstances<'a> {
     pub role: &'a Role,
     pub watched_for: Duration,
@@ -131,7 +131,7 @@ impl Lateness {
             _ => None,
         };
         let short = margin.filter(|&margin| margin < wait && next_run.is_none_or(|left| margin < left));
-        // A replay from the start of the log begins with no margin, and is fine if it pulls away.
+        // A replay from the start of the log begins with no margin, and is fine as long as its margin grows.
         let is_at_risk = short.is_some() && !self.waits.has_fallen(wait);
         let has_lasted = self.expiring.has_lasted(is_at_risk, CONFIRMED_AFTER, now);
 

@@ -128,7 +128,7 @@ impl PagingHistory {
         Paging { role, idle_allowance, problems, holds_pages, off_by_one }
     }
 
-    /// What it calls for if the group is late, growing or losing records.
+    /// The action if the group is late, growing or losing records.
     fn state_of_lateness(&self, role: &Role, is_stopped: bool) -> Option<ProblemState> {
         match role {
             Role::Configured | Role::Service | Role::Periodic { .. } => Some(ProblemState::Page),
@@ -142,7 +142,7 @@ impl PagingHistory {
         }
     }
 
-    /// What it calls for that a group which may not page has stopped with a backlog.
+    /// The action if a group that may not page has stopped with a backlog.
     fn state_of_stop(&self, group: &Group, role: &Role) -> Option<ProblemState> {
         match role {
             Role::New { .. } | Role::Unproven => Some(ProblemState::Undecided),

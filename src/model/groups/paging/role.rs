@@ -102,7 +102,7 @@ impl RoleHistory {
         None
     }
 
-    /// A new version of a service need not prove itself, or a bad release would page nobody.
+    /// A new version of a service counts as a service at once. Otherwise a bad release would page nobody.
     pub fn inherit_service(&mut self) {
         self.activity.is_service = true;
     }

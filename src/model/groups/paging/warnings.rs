@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::model::{Group, GroupProblem, ProblemReason, ProblemState, Status, Timestamp};
 
 const REBALANCES_COUNTED_FOR: Duration = Duration::from_secs(600);
-/// What the status `rebalancing` counts as. One rebalance that never ends is worse than any number of them.
+/// The number of rebalances that the status `rebalancing` stands for. One that never ends is worse than any count.
 const ENDLESS_REBALANCE: f64 = 1000.0;
 
 #[derive(Default)]

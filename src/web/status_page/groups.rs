@@ -69,7 +69,7 @@ pub(super) fn paging(request: &Request) -> Result<Screen, RequestError> {
     let if_stopped = |group: &Group| group.paging.role.if_stopped().as_str();
     let blocks = vec![
         Block::note(
-            "What happens if a group stops and leaves a backlog. A rule with `page` in the config overrides it.",
+            "What happens if a group stops and leaves a backlog. A rule in the config can override this.",
         ),
         search(request, paging_link(request), "if_stopped", &outcomes, if_stopped),
         Block::Table(Table::paged("Groups", &COLUMNS, &listing, request.query, row)?),

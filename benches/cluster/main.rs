@@ -1,5 +1,5 @@
 //! What Plimsoll and other exporters cost on one real cluster. `scripts/benchmark` runs it, and
-//! docs/benchmark.md has the method and the figures.
+//! docs/measurements.md has the method and the figures.
 
 mod cluster;
 mod commands;

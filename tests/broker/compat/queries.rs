@@ -8,7 +8,7 @@ use crate::{BOTH, start, summary};
 const QUERIES: &[(&str, &str)] = &[
     // A dashboard's variables and its figures at the top.
     (r#"count by (job) (kafka_broker_info{env="prod"})"#, "1"),
-    (r#"count(count by (consumergroup) (kafka_consumergroup_current_offset))"#, "8"),
+    (r#"count(count by (consumergroup) (kafka_consumergroup_current_offset))"#, "9"),
     (r#"sum(kafka_topic_partitions{topic!~"__.*"})"#, "9"),
     (r#"sum(kafka_topic_partition_replicas{topic="orders"})"#, "6"),
     (r#"count(kafka_topic_partition_leader_is_preferred{topic="ledger"} < 1)"#, "1"),
@@ -21,7 +21,7 @@ const QUERIES: &[(&str, &str)] = &[
     (r#"sum by (consumergroup) (kafka_consumergroup_lag{consumergroup="partial"} >= 0)"#, "6"),
     (
         r#"count(kafka_consumergroup_lag_sum > 5 and on (consumergroup) kafka_consumergroup_members == 0)"#,
-        "3",
+        "4",
     ),
     (r#"min by (topic) (kafka_topic_partition_in_sync_replica{topic="orders"}) < 2"#, "1"),
     (r#"kafka_topic_partition_under_replicated_partition{topic="ledger"} > 0"#, "0=1 1=1"),

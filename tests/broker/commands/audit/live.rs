@@ -143,19 +143,30 @@ fn the_oldest_kafka_is_shown_and_audited() {
         .shows("retention.ms 1h (3600000) retention.bytes unlimited (-1) *");
 }
 
+/// The rules broken by a group at offset 5 of a topic that keeps an hour, whose first 40 records are stamped thus.
+fn clock_or_retention(name: &str, stamp: impl Fn(bool) -> i64 + Send + Sync + 'static) -> Vec<String> {
+    kafka().create_topic(name, 1);
+    kafka().produce(40, Records::to(name).timestamps(move |at| stamp(at == 0)));
+    kafka().produce(40, Records::to(name).size(1000).batch(1));
+    // The fresh records now keep the segment that they share with the old ones.
+    kafka().set_topic_config(name, "retention.ms", "3600000");
+    kafka().commit(name, name, 0, 5);
+    let report = audit(kafka(), &[name, "--rule=producer_clocks,retention_too_short"]);
+    let findings = report["findings"].as_array().unwrap();
+    findings.iter().map(|finding| finding["rule"].as_str().unwrap().to_owned()).collect()
+}
+
 #[test]
 fn an_old_record_that_a_group_has_yet_to_read_is_not_taken_for_a_wrong_clock() {
-    kafka().create_topic_with("audit-mixed", 1, 1, &[("retention.ms", "3600000")]);
+    let old = now_ms() - 9 * HOUR_MS;
+    assert_eq!(clock_or_retention("audit-in-order", move |_| old), ["retention_too_short"]);
+}
+
+#[test]
+fn old_stamps_after_a_fresh_one_are_a_wrong_clock_and_no_delay() {
     let now = now_ms();
-    // The fresh record goes in with the old ones, so that retention keeps their segment.
-    kafka().produce(
-        40,
-        Records::to("audit-mixed").timestamps(move |at| if at == 0 { now } else { now - 9 * HOUR_MS }),
-    );
-    kafka().produce(40, Records::to("audit-mixed").size(1000).batch(1));
-    kafka().commit("audit-mixed", "audit-mixed", 0, 5);
-    let report = audit(kafka(), &["audit-mixed", "--rule=producer_clocks,retention_too_short"]);
-    assert_eq!([0, 1].map(|rule| report["rules"][rule]["findings"].as_u64()), [Some(1), Some(0)], "{report}");
+    let stamp = move |is_first| if is_first { now } else { now - 9 * HOUR_MS };
+    assert_eq!(clock_or_retention("audit-mixed", stamp), ["producer_clocks"]);
 }
 
 #[test]

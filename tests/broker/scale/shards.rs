@@ -16,7 +16,7 @@ const TOPICS: usize = 12;
 const GROUPS: usize = 9;
 
 /// What an exporter says of itself, and the counts to which each shard adds its part.
-const OWN: [&str; 12] = [
+const OWN: [&str; 13] = [
     "plimsoll_audit_",
     "plimsoll_build_info",
     "plimsoll_collector_",
@@ -24,6 +24,7 @@ const OWN: [&str; 12] = [
     "plimsoll_exporter_info",
     "plimsoll_kafka_",
     "plimsoll_last_poll_",
+    "plimsoll_log_dropped_",
     "plimsoll_poll",
     "plimsoll_series_dropped",
     "plimsoll_shards",

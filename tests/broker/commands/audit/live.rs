@@ -151,8 +151,10 @@ fn clock_or_retention(name: &str, stamp: impl Fn(bool) -> i64 + Send + Sync + 's
     // The fresh records now keep the segment that they share with the old ones.
     kafka().set_topic_config(name, "retention.ms", "3600000");
     kafka().commit(name, name, 0, 5);
-    let report = audit(kafka(), &[name, "--rule=producer_clocks,retention_too_short"]);
-    let findings = report["findings"].as_array().unwrap();
+    let findings = wait_for("the broker to show the new retention", || {
+        let report = audit(kafka(), &[name, "--rule=producer_clocks,retention_too_short"]);
+        report["findings"].as_array().filter(|found| !found.is_empty()).cloned().ok_or(report)
+    });
     findings.iter().map(|finding| finding["rule"].as_str().unwrap().to_owned()).collect()
 }
 

@@ -126,6 +126,7 @@ pub async fn topic_layouts(
         .with_allow_auto_topic_creation(false)
         .with_include_topic_authorized_operations(version >= 8);
     let reply = link.call(&request, version).await?;
+    link.check_cluster(reply.cluster_id.as_ref().map(|id| id.as_str()))?;
     check(link, API, reply.error_code)?;
 
     let mut answer = Partial::with_capacity(reply.topics.len());

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use prometheus::Opts;
 use prometheus::core::{Collector, MetricVec, MetricVecBuilder};
+use prometheus::{HistogramOpts, HistogramVec, IntCounterVec, Opts, Registry};
 
-const CLUSTER_LABEL: &str = "kafka_cluster";
+pub(super) const CLUSTER_LABEL: &str = "kafka_cluster";
 
 /// One metric, as the reference in `docs/metrics.md` lists it.
 #[derive(Clone, Copy, Debug)]
@@ -26,14 +26,31 @@ impl Family {
     pub(super) fn opts(self) -> Opts {
         Opts::new(self.name, self.help)
     }
+
+    pub(super) fn counters(self, registry: &Registry) -> prometheus::Result<IntCounterVec> {
+        register(registry, IntCounterVec::new(self.opts(), self.labels)?)
+    }
+
+    pub(super) fn histograms(self, registry: &Registry, buckets: &[f64]) -> prometheus::Result<HistogramVec> {
+        let opts = HistogramOpts::from(self.opts()).buckets(buckets.into());
+        register(registry, HistogramVec::new(opts, self.labels)?)
+    }
 }
 
-/// Removes every series of a cluster from one family.
-pub(super) fn remove_cluster<B: MetricVecBuilder>(vector: &MetricVec<B>, name: &str) {
+pub(super) fn register<C: Collector + Clone + 'static>(
+    registry: &Registry,
+    metric: C,
+) -> prometheus::Result<C> {
+    registry.register(Box::new(metric.clone()))?;
+    Ok(metric)
+}
+
+/// Removes every series of a family that has all of these labels and values.
+pub(super) fn remove_series<B: MetricVecBuilder>(vector: &MetricVec<B>, matching: &[(&str, &str)]) {
     for series in vector.collect().iter().flat_map(|family| family.get_metric()) {
         let labels: HashMap<_, _> =
             series.get_label().iter().map(|pair| (pair.name(), pair.value())).collect();
-        if labels.get(CLUSTER_LABEL) == Some(&name) {
+        if matching.iter().all(|(name, value)| labels.get(name) == Some(value)) {
             // This fails only for a series that is gone already.
             vector.remove(&labels).ok();
         }

@@ -21,19 +21,19 @@ pub(super) static DROPPED_LINES: LazyLock<IntCounter> = LazyLock::new(|| {
     IntCounter::with_opts(families::LOG_DROPPED.opts()).expect("the family is a constant with a valid name")
 });
 
-/// `None` until a [`LogQueue`] starts.
-static PENDING: Mutex<Option<Pending>> = Mutex::new(None);
+static QUEUE: Mutex<Queue> = Mutex::new(Queue { started: false, lines: VecDeque::new(), bytes: 0 });
 static CHANGED: Condvar = Condvar::new();
 
-#[derive(Default)]
-struct Pending {
+struct Queue {
+    /// Until a [`LogQueue`] starts, lines are written directly.
+    started: bool,
     lines: VecDeque<Vec<u8>>,
     /// Includes the line that is being written.
     bytes: usize,
 }
 
-fn pending() -> MutexGuard<'static, Option<Pending>> {
-    PENDING.lock().unwrap_or_else(PoisonError::into_inner)
+fn queue() -> MutexGuard<'static, Queue> {
+    QUEUE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Once it has started, logging never blocks. Dropping it waits a moment for the lines that are still queued.
@@ -42,10 +42,10 @@ pub struct LogQueue(());
 
 impl LogQueue {
     pub fn start() -> io::Result<Self> {
-        let mut pending = pending();
-        if pending.is_none() {
+        let mut queue = queue();
+        if !queue.started {
             thread::Builder::new().name("log".into()).spawn(write_lines)?;
-            *pending = Some(Pending::default());
+            queue.started = true;
         }
         Ok(Self(()))
     }
@@ -53,8 +53,7 @@ impl LogQueue {
 
 impl Drop for LogQueue {
     fn drop(&mut self) {
-        let has_lines = |pending: &mut Option<Pending>| pending.as_ref().is_some_and(|it| it.bytes > 0);
-        drop(CHANGED.wait_timeout_while(pending(), FLUSH_TIMEOUT, has_lines));
+        drop(CHANGED.wait_timeout_while(queue(), FLUSH_TIMEOUT, |queue| queue.bytes > 0));
     }
 }
 
@@ -63,18 +62,16 @@ pub(super) struct Output;
 
 impl Write for Output {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        let mut guard = pending();
-        match guard.as_mut() {
-            None => {
-                drop(guard);
-                io::stderr().write_all(line)?;
-            }
-            Some(pending) if pending.bytes + line.len() > MAX_QUEUED_BYTES => DROPPED_LINES.inc(),
-            Some(pending) => {
-                pending.bytes += line.len();
-                pending.lines.push_back(line.to_vec());
-                CHANGED.notify_all();
-            }
+        let mut queue = queue();
+        if !queue.started {
+            drop(queue);
+            io::stderr().write_all(line)?;
+        } else if queue.bytes + line.len() > MAX_QUEUED_BYTES {
+            DROPPED_LINES.inc();
+        } else {
+            queue.bytes += line.len();
+            queue.lines.push_back(line.to_vec());
+            CHANGED.notify_all();
         }
         Ok(line.len())
     }
@@ -89,10 +86,11 @@ fn write_lines() {
     loop {
         let line = next_line();
         let written = io::stderr().write_all(&line);
-        let is_drained = pending().as_mut().is_some_and(|pending| {
-            pending.bytes -= line.len();
-            pending.bytes == 0
-        });
+        let is_drained = {
+            let mut queue = queue();
+            queue.bytes -= line.len();
+            queue.bytes == 0
+        };
         CHANGED.notify_all();
 
         let dropped = DROPPED_LINES.get();
@@ -109,11 +107,6 @@ fn write_lines() {
 }
 
 fn next_line() -> Vec<u8> {
-    let mut guard = pending();
-    loop {
-        if let Some(line) = guard.as_mut().and_then(|pending| pending.lines.pop_front()) {
-            return line;
-        }
-        guard = CHANGED.wait(guard).unwrap_or_else(PoisonError::into_inner);
-    }
+    let queue = CHANGED.wait_while(queue(), |queue| queue.lines.is_empty());
+    queue.unwrap_or_else(PoisonError::into_inner).lines.pop_front().unwrap_or_default()
 }

@@ -13,13 +13,11 @@ use std::io;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use prometheus::core::Collector;
 use prometheus::{
-    Encoder, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Registry,
-    TextEncoder,
+    Encoder, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Registry, TextEncoder,
 };
 
-use families::remove_cluster;
+use families::{CLUSTER_LABEL, register, remove_series};
 pub use families::{FAMILIES, Family};
 pub use log_queue::LogQueue;
 pub use logging::{Logging, printable};
@@ -51,35 +49,26 @@ impl Telemetry {
     }
 
     fn register() -> prometheus::Result<Self> {
-        fn add<C: Collector + Clone + 'static>(registry: &Registry, collector: C) -> prometheus::Result<C> {
-            registry.register(Box::new(collector.clone()))?;
-            Ok(collector)
-        }
         let registry = Registry::new();
-        let counter = |family: Family| add(&registry, IntCounterVec::new(family.opts(), family.labels)?);
-        let gauge = |family: Family| add(&registry, IntGauge::with_opts(family.opts())?);
+        let gauge = |family: Family| register(&registry, IntGauge::with_opts(family.opts())?);
 
         #[cfg(target_os = "linux")]
         registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
-        add(&registry, IntGaugeVec::new(families::BUILD_INFO.opts(), families::BUILD_INFO.labels)?)?
+        register(&registry, IntGaugeVec::new(families::BUILD_INFO.opts(), families::BUILD_INFO.labels)?)?
             .with_label_values(&[env!("CARGO_PKG_VERSION")])
             .set(1);
 
-        add(&registry, log_queue::DROPPED_LINES.clone())?;
+        register(&registry, log_queue::DROPPED_LINES.clone())?;
 
-        let duration = HistogramOpts::from(families::REQUEST_DURATION.opts()).buckets(REQUEST_SECONDS.into());
         let telemetry = Self {
             reload_successful: gauge(families::RELOAD_SUCCESSFUL)?,
             reload_timestamp: gauge(families::RELOAD_TIMESTAMP)?,
-            polls: counter(families::POLLS)?,
-            panics: counter(families::PANICS)?,
-            errors: counter(families::ERRORS)?,
-            requests: counter(families::REQUESTS)?,
-            received_bytes: counter(families::RECEIVED_BYTES)?,
-            request_duration: add(
-                &registry,
-                HistogramVec::new(duration, families::REQUEST_DURATION.labels)?,
-            )?,
+            polls: families::POLLS.counters(&registry)?,
+            panics: families::PANICS.counters(&registry)?,
+            errors: families::ERRORS.counters(&registry)?,
+            requests: families::REQUESTS.counters(&registry)?,
+            received_bytes: families::RECEIVED_BYTES.counters(&registry)?,
+            request_duration: families::REQUEST_DURATION.histograms(&registry, &REQUEST_SECONDS)?,
             probes: ProbeSeries::register(&registry)?,
             registry,
         };
@@ -101,9 +90,9 @@ impl Telemetry {
     /// Removes the series of a cluster that is no longer watched. Stop its loop first.
     pub fn forget_cluster(&self, name: &str) {
         for counters in [&self.polls, &self.panics, &self.errors, &self.requests, &self.received_bytes] {
-            remove_cluster(counters, name);
+            remove_series(counters, &[(CLUSTER_LABEL, name)]);
         }
-        remove_cluster(&self.request_duration, name);
+        remove_series(&self.request_duration, &[(CLUSTER_LABEL, name)]);
     }
 
     pub fn record_reload(&self, successful: bool) {

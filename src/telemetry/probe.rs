@@ -4,10 +4,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use prometheus::core::Collector;
-use prometheus::{HistogramOpts, HistogramVec, IntCounterVec, Registry};
+use prometheus::{HistogramVec, IntCounterVec, Registry};
 
-use super::families::{self, Family, remove_cluster};
+use super::families::{self, CLUSTER_LABEL, remove_series};
 
 const LATENCY_SECONDS: [f64; 11] = [0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0];
 
@@ -43,25 +42,22 @@ pub(super) struct ProbeSeries {
 
 impl ProbeSeries {
     pub(super) fn register(registry: &Registry) -> prometheus::Result<Self> {
-        let counter = |family: Family| IntCounterVec::new(family.opts(), family.labels);
-        let histogram = |family: Family| {
-            HistogramVec::new(
-                HistogramOpts::from(family.opts()).buckets(LATENCY_SECONDS.into()),
-                family.labels,
-            )
-        };
-        let series = Self {
-            attempts: counter(families::PROBE_ATTEMPTS)?,
-            failures: counter(families::PROBE_FAILURES)?,
-            lost: counter(families::PROBE_LOST)?,
-            produce: histogram(families::PROBE_PRODUCE)?,
-            round_trip: histogram(families::PROBE_ROUND_TRIP)?,
-        };
-        let Self { attempts, failures, lost, produce, round_trip } = series.clone();
-        let all: [Box<dyn Collector>; 5] =
-            [Box::new(attempts), Box::new(failures), Box::new(lost), Box::new(produce), Box::new(round_trip)];
-        all.into_iter().try_for_each(|collector| registry.register(collector))?;
-        Ok(series)
+        Ok(Self {
+            attempts: families::PROBE_ATTEMPTS.counters(registry)?,
+            failures: families::PROBE_FAILURES.counters(registry)?,
+            lost: families::PROBE_LOST.counters(registry)?,
+            produce: families::PROBE_PRODUCE.histograms(registry, &LATENCY_SECONDS)?,
+            round_trip: families::PROBE_ROUND_TRIP.histograms(registry, &LATENCY_SECONDS)?,
+        })
+    }
+
+    fn remove(&self, matching: &[(&str, &str)]) {
+        for counters in [&self.attempts, &self.failures, &self.lost] {
+            remove_series(counters, matching);
+        }
+        for histograms in [&self.produce, &self.round_trip] {
+            remove_series(histograms, matching);
+        }
     }
 }
 
@@ -87,16 +83,7 @@ impl ProbeTelemetry {
     }
 
     pub fn forget(&self, broker: i32) {
-        let broker = broker.to_string();
-        let labels = [&*self.cluster, broker.as_str()];
-        // These fail only for a series that is gone already.
-        self.series.attempts.remove_label_values(&labels).ok();
-        self.series.lost.remove_label_values(&labels).ok();
-        self.series.produce.remove_label_values(&labels).ok();
-        self.series.round_trip.remove_label_values(&labels).ok();
-        for stage in Stage::ALL {
-            self.series.failures.remove_label_values(&[labels[0], labels[1], stage.as_str()]).ok();
-        }
+        self.series.remove(&[(CLUSTER_LABEL, &self.cluster), ("broker", &broker.to_string())]);
     }
 
     pub fn record_attempt(&self, broker: i32, failed_at: Option<Stage>, lost: u64) {
@@ -121,12 +108,6 @@ impl ProbeTelemetry {
 
 impl Drop for ProbeTelemetry {
     fn drop(&mut self) {
-        let ProbeSeries { attempts, failures, lost, produce, round_trip } = &self.series;
-        for counters in [attempts, failures, lost] {
-            remove_cluster(counters, &self.cluster);
-        }
-        for histograms in [produce, round_trip] {
-            remove_cluster(histograms, &self.cluster);
-        }
+        self.series.remove(&[(CLUSTER_LABEL, &self.cluster)]);
     }
 }

@@ -4,28 +4,12 @@ use std::fmt;
 use std::net::Ipv6Addr;
 use std::str::FromStr;
 
-use serde::Deserialize;
-
 /// Where a broker listens. The host is looked up anew for each connection.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Address {
     /// A name or an IP address, without brackets.
     pub host: String,
     pub port: u16,
-}
-
-/// Why some text is not an address.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum AddressError {
-    #[error("{0:?} has no port; write HOST:PORT, such as localhost:9092")]
-    NoPort(String),
-    #[error("{0:?} needs a port from 1 to 65535")]
-    BadPort(String),
-    #[error("{0:?} has no valid host; write HOST:PORT, or [ADDRESS]:PORT for IPv6")]
-    BadHost(String),
-    #[error("a broker address cannot hold a user name or password; put them under `sasl`")]
-    Credentials,
 }
 
 impl Address {
@@ -35,38 +19,52 @@ impl Address {
 }
 
 impl FromStr for Address {
-    type Err = AddressError;
+    type Err = String;
 
-    fn from_str(text: &str) -> Result<Self, AddressError> {
-        if text.contains('@') {
-            return Err(AddressError::Credentials);
-        }
+    fn from_str(text: &str) -> Result<Self, String> {
+        refuse_credentials(text)?;
         let text = text.trim();
         // Kafka's tools accept and ignore a listener name in front, as in `SASL_SSL://host:9093`.
         let bare = text.split_once("://").map_or(text, |(_, rest)| rest);
-        let (host, port) = bare
-            .rsplit_once(':')
-            .filter(|_| !bare.ends_with(']'))
-            .ok_or_else(|| AddressError::NoPort(text.to_owned()))?;
-        let port = port.parse().ok().filter(|&port| port != 0);
-        let port = port.ok_or_else(|| AddressError::BadPort(text.to_owned()))?;
-        let host = match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
-            Some(inner) => inner.parse::<Ipv6Addr>().is_ok().then_some(inner),
-            None => is_host_name(host).then_some(host),
+        let Some((host, port)) = bare.rsplit_once(':').filter(|_| !bare.ends_with(']')) else {
+            return Err(format!("{text:?} has no port; write HOST:PORT, such as localhost:9092"));
         };
-        host.map(|host| Self::new(host, port)).ok_or_else(|| AddressError::BadHost(text.to_owned()))
+        let Ok(port @ 1..) = port.parse::<u16>() else {
+            return Err(format!("{text:?} needs a port from 1 to 65535"));
+        };
+        match parse_host(host) {
+            Some(host) if (1..=255).contains(&host.len()) => Ok(Self::new(host, port)),
+            _ => Err(format!("{text:?} has no valid host; write HOST:PORT, or [ADDRESS]:PORT for IPv6")),
+        }
     }
 }
 
-fn is_host_name(host: &str) -> bool {
-    (1..=255).contains(&host.len()) && host.bytes().all(|b| b.is_ascii_alphanumeric() || b"-._".contains(&b))
+/// One or more addresses, separated by commas or spaces.
+pub(super) struct Addresses(pub Vec<Address>);
+
+impl FromStr for Addresses {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        // Checked before splitting: otherwise an error could quote a piece of a password that has a comma.
+        refuse_credentials(text)?;
+        let items = text.split(|c: char| c == ',' || c.is_whitespace()).filter(|item| !item.is_empty());
+        items.map(str::parse).collect::<Result<_, _>>().map(Self)
+    }
 }
 
-impl TryFrom<String> for Address {
-    type Error = AddressError;
+fn refuse_credentials(text: &str) -> Result<(), &'static str> {
+    if text.contains('@') {
+        return Err("a broker address cannot hold a user name or password; put them under `sasl`");
+    }
+    Ok(())
+}
 
-    fn try_from(text: String) -> Result<Self, AddressError> {
-        text.parse()
+/// Accepts a name, which may be empty, or an IPv6 address in brackets, which are removed.
+fn parse_host(host: &str) -> Option<&str> {
+    match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
+        Some(inner) => inner.parse::<Ipv6Addr>().is_ok().then_some(inner),
+        None => host.bytes().all(|b| b.is_ascii_alphanumeric() || b"-._".contains(&b)).then_some(host),
     }
 }
 
@@ -109,11 +107,7 @@ impl FromStr for ListenAddress {
         }
         let invalid = || format!("{text:?} is not an address; write :10308, 127.0.0.1:10308 or [::1]:10308");
         let (host, port) = text.rsplit_once(':').ok_or_else(invalid)?;
-        let host = match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
-            Some(inner) if inner.parse::<Ipv6Addr>().is_ok() => inner,
-            None if host.bytes().all(|b| b.is_ascii_alphanumeric() || b"-._".contains(&b)) => host,
-            _ => return Err(invalid()),
-        };
+        let host = parse_host(host).ok_or_else(invalid)?;
         Ok(Self {
             host: (!host.is_empty()).then(|| host.to_owned()),
             port: port.parse().map_err(|_| invalid())?,
@@ -148,7 +142,7 @@ mod tests {
             ("a b:9092", "no valid host"),
             ("user:hunter2@kafka:9092", "under `sasl`"),
         ] {
-            let message = text.parse::<Address>().unwrap_err().to_string();
+            let message = text.parse::<Address>().unwrap_err();
             assert!(message.contains(cause) && !message.contains("hunter2"), "{text}: {message}");
         }
     }

@@ -2,48 +2,45 @@
 
 use std::path::PathBuf;
 
-use serde::Deserialize;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
 
-use super::address::Address;
-use super::compat::Compat;
+use super::address::{Address, Addresses};
+use super::compat::CompatConfig;
 use super::error::Error;
 use super::resolved::{ClusterConfig, ProbeConfig};
-use super::rules::{self, ClusterLabels, FilterAndRules, GroupRule, TopicRule};
+use super::rules::{self, FilterAndRules};
 use super::security::{Sasl, Security, Tls};
 use super::tree::{self, Table};
-use super::values::{Addresses, Identifier, Interval, Parsed, Size, Window};
-use crate::model::{self, BrokerId, ReadSettings, Settings, Shard};
+use super::values::{self, Identifier, Interval, Parsed, Size, Window};
+use crate::model::{
+    self, BrokerId, Capacity, Filter, GroupRule, Labels, ReadSettings, Selector, Settings, Shard, TopicRule,
+};
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub(super) struct ClusterKeys {
-    bootstrap_servers: Option<Vec<Parsed<Addresses>>>,
+    bootstrap_servers: Vec<Parsed<Addresses>>,
     client_id: Option<Parsed<Identifier>>,
     command_config: Option<PathBuf>,
-    #[serde(default, deserialize_with = "Tls::deserialize_optional")]
+    #[serde(deserialize_with = "Tls::deserialize_optional")]
     tls: Option<Tls>,
     sasl: Option<Sasl>,
     request_timeout: Option<Parsed<Interval>>,
     poll_interval: Option<Parsed<Interval>>,
     trend_window: Option<Parsed<Window>>,
     lag_objective: Option<Parsed<Window>>,
-    #[serde(default)]
-    labels: ClusterLabels,
-    #[serde(default)]
+    #[serde(deserialize_with = "rules::cluster_labels")]
+    labels: Labels,
     groups: FilterAndRules<GroupRule>,
-    #[serde(default)]
     topics: FilterAndRules<TopicRule>,
-    #[serde(default)]
     reads: ReadKeys,
-    #[serde(default)]
     probe: ProbeKeys,
-    #[serde(default)]
-    compat: Compat,
-    #[serde(default)]
+    compat: CompatConfig,
     capacities: Vec<Capacity>,
-    shard: Option<Parsed<Shard>>,
+    #[serde(deserialize_with = "values::parse")]
+    shard: Shard,
     broker_id: Option<Broker>,
-    #[serde(default)]
     log_dirs: Vec<AbsolutePath>,
 }
 
@@ -93,20 +90,16 @@ pub(super) struct CapacityKeys {
     size: Parsed<Size>,
 }
 
-#[derive(Deserialize)]
-#[serde(try_from = "CapacityKeys")]
-struct Capacity(model::Capacity);
-
-impl TryFrom<CapacityKeys> for Capacity {
-    type Error = &'static str;
-
-    fn try_from(
-        CapacityKeys { broker, dir, size: Parsed(Size(bytes)) }: CapacityKeys,
-    ) -> Result<Self, Self::Error> {
+impl<'de> Deserialize<'de> for Capacity {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let CapacityKeys { broker, dir, size: Parsed(Size(bytes)) } =
+            CapacityKeys::deserialize(deserializer)?;
         if bytes < 1 << 20 {
-            return Err("no volume is smaller than 1MiB; give the size a unit, as in 500GiB");
+            return Err(D::Error::custom(
+                "no volume is smaller than 1MiB; give the size a unit, as in 500GiB",
+            ));
         }
-        Ok(Self(model::Capacity { broker: broker.map(|id| id.0), dir: dir.map(|dir| dir.0), bytes }))
+        Ok(Self { broker: broker.map(|id| id.0), dir: dir.map(|dir| dir.0), bytes })
     }
 }
 
@@ -118,11 +111,10 @@ impl TryFrom<i64> for Broker {
     type Error = &'static str;
 
     fn try_from(id: i64) -> Result<Self, Self::Error> {
-        BrokerId::try_from(id)
-            .ok()
-            .filter(|&id| id >= 0)
-            .map(Self)
-            .ok_or("a broker's id is from 0 to 2147483647")
+        match BrokerId::try_from(id) {
+            Ok(id @ 0..) => Ok(Self(id)),
+            _ => Err("a broker's id is from 0 to 2147483647"),
+        }
     }
 }
 
@@ -157,7 +149,7 @@ pub(super) fn resolve(
     };
 
     let mut servers: Vec<Address> =
-        keys.bootstrap_servers.into_iter().flatten().flat_map(|Parsed(list)| list.0).collect();
+        keys.bootstrap_servers.into_iter().flat_map(|Parsed(list)| list.0).collect();
     let mut client_id = keys.client_id.map(|Parsed(id)| id.0);
     let mut security = Security { tls: keys.tls, sasl: keys.sasl };
     if let Some(path) = keys.command_config {
@@ -190,8 +182,7 @@ pub(super) fn resolve(
             "also needs --broker-id or `broker_id`, to say whose disks these are",
         ));
     }
-    let shard = keys.shard.map_or_else(Shard::default, |Parsed(shard)| shard);
-    if keys.broker_id.is_some() && !shard.is_whole() {
+    if keys.broker_id.is_some() && !keys.shard.is_whole() {
         return Err(invalid(
             "shard",
             "a sidecar watches no groups, so has none to share; drop this or --broker-id",
@@ -199,13 +190,12 @@ pub(super) fn resolve(
     }
 
     let defaults = ClusterConfig::new(name.unwrap_or_else(|| servers[0].to_string()), servers);
-    let (groups, group_rules) = keys.groups.resolve(|rule| rule.0);
-    let (topics, topic_rules) = keys.topics.resolve(|rule| rule.0);
     let mut log_dirs: Vec<PathBuf> = keys.log_dirs.into_iter().map(|dir| dir.0.into()).collect();
     log_dirs.sort();
     log_dirs.dedup();
     // A sidecar ignores these keys, so that it can share a file with the exporter.
-    let compat = if keys.broker_id.is_some() { defaults.compat } else { keys.compat.0 };
+    let compat = if keys.broker_id.is_some() { defaults.compat } else { keys.compat };
+    let reads = defaults.model.reads;
     let cluster = ClusterConfig {
         client_id: client_id.unwrap_or(defaults.client_id),
         security,
@@ -215,21 +205,31 @@ pub(super) fn resolve(
             poll_interval: keys.poll_interval.map_or(defaults.model.poll_interval, |Parsed(span)| span.0),
             trend_window: keys.trend_window.map_or(defaults.model.trend_window, |Parsed(span)| span.0),
             lag_objective: keys.lag_objective.map_or(defaults.model.lag_objective, |Parsed(span)| span.0),
-            groups,
-            topics,
-            group_rules,
-            topic_rules,
-            labels: keys.labels.0,
-            reads: keys.reads.resolve(defaults.model.reads),
-            capacities: keys.capacities.into_iter().map(|capacity| capacity.0).collect(),
+            groups: Filter { include: keys.groups.include, exclude: keys.groups.exclude },
+            topics: Filter { include: keys.topics.include, exclude: keys.topics.exclude },
+            group_rules: keys.groups.rules,
+            topic_rules: keys.topics.rules,
+            labels: keys.labels,
+            reads: ReadSettings {
+                bytes_per_second: keys
+                    .reads
+                    .bytes_per_second
+                    .map_or(reads.bytes_per_second, |Parsed(size)| size.0),
+                burst_bytes: keys.reads.burst.map_or(reads.burst_bytes, |Parsed(size)| size.0),
+                searches_per_poll: keys.reads.searches_per_poll.unwrap_or(reads.searches_per_poll),
+                remote: keys.reads.remote.unwrap_or(reads.remote),
+            },
+            capacities: keys.capacities,
             sidecar_of: keys.broker_id.map(|id| id.0),
-            shard,
+            shard: keys.shard,
             raw_offsets: !compat.names.is_empty(),
         },
         compat,
         ..defaults
     };
-    warnings.extend(likely_mistakes(&cluster));
+    warnings.extend(
+        likely_mistakes(&cluster).iter().map(|mistake| format!("cluster {}: {mistake}", cluster.name)),
+    );
     Ok(ClusterConfig { probe: keys.probe.resolve(&cluster), ..cluster })
 }
 
@@ -246,39 +246,24 @@ impl ProbeKeys {
     }
 }
 
-impl ReadKeys {
-    fn resolve(self, defaults: ReadSettings) -> ReadSettings {
-        ReadSettings {
-            bytes_per_second: self.bytes_per_second.map_or(defaults.bytes_per_second, |Parsed(size)| size.0),
-            burst_bytes: self.burst.map_or(defaults.burst_bytes, |Parsed(size)| size.0),
-            searches_per_poll: self.searches_per_poll.unwrap_or(defaults.searches_per_poll),
-            remote: self.remote.unwrap_or(defaults.remote),
-        }
-    }
-}
-
 /// Settings that are valid, but unlikely to do what was meant.
 fn likely_mistakes(cluster: &ClusterConfig) -> Vec<String> {
-    let (name, settings) = (&cluster.name, &cluster.model);
+    let settings = &cluster.model;
     let mut warnings = Vec::new();
     let mut windows =
         settings.group_rules.iter().filter_map(|rule| rule.trend_window).chain([settings.trend_window]);
     if settings.sidecar_of.is_none() && windows.any(|window| window < settings.poll_interval * 3) {
-        warnings
-            .push(format!("cluster {name}: a trend window of fewer than three polls cannot show a trend"));
+        warnings.push("a trend window of fewer than three polls cannot show a trend".to_owned());
     }
     if cluster.compat.names.is_empty() && !cluster.compat.labels.is_empty() {
-        warnings
-            .push(format!("cluster {name}: `compat.labels` go only on the series of --compat, which is off"));
+        warnings.push("`compat.labels` go only on the series of --compat, which is off".to_owned());
     }
-    warnings
-        .extend(rules::unknown_captures(settings).iter().map(|warning| format!("cluster {name}: {warning}")));
+    warnings.extend(rules::unknown_captures(settings));
     for rule in &settings.group_rules {
-        if let model::Selector::Name(group) = &rule.selector
+        if let Selector::Name(group) = &rule.selector
             && !settings.groups.admits(group)
         {
-            warnings
-                .push(format!("cluster {name}: a rule names the group {group}, which the filters leave out"));
+            warnings.push(format!("a rule names the group {group}, which the filters leave out"));
         }
     }
     warnings

@@ -12,7 +12,8 @@ use super::error::Error;
 use super::values::{LabelName, Parsed};
 use crate::model::{Collector, Labels};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "CompatKeys")]
 pub struct CompatConfig {
     pub names: BTreeSet<NameSet>,
     /// Whether those metrics are served instead of Plimsoll's own. Never set without `names`.
@@ -88,15 +89,12 @@ impl NameSet {
 pub(super) struct CompatKeys {
     names: Vec<Parsed<NameSets>>,
     only: bool,
-    labels: ConstantLabels,
+    #[serde(deserialize_with = "labels")]
+    labels: BTreeMap<LabelName, String>,
     assigned_only: bool,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(try_from = "CompatKeys")]
-pub(super) struct Compat(pub CompatConfig);
-
-impl TryFrom<CompatKeys> for Compat {
+impl TryFrom<CompatKeys> for CompatConfig {
     type Error = String;
 
     fn try_from(CompatKeys { names, only, labels, assigned_only }: CompatKeys) -> Result<Self, String> {
@@ -107,7 +105,7 @@ impl TryFrom<CompatKeys> for Compat {
             );
         }
         // To Prometheus, a label without a value is no label.
-        let labels = labels.0.into_iter().filter(|(_, value)| !value.is_empty());
+        let labels = labels.into_iter().filter(|(_, value)| !value.is_empty());
         let labels: Labels = labels.map(|(name, value)| (name.0, value)).collect();
         for set in &names {
             if let Some(taken) = set.labels().iter().find(|name| labels.contains_key(**name)) {
@@ -117,7 +115,7 @@ impl TryFrom<CompatKeys> for Compat {
                 ));
             }
         }
-        Ok(Self(CompatConfig { names, only, labels, assigned_only }))
+        Ok(Self { names, only, labels, assigned_only })
     }
 }
 
@@ -140,13 +138,8 @@ impl FromStr for NameSets {
 }
 
 /// A table in a file, or a list of `NAME=VALUE` from the flag.
-#[derive(Default)]
-struct ConstantLabels(BTreeMap<LabelName, String>);
-
-impl<'de> Deserialize<'de> for ConstantLabels {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(LabelsVisitor).map(Self)
-    }
+fn labels<'de, D: Deserializer<'de>>(value: D) -> Result<BTreeMap<LabelName, String>, D::Error> {
+    value.deserialize_any(LabelsVisitor)
 }
 
 struct LabelsVisitor;

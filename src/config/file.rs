@@ -1,7 +1,5 @@
 //! Reads a YAML or TOML file into untyped settings, each of which knows its file, line and key.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use config::{FileFormat, Format, Value, ValueKind};
@@ -9,11 +7,10 @@ use serde::de::DeserializeOwned;
 
 use super::error::Error;
 use super::schema::{self, SECURITY_SECTIONS};
-use super::text;
 use super::tree::{self, Table};
-use super::yaml::Yaml;
+use super::{text, yaml};
 
-const MAX_BYTES: usize = 2 << 20;
+const MAX_BYTES: u64 = 2 << 20;
 
 /// Reads a file that has other keys than the config file, with the same syntax and the same kind of errors.
 /// `file_keys` are the dotted keys whose values are paths.
@@ -30,17 +27,13 @@ pub(super) fn read(path: &Path, names_a_file: &dyn Fn(&[&str]) -> bool) -> Resul
         let message = "a no-break space, as copying from a web page leaves; retype this line's spaces";
         return Err(Error::new(message).at(format_args!("{name}:{}", index + 1)));
     }
-    let parsed = match path.extension().map(|extension| extension.to_ascii_lowercase()) {
-        Some(extension) if extension == "toml" => FileFormat::Toml.parse(Some(&name), &text),
-        Some(extension) if extension == "properties" => {
+    let mut table = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+        Some("toml") => parse_toml(&name, &text)?,
+        Some("properties") => {
             return Err(Error::new("Kafka's properties files go to --command-config").at(name));
         }
-        _ => Yaml.parse(Some(&name), &text),
+        _ => yaml::parse(&name, &text)?,
     };
-    let mut table = parsed.map_err(|error| match error.downcast::<Error>() {
-        Ok(error) => *error,
-        Err(error) => Error::new(without_excerpt(&error.to_string())).at(&name),
-    })?;
     add_keys_to_origins(&mut table, "");
     let directory = path.parent().unwrap_or(path);
     tree::for_each_text(&mut table, &[], &mut |key, text| {
@@ -52,13 +45,9 @@ pub(super) fn read(path: &Path, names_a_file: &dyn Fn(&[&str]) -> bool) -> Resul
 }
 
 fn read_text(path: &Path) -> Result<String, Error> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|cause| Error::new(format_args!("cannot be read: {cause}")))?;
-    if bytes.len() > MAX_BYTES {
-        return Err(Error::new(format_args!("larger than the limit of {} MiB", MAX_BYTES >> 20)));
-    }
+    let bytes = text::read_at_most(path, MAX_BYTES)
+        .map_err(|cause| Error::new(format_args!("cannot be read: {cause}")))?
+        .ok_or_else(|| Error::new(format_args!("larger than the limit of {} MiB", MAX_BYTES >> 20)))?;
     let text = text::decode(&bytes).map_err(Error::new)?;
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
@@ -71,11 +60,14 @@ fn has_misplaced_space(line: &str) -> bool {
     line[..line.len() - value.len()].contains('\u{a0}')
 }
 
-/// Removes the excerpt from a TOML error (the lines such as `3 | password = x`), since it may hold a secret.
-fn without_excerpt(message: &str) -> String {
+/// An error loses its excerpt (the lines such as `3 | password = x`), since that may hold a secret.
+fn parse_toml(name: &String, text: &str) -> Result<Table, Error> {
     let is_excerpt =
         |line: &str| line.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit()).starts_with('|');
-    message.lines().filter(|line| !is_excerpt(line)).collect::<Vec<_>>().join(": ")
+    FileFormat::Toml.parse(Some(name), text).map_err(|error| {
+        let message = error.to_string();
+        Error::new(Vec::from_iter(message.lines().filter(|line| !is_excerpt(line))).join(": ")).at(name)
+    })
 }
 
 /// Makes the origin `plimsoll.yaml:7` read `plimsoll.yaml:7: clusters.eu.poll_interval`.

@@ -4,21 +4,20 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use config::Value;
 use serde::Deserialize;
 
-use super::address::ListenAddress;
 use super::cluster::{self, ClusterKeys};
 use super::error::Error;
 use super::file;
 use super::flags::Flag;
 use super::merge::merge;
-use super::resolved::{ClusterConfig, Config, Detail, LogConfig, LogFormat, MetricsConfig, WebConfig};
+use super::resolved::{ClusterConfig, Config, Detail, LogConfig, MetricsConfig, WebConfig};
 use super::schema::{self, SECURITY_SECTIONS, keys_of};
 use super::tree::{self, Table};
-use super::values::{Identifier, Parsed, TelemetryPath};
+use super::values::{Identifier, Parsed};
 use super::variables::Variables;
 
 /// Keys that describe one particular cluster, and so cannot be shared by several.
@@ -39,54 +38,14 @@ pub struct Loaded {
     pub warnings: Vec<String>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct ProcessKeys {
-    #[serde(default)]
-    web: WebKeys,
-    #[serde(default)]
-    log: LogKeys,
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct ProcessKeys {
+    web: WebConfig,
+    log: LogConfig,
     detail: Option<Detail>,
     max_series: Option<usize>,
     cluster_name: Option<Parsed<Identifier>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct WebKeys {
-    listen_address: Option<Parsed<ListenAddress>>,
-    telemetry_path: Option<Parsed<TelemetryPath>>,
-    config_file: Option<PathBuf>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct LogKeys {
-    level: Option<Level>,
-    format: Option<LogFormat>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Level {
-    Error,
-    #[serde(alias = "warning")]
-    Warn,
-    Info,
-    Debug,
-    Trace,
-}
-
-impl From<Level> for tracing::Level {
-    fn from(level: Level) -> Self {
-        match level {
-            Level::Error => Self::ERROR,
-            Level::Warn => Self::WARN,
-            Level::Info => Self::INFO,
-            Level::Debug => Self::DEBUG,
-            Level::Trace => Self::TRACE,
-        }
-    }
 }
 
 impl Sources {
@@ -125,42 +84,26 @@ impl Sources {
 
         let process = merge(layers.iter().map(|layer| layer.process.clone()))?;
         let name_origin = process.get("cluster_name").cloned().unwrap_or_default();
-        let ProcessKeys { web, log, detail, max_series, cluster_name } = tree::decode(process)?;
+        let ProcessKeys { mut web, log, detail, max_series, cluster_name } = tree::decode(process)?;
         let clusters =
             clusters(&layers, cluster_name.map(|Parsed(name)| name.0), &name_origin, &mut warnings)?;
 
-        let (default_web, default_log, default_metrics) = <(WebConfig, LogConfig, MetricsConfig)>::default();
-        let config = Config {
-            clusters: clusters.into_iter().map(|cluster| (cluster.name.clone(), cluster)).collect(),
-            web: WebConfig {
-                listen_address: web
-                    .listen_address
-                    .map_or(default_web.listen_address, |Parsed(address)| address),
-                telemetry_path: web.telemetry_path.map_or(default_web.telemetry_path, |Parsed(path)| path.0),
-                config_file: web.config_file.filter(|path| !path.as_os_str().is_empty()),
-            },
-            log: LogConfig {
-                level: log.level.map_or(default_log.level, Into::into),
-                format: log.format.unwrap_or(default_log.format),
-            },
-            metrics: MetricsConfig {
-                detail: detail.unwrap_or(default_metrics.detail),
-                max_series: max_series.unwrap_or(default_metrics.max_series),
-            },
-        };
-        Ok(Loaded { config, warnings })
+        web.config_file.take_if(|path| path.as_os_str().is_empty());
+        let mut metrics = MetricsConfig::default();
+        metrics.detail = detail.unwrap_or(metrics.detail);
+        metrics.max_series = max_series.unwrap_or(metrics.max_series);
+        let clusters = clusters.into_iter().map(|cluster| (cluster.name.clone(), cluster)).collect();
+        Ok(Loaded { config: Config { clusters, web, log, metrics }, warnings })
     }
 }
 
 impl Config {
     /// Opens every certificate, key and secret in the clusters' TLS and SASL settings. It uses no network.
     pub fn check_security(&self) -> Result<(), Error> {
-        self.clusters.values().try_for_each(|cluster| {
-            cluster
-                .security
-                .check()
-                .map_err(|error| Error::new(error).at(format_args!("cluster {}", cluster.name)))
-        })
+        for ClusterConfig { name, security, .. } in self.clusters.values() {
+            security.check().map_err(|error| Error::new(error).at(format_args!("cluster {name}")))?;
+        }
+        Ok(())
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Tables merge key by key. Any other value, a list or a secret too, replaces that of a weaker source.
 
-use config::{Config, ConfigError, Source, Value, ValueKind};
+use config::{Config, ConfigError, Value, ValueKind};
 
 use super::error::Error;
 use super::schema;
@@ -14,26 +14,19 @@ const ROOT: &str = "settings";
 /// The weakest source comes first.
 pub(super) fn merge(sources: impl IntoIterator<Item = Table>) -> Result<Table, Error> {
     let sources: Vec<Value> = sources.into_iter().map(Value::from).collect();
-    let layers: Vec<_> = sources.iter().cloned().map(Layer).collect();
-    let config = Config::builder().add_source(layers).build().map_err(Error::new)?;
+    let config = layer(&sources).map_err(Error::new)?;
     let mut merged = tree::into_table(config.cache)?.remove(ROOT).unwrap_or_default();
     restore(&mut merged, &[], &Vec::from_iter(&sources));
     tree::into_table(merged)
 }
 
-#[derive(Clone, Debug)]
-struct Layer(Value);
-
-impl Source for Layer {
-    fn clone_into_box(&self) -> Box<dyn Source + Send + Sync> {
-        Box::new(self.clone())
-    }
-
-    fn collect(&self) -> Result<Table, ConfigError> {
-        let mut settings = self.0.clone();
+fn layer(sources: &[Value]) -> Result<Config, ConfigError> {
+    let mut builder = Config::builder();
+    for mut settings in sources.iter().cloned() {
         blanks_to_tables(&mut settings);
-        Ok(Table::from([(ROOT.to_owned(), settings)]))
+        builder = builder.add_source(Config::builder().set_override(ROOT, settings)?.build()?);
     }
+    builder.build()
 }
 
 /// A section with nothing under it, such as `tls:`, must keep the weaker source's keys, as an empty table does.

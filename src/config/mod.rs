@@ -25,7 +25,7 @@ mod values;
 mod variables;
 mod yaml;
 
-pub use address::{Address, AddressError, ListenAddress};
+pub use address::{Address, ListenAddress};
 pub use compat::{CompatConfig, NameSet, Scope};
 pub use error::Error;
 pub use file::read_file;
@@ -37,3 +37,4 @@ pub use resolved::{
 };
 pub use secret::{Secret, SecretError};
 pub use security::{Sasl, Security, Tls};
+pub(crate) use values::describe_regex_error;

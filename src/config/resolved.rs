@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use tracing::Level;
 
 use super::address::{Address, ListenAddress};
 use super::compat::CompatConfig;
 use super::security::Security;
+use super::values;
 use crate::model;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -88,9 +89,12 @@ pub enum Detail {
     Full,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct WebConfig {
+    #[serde(deserialize_with = "values::parse")]
     pub listen_address: ListenAddress,
+    #[serde(deserialize_with = "values::telemetry_path")]
     pub telemetry_path: String,
     /// TLS and passwords, in the format of Prometheus's exporters.
     pub config_file: Option<PathBuf>,
@@ -106,10 +110,32 @@ impl Default for WebConfig {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct LogConfig {
+    #[serde(deserialize_with = "log_level")]
     pub level: Level,
     pub format: LogFormat,
+}
+
+fn log_level<'de, D: Deserializer<'de>>(value: D) -> Result<Level, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "lowercase")]
+    enum Name {
+        Error,
+        #[serde(alias = "warning")]
+        Warn,
+        Info,
+        Debug,
+        Trace,
+    }
+    Ok(match Name::deserialize(value)? {
+        Name::Error => Level::ERROR,
+        Name::Warn => Level::WARN,
+        Name::Info => Level::INFO,
+        Name::Debug => Level::DEBUG,
+        Name::Trace => Level::TRACE,
+    })
 }
 
 impl Default for LogConfig {

@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde::de::{self, Deserializer, Visitor};
 
 use super::tree;
-use super::values::{LabelName, Parsed, Pattern, Window};
-use crate::model::{self, Filter, Labels, PageSetting, Selector};
+use super::values::{LabelName, Parsed, Window};
+use crate::model::{GroupRule, Labels, PageSetting, Pattern, Selector, Settings, TopicRule};
 
 /// Labels that users cannot set: our series have them, the alerts set or group by them, or the alerts drop them
 /// because Prometheus adds them to the scrape target.
@@ -23,9 +23,9 @@ const RESERVED_LABELS: &[&str] = &[
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct FilterAndRules<Rule> {
-    include: Vec<Pattern>,
-    exclude: Vec<Pattern>,
-    rules: Vec<Rule>,
+    pub include: Vec<Pattern>,
+    pub exclude: Vec<Pattern>,
+    pub rules: Vec<Rule>,
 }
 
 impl<Rule> Default for FilterAndRules<Rule> {
@@ -34,18 +34,6 @@ impl<Rule> Default for FilterAndRules<Rule> {
     }
 }
 
-impl<Rule> FilterAndRules<Rule> {
-    pub(super) fn resolve<R>(self, unwrap: impl Fn(Rule) -> R) -> (Filter, Vec<R>) {
-        let patterns = |patterns: Vec<Pattern>| patterns.into_iter().map(|pattern| pattern.0).collect();
-        let filter = Filter { include: patterns(self.include), exclude: patterns(self.exclude) };
-        (filter, self.rules.into_iter().map(unwrap).collect())
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(try_from = "GroupKeys")]
-pub(super) struct GroupRule(pub model::GroupRule);
-
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct GroupKeys {
@@ -53,29 +41,26 @@ pub(super) struct GroupKeys {
     pattern: Option<Pattern>,
     objective: Option<Parsed<Window>>,
     trend_window: Option<Parsed<Window>>,
-    page: Option<Page>,
+    page: Option<PageSetting>,
     #[serde(default)]
     labels: BTreeMap<RuleLabel, String>,
 }
 
-impl TryFrom<GroupKeys> for GroupRule {
-    type Error = &'static str;
-
-    fn try_from(keys: GroupKeys) -> Result<Self, Self::Error> {
-        Ok(Self(model::GroupRule {
-            selector: selector(keys.name, keys.pattern)?,
+impl<'de> Deserialize<'de> for GroupRule {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let keys = GroupKeys::deserialize(deserializer)?;
+        Ok(Self {
+            selector: selector(keys.name, keys.pattern).map_err(de::Error::custom)?,
             objective: keys.objective.map(|Parsed(span)| span.0),
             trend_window: keys.trend_window.map(|Parsed(span)| span.0),
-            page: keys.page.map(|page| page.0),
+            page: keys.page,
             labels: labels(keys.labels),
-        }))
+        })
     }
 }
 
 /// A boolean, in any spelling that other boolean keys take, or `ticket`.
-struct Page(PageSetting);
-
-impl<'de> Deserialize<'de> for Page {
+impl<'de> Deserialize<'de> for PageSetting {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(PageVisitor)
     }
@@ -84,45 +69,38 @@ impl<'de> Deserialize<'de> for Page {
 struct PageVisitor;
 
 impl Visitor<'_> for PageVisitor {
-    type Value = Page;
+    type Value = PageSetting;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("true, false or ticket")
     }
 
-    fn visit_bool<E: de::Error>(self, pages: bool) -> Result<Page, E> {
-        Ok(Page(if pages { PageSetting::Always } else { PageSetting::Never }))
+    fn visit_bool<E: de::Error>(self, pages: bool) -> Result<PageSetting, E> {
+        Ok(if pages { PageSetting::Always } else { PageSetting::Never })
     }
 
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Page, E> {
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<PageSetting, E> {
         match tree::boolean(text) {
             Some(pages) => self.visit_bool(pages),
-            None if text.trim().eq_ignore_ascii_case("ticket") => Ok(Page(PageSetting::Ticket)),
+            None if text.trim().eq_ignore_ascii_case("ticket") => Ok(PageSetting::Ticket),
             None => Err(E::custom("expected true, false or ticket")),
         }
     }
 }
 
 #[derive(Deserialize)]
-#[serde(try_from = "TopicKeys")]
-pub(super) struct TopicRule(pub model::TopicRule);
-
-#[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct TopicKeys {
+struct TopicKeys {
     name: Option<String>,
     pattern: Option<Pattern>,
     labels: BTreeMap<RuleLabel, String>,
 }
 
-impl TryFrom<TopicKeys> for TopicRule {
-    type Error = &'static str;
-
-    fn try_from(keys: TopicKeys) -> Result<Self, Self::Error> {
-        Ok(Self(model::TopicRule {
-            selector: selector(keys.name, keys.pattern)?,
-            labels: labels(keys.labels),
-        }))
+impl<'de> Deserialize<'de> for TopicRule {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let keys = TopicKeys::deserialize(deserializer)?;
+        let selector = selector(keys.name, keys.pattern).map_err(de::Error::custom)?;
+        Ok(Self { selector, labels: labels(keys.labels) })
     }
 }
 
@@ -136,7 +114,7 @@ fn selector(name: Option<String>, pattern: Option<Pattern>) -> Result<Selector, 
             Err("`name` needs 1 to 32767 bytes")
         }
         (Some(name), None) => Ok(Selector::Name(name.into())),
-        (None, Some(pattern)) => Ok(Selector::Pattern(pattern.0)),
+        (None, Some(pattern)) => Ok(Selector::Pattern(pattern)),
         _ => Err("a rule needs either `name` or `pattern`"),
     }
 }
@@ -145,27 +123,18 @@ fn labels(labels: BTreeMap<RuleLabel, String>) -> Labels {
     labels.into_iter().map(|(name, value)| (name.0, value)).collect()
 }
 
-/// A cluster's own labels.
-#[derive(Default, Deserialize)]
-#[serde(try_from = "BTreeMap<RuleLabel, String>")]
-pub(super) struct ClusterLabels(pub Labels);
-
-impl TryFrom<BTreeMap<RuleLabel, String>> for ClusterLabels {
-    type Error = &'static str;
-
-    fn try_from(given: BTreeMap<RuleLabel, String>) -> Result<Self, Self::Error> {
-        let labels = labels(given);
-        if labels.contains_key("service") {
-            return Err(
-                "a cluster's alerts drop `service`, as the scrape's label; choose another, such as `app_service`",
-            );
-        }
-        Ok(Self(labels))
+pub(super) fn cluster_labels<'de, D: Deserializer<'de>>(value: D) -> Result<Labels, D::Error> {
+    let labels = labels(BTreeMap::deserialize(value)?);
+    if labels.contains_key("service") {
+        return Err(de::Error::custom(
+            "a cluster's alerts drop `service`, as the scrape's label; choose another, such as `app_service`",
+        ));
     }
+    Ok(labels)
 }
 
 /// Warnings about `$name` in a label's value, where the rule's pattern has no such capture.
-pub(super) fn unknown_captures(settings: &model::Settings) -> Vec<String> {
+pub(super) fn unknown_captures(settings: &Settings) -> Vec<String> {
     let of_groups = settings.group_rules.iter().map(|rule| (&rule.selector, &rule.labels));
     let of_topics = settings.topic_rules.iter().map(|rule| (&rule.selector, &rule.labels));
     let mut warnings = Vec::new();

@@ -2,10 +2,8 @@
 //!
 //! A file is read each time the value is needed, so one that is rotated takes effect without a reload.
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
-use std::{env, fmt};
+use std::path::PathBuf;
+use std::{env, fmt, io};
 
 use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
 
@@ -54,7 +52,9 @@ impl Secret {
     pub fn expose_bytes(&self) -> Result<Vec<u8>, SecretError> {
         match self {
             Self::Literal(text) => Ok(text.clone().into_bytes()),
-            Self::File(path) => read_capped(path),
+            Self::File(path) => text::read_at_most(path, MAX_FILE_BYTES)
+                .map_err(|cause| SecretError::Unreadable { path: path.clone(), cause })?
+                .ok_or_else(|| SecretError::TooLarge(path.clone())),
             Self::Env(name) => env::var_os(name)
                 .map(|value| value.into_encoded_bytes())
                 .ok_or_else(|| SecretError::Unset(name.clone())),
@@ -69,17 +69,6 @@ impl Secret {
             Self::Env(name) => format!("the environment variable {name}"),
         }
     }
-}
-
-fn read_capped(path: &Path) -> Result<Vec<u8>, SecretError> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|cause| SecretError::Unreadable { path: path.to_owned(), cause })?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(SecretError::TooLarge(path.to_owned()));
-    }
-    Ok(bytes)
 }
 
 impl fmt::Debug for Secret {

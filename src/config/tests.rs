@@ -420,8 +420,8 @@ fn the_manual_names_every_flag_variable_and_key() {
     let manual = include_str!("../../docs/configuration.md");
     let flags = FLAGS.iter().flat_map(|flag| [format!("`--{}", flag.name), format!("`{}`", flag.variable())]);
     let nested = [
-        schema::keys_of::<load::WebKeys>(),
-        schema::keys_of::<load::LogKeys>(),
+        schema::keys_of::<WebConfig>(),
+        schema::keys_of::<LogConfig>(),
         schema::keys_of::<cluster::ReadKeys>(),
         schema::keys_of::<cluster::ProbeKeys>(),
         schema::keys_of::<cluster::CapacityKeys>(),

@@ -1,14 +1,24 @@
-//! Turns the bytes of a file into text.
+//! Reads a file, and turns its bytes into text.
 //!
 //! A file is UTF-8, unless its byte order mark says UTF-16, which is what Windows PowerShell writes.
 
 use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
 
 /// A file is binary, or is in another encoding. The line is never quoted, since it may hold a secret.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line} is not UTF-8 text; save the file as UTF-8")]
 pub struct NotText {
     pub line: usize,
+}
+
+/// Returns `None` if the file has more than `limit` bytes.
+pub(super) fn read_at_most(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
+    Ok((bytes.len() as u64 <= limit).then_some(bytes))
 }
 
 /// The whole file, which must be text throughout.

@@ -1,40 +1,46 @@
 //! The kinds of value that are written as text: durations, sizes, patterns, names and paths.
 
 use std::fmt;
-use std::marker::PhantomData;
 use std::str::FromStr;
 use std::time::Duration;
 
 use bytesize::ByteSize;
 use serde::de::{self, Deserialize, Deserializer, Visitor};
 
-use super::address::{Address, AddressError};
-use crate::model;
+use crate::model::{self, Pattern};
 
-/// Reads a `T` from text, or from the digits of a number, which TOML does not hand over as text.
+/// A `T` that is read with its `FromStr`.
+#[derive(Clone, Copy)]
 pub(super) struct Parsed<T>(pub T);
 
 impl<'de, T: FromStr<Err: fmt::Display>> Deserialize<'de> for Parsed<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(ParsedVisitor(PhantomData))
+        parse(deserializer).map(Self)
     }
 }
 
-struct ParsedVisitor<T>(PhantomData<T>);
+/// Reads a `T` from text, or from the digits of a number, which TOML does not hand over as text.
+pub(super) fn parse<'de, D: Deserializer<'de>, T: FromStr<Err: fmt::Display>>(
+    value: D,
+) -> Result<T, D::Error> {
+    value.deserialize_any(TextOrNumber)?.trim().parse().map_err(de::Error::custom)
+}
 
-impl<T: FromStr<Err: fmt::Display>> Visitor<'_> for ParsedVisitor<T> {
-    type Value = Parsed<T>;
+struct TextOrNumber;
+
+impl Visitor<'_> for TextOrNumber {
+    type Value = String;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a single value")
     }
 
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Parsed<T>, E> {
-        text.trim().parse().map(Parsed).map_err(E::custom)
+    fn visit_str<E>(self, text: &str) -> Result<String, E> {
+        Ok(text.to_owned())
     }
 
-    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Parsed<T>, E> {
-        self.visit_str(&number.to_string())
+    fn visit_i64<E>(self, number: i64) -> Result<String, E> {
+        Ok(number.to_string())
     }
 }
 
@@ -75,44 +81,29 @@ impl FromStr for Size {
     }
 }
 
-#[derive(serde::Deserialize)]
-#[serde(try_from = "String")]
-pub(super) struct Pattern(pub model::Pattern);
-
-impl TryFrom<String> for Pattern {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        if text.is_empty() {
-            return Err("an empty pattern matches nothing; `.*` matches every name".to_owned());
-        }
-        // `orders-*` is a valid regular expression, but whoever writes it means a wildcard.
-        if text.starts_with('*') || text.ends_with("-*") || text.ends_with("_*") {
-            let meant = text.replace(".*", "*").replace('*', ".*");
-            return Err(format!("patterns are regular expressions, not wildcards; did you mean `{meant}`?"));
-        }
-        model::Pattern::new(&text).map(Self).map_err(|error| {
-            let error = error.to_string();
-            let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            format!("`{text}` is not a regular expression: {cause}")
-        })
+impl<'de> Deserialize<'de> for Pattern {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        parse_pattern(&String::deserialize(deserializer)?).map_err(de::Error::custom)
     }
 }
 
-/// One or more addresses, separated by commas or spaces.
-pub(super) struct Addresses(pub Vec<Address>);
-
-impl FromStr for Addresses {
-    type Err = AddressError;
-
-    fn from_str(text: &str) -> Result<Self, AddressError> {
-        // Checked before splitting: otherwise an error could quote a piece of a password that has a comma.
-        if text.contains('@') {
-            return Err(AddressError::Credentials);
-        }
-        let items = text.split(|c: char| c == ',' || c.is_whitespace()).filter(|item| !item.is_empty());
-        items.map(str::parse).collect::<Result<_, _>>().map(Self)
+fn parse_pattern(text: &str) -> Result<Pattern, String> {
+    if text.is_empty() {
+        return Err("an empty pattern matches nothing; `.*` matches every name".to_owned());
     }
+    // `orders-*` is a valid regular expression, but whoever writes it means a wildcard.
+    if text.starts_with('*') || text.ends_with("-*") || text.ends_with("_*") {
+        let meant = text.replace(".*", "*").replace('*', ".*");
+        return Err(format!("patterns are regular expressions, not wildcards; did you mean `{meant}`?"));
+    }
+    Pattern::new(text).map_err(|error| format!("`{text}` is {}", describe_regex_error(&error)))
+}
+
+/// The `regex` crate's own message draws the pattern over several lines. Only the last gives the cause.
+pub(crate) fn describe_regex_error(error: &regex::Error) -> String {
+    let error = error.to_string();
+    let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+    format!("not a regular expression: {cause}")
 }
 
 /// A cluster's name or a client id.
@@ -147,21 +138,16 @@ impl TryFrom<String> for LabelName {
     }
 }
 
-pub(super) struct TelemetryPath(pub String);
-
-impl FromStr for TelemetryPath {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        if !text.starts_with('/') {
-            return Err(format!("a path starts with a slash; did you mean `/{text}`?"));
-        }
-        if !text.bytes().all(|b| b.is_ascii_alphanumeric() || b"/-._~".contains(&b)) {
-            return Err("a path may hold only letters, digits and / - . _ ~".to_owned());
-        }
-        if text.starts_with("/-/") || text.starts_with("/api/") {
-            return Err("paths under /-/ and /api/ are taken; choose another, such as /metrics".to_owned());
-        }
-        Ok(Self(text.to_owned()))
-    }
+pub(super) fn telemetry_path<'de, D: Deserializer<'de>>(value: D) -> Result<String, D::Error> {
+    let path: String = parse(value)?;
+    let problem = if !path.starts_with('/') {
+        &format!("a path starts with a slash; did you mean `/{path}`?")
+    } else if !path.bytes().all(|b| b.is_ascii_alphanumeric() || b"/-._~".contains(&b)) {
+        "a path may hold only letters, digits and / - . _ ~"
+    } else if path.starts_with("/-/") || path.starts_with("/api/") {
+        "paths under /-/ and /api/ are taken; choose another, such as /metrics"
+    } else {
+        return Ok(path);
+    };
+    Err(de::Error::custom(problem))
 }

@@ -1,6 +1,6 @@
-//! YAML as a format for the `config` crate, in place of the one that it ships.
+//! Reads YAML into the `config` crate's values.
 //!
-//! The crate's format turns `007` into 7 even if it is a password, forgets line numbers, ignores merge
+//! The crate's own format turns `007` into 7 even if it is a password, forgets line numbers, ignores merge
 //! keys and expands aliases without limit. Here a scalar stays the text that was typed.
 
 use std::collections::HashMap;
@@ -10,25 +10,15 @@ use yaml_rust2::parser::{Event, Parser, Tag};
 use yaml_rust2::scanner::TScalarStyle;
 
 use super::error::Error;
-use super::tree::Table;
+use super::tree::{self, Table};
 
 const MAX_DEPTH: usize = 16;
 /// Roughly the bytes that a document may take once its aliases are expanded.
 const MAX_EXPANDED_BYTES: usize = 32 << 20;
 const BYTES_PER_VALUE: usize = 256;
 
-pub(super) struct Yaml;
-
-impl config::Format for Yaml {
-    fn parse(
-        &self,
-        uri: Option<&String>,
-        text: &str,
-    ) -> Result<Table, Box<dyn std::error::Error + Send + Sync>> {
-        let file = uri.map_or("YAML", String::as_str);
-        let parser = Parser::new_from_str(text);
-        Ok(Reader { parser, file, line: 1, anchors: HashMap::new(), size: 0 }.document()?)
-    }
+pub(super) fn parse(file: &str, text: &str) -> Result<Table, Error> {
+    Reader { parser: Parser::new_from_str(text), file, line: 1, anchors: HashMap::new(), size: 0 }.document()
 }
 
 struct Reader<'a> {
@@ -151,7 +141,7 @@ impl Reader<'_> {
             }
         }
         for table in inherited {
-            for (key, value) in super::tree::into_table(table)? {
+            for (key, value) in tree::into_table(table)? {
                 explicit.entry(key).or_insert(value);
             }
         }

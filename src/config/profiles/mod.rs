@@ -48,11 +48,10 @@ struct File {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(default, deny_unknown_fields)]
 struct Defaults {
     partitions: Option<Parsed<Count<MAX_PARTITIONS>>>,
     replication_factor: Option<Parsed<Count<MAX_REPLICAS>>>,
-    #[serde(default)]
     config: Settings,
 }
 
@@ -94,8 +93,11 @@ pub fn read(path: &Path, prefix: &str) -> Result<Vec<ProfiledTopic>, Error> {
             topics.push(ProfiledTopic {
                 name,
                 profile: profile_name.clone(),
-                partitions: first_given(&profile.partitions, &defaults.partitions),
-                replicas: first_given(&profile.replication_factor, &defaults.replication_factor),
+                partitions: profile.partitions.or(defaults.partitions).map(|Parsed(count)| count.0),
+                replicas: profile
+                    .replication_factor
+                    .or(defaults.replication_factor)
+                    .map(|Parsed(count)| count.0),
                 settings: settings.clone(),
             });
         }
@@ -108,13 +110,6 @@ pub fn read(path: &Path, prefix: &str) -> Result<Vec<ProfiledTopic>, Error> {
 /// A legal name that is this one with `suffix`, shortened if need be.
 pub fn with_suffix(topic: &str, suffix: &str) -> String {
     topic.chars().take(LONGEST_TOPIC_NAME - suffix.len()).chain(suffix.chars()).collect()
-}
-
-fn first_given<const MAX: u32>(
-    in_profile: &Option<Parsed<Count<MAX>>>,
-    default: &Option<Parsed<Count<MAX>>>,
-) -> Option<u32> {
-    in_profile.as_ref().or(default.as_ref()).map(|Parsed(Count(count))| *count)
 }
 
 fn check_prefixed_name(name: &str) -> Result<(), String> {
@@ -162,6 +157,7 @@ impl FromStr for TopicName {
     }
 }
 
+#[derive(Clone, Copy)]
 struct Count<const MAX: u32>(u32);
 
 impl<const MAX: u32> FromStr for Count<MAX> {

@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use serde::de::value::SeqAccessDeserializer;
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use crate::config::error::Error;
@@ -206,14 +207,10 @@ impl<'de> Visitor<'de> for Kind {
         self.visit_str(&value.to_string())
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<String, A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<String, A::Error> {
         if !matches!(self, Self::SomeOf(_)) {
             return Err(de::Error::invalid_type(de::Unexpected::Seq, &self));
         }
-        let mut words = Vec::<String>::new();
-        while let Some(word) = items.next_element()? {
-            words.push(word);
-        }
-        self.visit_str(&words.join(","))
+        self.visit_str(&Vec::<String>::deserialize(SeqAccessDeserializer::new(items))?.join(","))
     }
 }

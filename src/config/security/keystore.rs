@@ -11,7 +11,7 @@ use openssl::x509::{X509, X509VerifyResult};
 use super::error::SecurityError;
 use super::jks;
 use super::tls::{Identity, Tls};
-use crate::config::secret::Secret;
+use crate::config::secret::{Secret, SecretError};
 use crate::config::text;
 
 /// Java 8 and OpenSSL 1 protect certificates and keys with ciphers that OpenSSL 3 keeps in this provider.
@@ -36,7 +36,12 @@ impl Tls {
                 (None, store, password.as_ref(), key_password.as_ref())
             }
         };
-        let mut store = Store::read(key, password.or(key_password), Wanted::Key(key_password.or(password)))?;
+        let bytes = key.expose_bytes()?;
+        // Either password stands in for the other, as most stores have only one.
+        let (password, key_password) =
+            (expose(password.or(key_password))?, expose(key_password.or(password))?);
+        let mut store = Store::parse(&bytes, password.as_deref(), Wanted::Key(key_password.as_deref()))
+            .map_err(|problem| SecurityError::content(key, problem))?;
         if let Some(certificates) = certificates {
             store.certificates = read_certificates(certificates, None)?;
         }
@@ -72,16 +77,21 @@ pub(super) fn read_certificates(
     source: &Secret,
     password: Option<&Secret>,
 ) -> Result<Vec<X509>, SecurityError> {
-    match Store::read(source, password, Wanted::Certificates)?.certificates {
-        none if none.is_empty() => Err(SecurityError::content(source, "there is no certificate in it")),
-        certificates => Ok(certificates),
+    match Store::parse(&source.expose_bytes()?, expose(password)?.as_deref(), Wanted::Certificates) {
+        Ok(store) if !store.certificates.is_empty() => Ok(store.certificates),
+        Ok(_) => Err(SecurityError::content(source, "there is no certificate in it")),
+        Err(problem) => Err(SecurityError::content(source, problem)),
     }
 }
 
-enum Wanted<P> {
+fn expose(password: Option<&Secret>) -> Result<Option<String>, SecretError> {
+    password.map(Secret::expose).transpose()
+}
+
+enum Wanted<'a> {
     Certificates,
     /// The key too, which this password may protect.
-    Key(Option<P>),
+    Key(Option<&'a str>),
 }
 
 struct Store {
@@ -90,22 +100,7 @@ struct Store {
 }
 
 impl Store {
-    fn read(
-        source: &Secret,
-        password: Option<&Secret>,
-        wanted: Wanted<&Secret>,
-    ) -> Result<Self, SecurityError> {
-        let bytes = source.expose_bytes()?;
-        let password = password.map(Secret::expose).transpose()?;
-        let wanted = match wanted {
-            Wanted::Certificates => Wanted::Certificates,
-            Wanted::Key(password) => Wanted::Key(password.map(Secret::expose).transpose()?),
-        };
-        Self::parse(&bytes, password.as_deref(), wanted)
-            .map_err(|problem| SecurityError::content(source, problem))
-    }
-
-    fn parse(bytes: &[u8], password: Option<&str>, wanted: Wanted<String>) -> Result<Self, String> {
+    fn parse(bytes: &[u8], password: Option<&str>, wanted: Wanted) -> Result<Self, String> {
         if jks::is_store(bytes) {
             Self::from_jks(bytes, password, wanted)
         } else if let Ok(archive) = Pkcs12::from_der(bytes) {
@@ -119,7 +114,7 @@ impl Store {
         }
     }
 
-    fn from_pem(text: &str, wanted: Wanted<String>) -> Result<Self, String> {
+    fn from_pem(text: &str, wanted: Wanted) -> Result<Self, String> {
         if !text.contains("-----BEGIN ") {
             return Err("this is not PEM (in UTF-8), DER, PKCS#12, JKS or JCEKS".into());
         }
@@ -127,9 +122,7 @@ impl Store {
         let certificates =
             X509::stack_from_pem(text.as_bytes()).map_err(|_| "a PEM certificate in it is damaged")?;
         let key = match wanted {
-            Wanted::Key(password) if text.contains("PRIVATE KEY-----") => {
-                Some(pem_key(&text, password.as_deref())?)
-            }
+            Wanted::Key(password) if text.contains("PRIVATE KEY-----") => Some(pem_key(&text, password)?),
             _ => None,
         };
         Ok(Self { certificates, key })
@@ -161,23 +154,11 @@ impl Store {
         Ok(Self { certificates, key: parsed.pkey })
     }
 
-    fn from_jks(bytes: &[u8], password: Option<&str>, wanted: Wanted<String>) -> Result<Self, String> {
+    fn from_jks(bytes: &[u8], password: Option<&str>, wanted: Wanted) -> Result<Self, String> {
         let entries = jks::entries(bytes, password)?;
         let (certificates, key) = match (wanted, entries.iter().find(|entry| entry.encrypted_key.is_some())) {
             (Wanted::Key(password), Some(jks::Entry { encrypted_key: Some(encrypted_key), chain })) => {
-                let der = jks::decrypt_key(encrypted_key, password.as_deref().unwrap_or_default()).map_err(
-                    |problem| {
-                        if password.is_some() {
-                            problem
-                        } else {
-                            "the key in this JKS file needs its password"
-                        }
-                    },
-                )?;
-                (
-                    chain.clone(),
-                    Some(PKey::private_key_from_der(&der).map_err(|_| "its private key is damaged")?),
-                )
+                (chain.clone(), Some(jks_key(encrypted_key, password)?))
             }
             _ => (entries.iter().flat_map(|entry| &entry.chain).copied().collect(), None),
         };
@@ -188,6 +169,16 @@ impl Store {
 
 fn has_reason(stack: &ErrorStack, reason: &str) -> bool {
     stack.errors().iter().any(|error| error.reason() == Some(reason))
+}
+
+fn jks_key(encrypted_key: &[u8], password: Option<&str>) -> Result<PKey<Private>, &'static str> {
+    let der = match password {
+        Some(password) => jks::decrypt_key(encrypted_key, password)?,
+        None => {
+            jks::decrypt_key(encrypted_key, "").map_err(|_| "the key in this JKS file needs its password")?
+        }
+    };
+    PKey::private_key_from_der(&der).map_err(|_| "its private key is damaged")
 }
 
 fn pem_key(text: &str, password: Option<&str>) -> Result<PKey<Private>, &'static str> {

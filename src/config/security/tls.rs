@@ -99,11 +99,8 @@ impl TryFrom<Keys> for Tls {
             (_, Some(false)) => Verify::Chain,
             _ => Verify::ChainAndName,
         };
-        if keys
-            .server_name
-            .as_ref()
-            .is_some_and(|name| name.is_empty() || !name.bytes().all(|b| b.is_ascii_graphic()))
-        {
+        let is_host = |name: &String| !name.is_empty() && name.bytes().all(|b| b.is_ascii_graphic());
+        if !keys.server_name.as_ref().is_none_or(is_host) {
             return Err("`server_name` must be a host name or an IP address".into());
         }
         Ok(Self {
@@ -131,7 +128,7 @@ fn file_or_inline(
 impl Tls {
     /// Reads the value of a `tls` key: settings, `true` or `false`. A key with nothing under it means
     /// `true`, so that commenting out its last setting cannot send a password in the clear.
-    pub fn deserialize_optional<'de, D: Deserializer<'de>>(
+    pub(crate) fn deserialize_optional<'de, D: Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Option<Self>, D::Error> {
         deserializer.deserialize_any(TlsVisitor)

@@ -1,9 +1,9 @@
-//! `plimsoll completions`: a script that teaches a shell the commands and flags.
+//! `plimsoll completions`: a script with which a shell completes the commands and flags.
 
-use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Cli, Failure, terminal};
+use super::failure::Failure;
+use super::terminal;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -19,10 +19,10 @@ pub(super) struct Args {
     shell: Shell,
 }
 
-pub(super) fn run(args: &Args) -> Result<(), Failure> {
-    // The generator panics if it cannot write, so it never meets the pipe.
+pub(super) fn run(args: &Args, mut command: clap::Command) -> Result<(), Failure> {
+    // The generator panics if a write fails, as it does on a closed pipe. So it writes to memory first.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "plimsoll", &mut script);
+    clap_complete::generate(args.shell, &mut command, "plimsoll", &mut script);
     terminal::print_raw(|out| out.write_all(&script))?;
     Ok(())
 }

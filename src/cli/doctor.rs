@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::Failure;
+use super::failure::Failure;
 use super::session::Session;
 use super::terminal::{Cell, Output, Screen, Table, Tone};
 use crate::advise::units::plural;
@@ -54,7 +54,7 @@ fn draw(report: &Report, screen: &mut Screen) -> io::Result<()> {
         let words = [check.name, &check.subject, &check.detail].map(Cell::from);
         checks.row([Cell::from(word).toned(tone)].into_iter().chain(words));
     }
-    screen.table(&checks)?;
+    checks.draw(screen)?;
 
     if !report.features.is_empty() {
         let mut features = Table::new(["WORKS", "FEATURE", "WHY NOT"]);
@@ -64,7 +64,7 @@ fn draw(report: &Report, screen: &mut Screen) -> io::Result<()> {
             features.row([Cell::from(word).toned(tone), feature.name.into(), why_not.into()]);
         }
         screen.blank()?;
-        screen.table(&features)?;
+        features.draw(screen)?;
     }
     if let Some(note) = &report.acl_note {
         screen.blank()?;

@@ -3,27 +3,36 @@
 use std::io;
 use std::process::ExitCode;
 
+use crate::advise::plan::InvalidPlan;
 use crate::{config, daemon, inspect};
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Failure {
-    #[error(transparent)]
-    Config(#[from] config::Error),
-    /// Arguments that make no sense, in a way that clap cannot see.
+    /// A mistake in the settings, or one in the arguments that clap cannot see.
     #[error("{0}")]
     Usage(String),
-    #[error("{doing}: {cause}")]
-    System { doing: String, cause: io::Error },
     /// The command could not do its job, or did it and found something wrong.
     #[error("{0}")]
     Problem(String),
 }
 
+impl From<config::Error> for Failure {
+    fn from(error: config::Error) -> Self {
+        Self::Usage(error.to_string())
+    }
+}
+
+impl From<InvalidPlan> for Failure {
+    fn from(error: InvalidPlan) -> Self {
+        Self::Usage(error.to_string())
+    }
+}
+
 impl From<daemon::Error> for Failure {
     fn from(error: daemon::Error) -> Self {
         match error {
-            daemon::Error::Config(error) => Self::Config(error),
-            daemon::Error::System { doing, cause } => Self::System { doing, cause },
+            daemon::Error::Config(error) => error.into(),
+            daemon::Error::System { .. } => Self::Problem(error.to_string()),
         }
     }
 }
@@ -38,14 +47,14 @@ impl From<inspect::Error> for Failure {
 }
 
 impl Failure {
-    pub(super) fn while_doing(doing: impl Into<String>) -> impl FnOnce(io::Error) -> Self {
-        |cause| Self::System { doing: doing.into(), cause }
+    pub(super) fn while_doing(doing: &str) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Problem(format!("{doing}: {cause}"))
     }
 
     pub(super) fn exit_code(&self) -> ExitCode {
         match self {
-            Self::Config(_) | Self::Usage(_) => ExitCode::from(2),
-            Self::System { .. } | Self::Problem(_) => ExitCode::FAILURE,
+            Self::Usage(_) => ExitCode::from(2),
+            Self::Problem(_) => ExitCode::FAILURE,
         }
     }
 }

@@ -6,7 +6,6 @@ mod compression;
 mod disk;
 mod doctor;
 mod failure;
-mod help;
 pub mod kafka_exporter;
 mod lag;
 mod options;
@@ -20,10 +19,9 @@ use std::sync::Arc;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::config::Sources;
+use crate::config::{FLAGS, Sources};
 use crate::daemon;
 use failure::Failure;
-use options::Options;
 
 const ABOUT: &str = "Kafka consumer lag and broker disk use for Prometheus, with the time that is left.
 
@@ -53,9 +51,8 @@ Exit status: 0 if all is well, 1 after a failure or a finding, 2 for a mistake i
 
 #[derive(Parser)]
 #[command(name = "plimsoll", version, about = ABOUT, after_help = EXAMPLES, args_override_self = true, max_term_width = 120)]
+#[command(args = FLAGS.iter().map(options::to_arg))]
 struct Cli {
-    #[command(flatten)]
-    options: Options,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -90,9 +87,10 @@ pub fn run() -> ExitCode {
 }
 
 fn run_command() -> Result<(), Failure> {
-    let matches = help::hide_unused_flags(Cli::command()).get_matches();
-    let Cli { options, command } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let sources = Sources { flags: options.0, environment: std::env::vars_os().collect(), defaults: &[] };
+    let matches = Cli::command().mut_subcommands(options::hide_unused).get_matches();
+    let Cli { command } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let flags = options::given(&matches);
+    let sources = Sources { flags, environment: std::env::vars_os().collect(), defaults: &[] };
     match command {
         None => Ok(daemon::run(Arc::new(move || check_config::load_and_check(&sources)))?),
         Some(Command::Lag(args)) => lag::run(&args, &sources),
@@ -101,7 +99,7 @@ fn run_command() -> Result<(), Failure> {
         Some(Command::Compression(args)) => compression::run(&args, &sources),
         Some(Command::Plan(args)) => plan::run(&args, &sources),
         Some(Command::Topics(args)) => topics::run(&args, &sources),
-        Some(Command::Completions(args)) => completions::run(&args),
+        Some(Command::Completions(args)) => completions::run(&args, Cli::command()),
         Some(Command::CheckConfig(args)) => check_config::run(&args, &sources),
         Some(Command::KafkaExporter(_)) => Err(Failure::Usage(
             "kafka-exporter must be the first argument; give Plimsoll's own settings as PLIMSOLL_ variables"

@@ -5,42 +5,47 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 
 use crate::config::{FLAGS, Flag};
 
-/// The flags that were given. They are global, so they may stand before or after a command's name.
-pub(super) struct Options(pub Vec<(&'static Flag, Vec<String>)>);
-
-impl clap::Args for Options {
-    fn augment_args(command: Command) -> Command {
-        command.args(FLAGS.iter().map(|flag| {
-            let arg = Arg::new(flag.name)
-                .long(flag.name)
-                .value_name(flag.value_name)
-                .help(flag.help)
-                .help_heading(flag.heading)
-                .action(if flag.repeatable { ArgAction::Append } else { ArgAction::Set })
-                .allow_negative_numbers(true)
-                .value_parser(clap::builder::NonEmptyStringValueParser::new())
-                .global(true);
-            match flag.value_name {
-                "BOOL" => arg.num_args(0..=1).require_equals(true).default_missing_value("true"),
-                _ => arg,
-            }
-        }))
-    }
-
-    fn augment_args_for_update(command: Command) -> Command {
-        Self::augment_args(command)
+/// The flag is global, so it may stand before or after a command's name.
+pub(super) fn to_arg(flag: &Flag) -> Arg {
+    let arg = Arg::new(flag.name)
+        .long(flag.name)
+        .value_name(flag.value_name)
+        .help(flag.help)
+        .help_heading(flag.heading)
+        .action(if flag.repeatable { ArgAction::Append } else { ArgAction::Set })
+        .allow_negative_numbers(true)
+        .value_parser(clap::builder::NonEmptyStringValueParser::new())
+        .global(true);
+    match flag.value_name {
+        "BOOL" => arg.num_args(0..=1).require_equals(true).default_missing_value("true"),
+        _ => arg,
     }
 }
 
-impl clap::FromArgMatches for Options {
-    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let given =
-            |flag: &'static Flag| Some((flag, matches.get_many::<String>(flag.name)?.cloned().collect()));
-        Ok(Self(FLAGS.iter().filter_map(given).collect()))
-    }
+/// The flags that were given, with their values.
+pub(super) fn given(matches: &ArgMatches) -> Vec<(&'static Flag, Vec<String>)> {
+    FLAGS.iter().filter_map(|flag| Some((flag, matches.get_many(flag.name)?.cloned().collect()))).collect()
+}
 
-    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        *self = Self::from_arg_matches(matches)?;
-        Ok(())
+/// Keeps a command's `--help` to the settings that it uses. The others still parse, so that the daemon's own
+/// arguments can be given to any command.
+pub(super) fn hide_unused(command: Command) -> Command {
+    // A command's own flag takes the place of the global flag with the same name.
+    let is_defined = |flag: &Flag| command.get_arguments().any(|arg| arg.get_id() == flag.name);
+    let unused = FLAGS.iter().filter(|flag| !uses(command.get_name(), flag) && !is_defined(flag));
+    let hidden = Vec::from_iter(unused.map(|flag| to_arg(flag).hide(true)));
+    command.args(hidden)
+}
+
+fn uses(command: &str, flag: &Flag) -> bool {
+    let section = flag.key.split('.').next().unwrap_or_default();
+    match (command, section) {
+        ("check-config", _) => true,
+        ("completions" | "kafka-exporter", _) => false,
+        (_, "web" | "detail" | "max_series" | "compat" | "shard" | "probe") => false,
+        (_, "log") => flag.key == "log.level",
+        (_, "broker_id" | "log_dirs") => command == "disk",
+        (_, "poll_interval" | "trend_window" | "lag_objective") => command == "lag",
+        _ => true,
     }
 }

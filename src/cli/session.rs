@@ -1,13 +1,15 @@
 //! What every command that talks to Kafka starts with: one cluster's settings, and a runtime.
 
+use std::time::Duration;
+
 use tokio::runtime::Runtime;
 
-use super::Failure;
+use super::failure::Failure;
 use super::terminal::{self, Progress};
 use crate::collect::Poller;
 use crate::config::{Loaded, Sources};
 use crate::inspect::{self, Cluster, OnProgress};
-use crate::model::{Collector, Shard, Snapshot};
+use crate::model::{Collector, Filter, Pattern, Shard, Snapshot};
 use crate::telemetry::Logging;
 
 pub(super) struct Session {
@@ -27,16 +29,15 @@ impl Session {
 
     pub(super) fn open_as_configured(sources: &Sources) -> Result<Self, Failure> {
         let Loaded { config: all, warnings } = sources.load()?;
-        let mut config = match Vec::from_iter(all.clusters.values()).as_slice() {
-            [only] => (*only).clone(),
-            _ => {
-                let names = Vec::from_iter(all.clusters.keys().map(String::as_str)).join(", ");
-                return Err(Failure::Usage(format!(
-                    "the config has several clusters ({names}); choose one with --cluster-name"
-                )));
-            }
+        let clusters = Vec::from_iter(all.clusters.values());
+        let [only] = clusters[..] else {
+            let names = Vec::from_iter(all.clusters.keys().map(String::as_str)).join(", ");
+            return Err(Failure::Usage(format!(
+                "the config has several clusters ({names}); choose one with --cluster-name"
+            )));
         };
-        // Whoever asks about a group does not know which shard has it.
+        let mut config = only.clone();
+        // A command looks at all shards, because its user does not know which shard has a group.
         config.model.shard = Shard::default();
         all.check_security()?;
         warnings.iter().for_each(|warning| terminal::warn(warning));
@@ -61,19 +62,23 @@ impl Session {
         self.block_on(work(&|doing| progress.say(doing)))
     }
 
-    /// The spinner's words for requests in general.
+    /// The spinner's message where there is nothing more specific to say.
     pub(super) fn asking(&self) -> String {
         format!("Asking {}", self.cluster.config.name)
-    }
-
-    /// One poll, with progress shown. Fails if the cluster cannot be read at all.
-    pub(super) fn poll_once(&self) -> Result<Snapshot, Failure> {
-        reached(self.poll(&mut self.cluster.poller()?))
     }
 
     pub(super) fn poll(&self, poller: &mut Poller) -> Snapshot {
         let _progress = Progress::spinner(&self.asking());
         self.block_on(poller.poll())
+    }
+
+    /// Waits for `delay` and then polls, so that rates can be worked out.
+    pub(super) fn poll_after(&self, delay: Duration, poller: &mut Poller, doing: &str) -> Snapshot {
+        let _progress = Progress::spinner(doing);
+        self.block_on(async {
+            tokio::time::sleep(delay).await;
+            poller.poll().await
+        })
     }
 }
 
@@ -99,4 +104,10 @@ pub(super) fn reached(snapshot: Snapshot) -> Result<Snapshot, Failure> {
 pub(super) fn first_problem<'a>(snapshot: &'a Snapshot, collectors: &[Collector]) -> Option<&'a str> {
     let chosen = snapshot.collectors.iter().filter(|health| collectors.contains(&health.collector));
     chosen.flat_map(|health| &health.problems).map(|problem| problem.message.as_str()).next()
+}
+
+/// A filter that admits exactly these names. `None` if they are too long for one regular expression.
+pub(super) fn exact_filter<'a>(names: impl IntoIterator<Item = &'a str>) -> Option<Filter> {
+    let pattern = Pattern::new(&Vec::from_iter(names.into_iter().map(regex::escape)).join("|")).ok()?;
+    Some(Filter { include: vec![pattern], exclude: Vec::new() })
 }

@@ -8,11 +8,11 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use serde::Serialize;
 
-use super::Failure;
 use super::session::Session;
 use super::terminal::{self, Output};
 use crate::advise::compression::{Assessment, Experiment};
 use crate::advise::units::bytes;
+use crate::cli::failure::Failure;
 use crate::config::Sources;
 use crate::inspect::compression::{Trials, try_codecs};
 use crate::model::{LONGEST_TOPIC_NAME, is_topic_character, parse_duration};

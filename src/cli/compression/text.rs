@@ -1,4 +1,4 @@
-//! The trials as a table, with the sums behind it.
+//! What `plimsoll compression` prints for people.
 
 use std::io;
 use std::time::Duration;
@@ -26,7 +26,7 @@ pub(super) fn draw(screen: &mut Screen, topic: &TopicFacts, assessment: &Assessm
     let mut table =
         Table::new(["BATCH", ">RECORDS", "CODEC", ">SAMPLE", ">RATIO", ">CPU/GiB", ">DISK", ">SAVES"]);
     trials.iter().for_each(|trial| table.row(row(trial)));
-    screen.table(&table)?;
+    table.draw(screen)?;
     if cfg!(debug_assertions) {
         screen.toned(Tone::Faint, "This is a debug build, which overstates CPU many times.")?;
     }

@@ -6,12 +6,11 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::Failure;
 use super::session::{Session, first_problem, reached};
-use super::terminal::{self, Output, Progress};
-use crate::advise::finding::order;
-use crate::advise::finding::{Finding, blind_spots};
+use super::terminal::{self, Output};
+use crate::advise::finding::{Finding, blind_spots, order};
 use crate::advise::view::DiskView;
+use crate::cli::failure::Failure;
 use crate::config::Sources;
 use crate::model::{Collector, DiskUnknown, Filter, LogDir, Pattern, Snapshot, parse_duration};
 
@@ -66,11 +65,11 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
     };
     args.output.print(report, |screen| text::draw(screen, &dirs, &snapshot))?;
     terminal::warn_of_blind_spots(&snapshot);
-    judge(&dirs, &snapshot, args.max_used).map_err(Failure::Problem)
+    check_limit(&dirs, &snapshot, args.max_used).map_err(Failure::Problem)
 }
 
 /// Two polls show which topics are being written to, and how large their records are. The model then
-/// searches their logs for the past.
+/// searches those logs by timestamp to learn their past growth.
 fn measure(mut session: Session, sample: Duration) -> Result<Snapshot, Failure> {
     let settings = &mut session.cluster.config.model;
     settings.groups = Filter { include: Vec::new(), exclude: Pattern::new(".*").into_iter().collect() };
@@ -84,11 +83,7 @@ fn measure(mut session: Session, sample: Duration) -> Result<Snapshot, Failure> 
     if sample.is_zero() || !first.up {
         return Ok(first);
     }
-    let _progress = Progress::spinner("Measuring growth");
-    reached(session.block_on(async {
-        tokio::time::sleep(sample).await;
-        poller.poll().await
-    }))
+    reached(session.poll_after(sample, &mut poller, "Measuring growth"))
 }
 
 fn parse_sample(text: &str) -> Result<Duration, String> {
@@ -97,7 +92,7 @@ fn parse_sample(text: &str) -> Result<Duration, String> {
         .ok_or("it can be at most 1h".into())
 }
 
-fn judge(dirs: &[&LogDir], snapshot: &Snapshot, limit: Option<f64>) -> Result<(), String> {
+fn check_limit(dirs: &[&LogDir], snapshot: &Snapshot, limit: Option<f64>) -> Result<(), String> {
     let unread = snapshot.disks.unknown.iter().find(|(_, why)| *why != DiskUnknown::NoCapacity);
     if let Some((broker, why)) = unread {
         let why = first_problem(snapshot, &[Collector::LogDirs, Collector::Volumes]).unwrap_or(why.as_str());

@@ -50,10 +50,10 @@ pub(super) fn draw(screen: &mut Screen, dirs: &[&LogDir], snapshot: &Snapshot) -
             topics.row(place().into_iter().chain([Cell::from(&*topic.name), size.into(), rate.into()]));
         }
     }
-    screen.table(&levels)?;
+    levels.draw(screen)?;
     if dirs.iter().flat_map(|dir| &dir.topics).any(|topic| topic.size_bytes > 0) {
         screen.blank()?;
-        screen.table(&topics)?;
+        topics.draw(screen)?;
     }
 
     let findings = Vec::from_iter(dirs.iter().filter_map(|dir| disk_finding(dir, snapshot)));
@@ -67,7 +67,7 @@ pub(super) fn draw(screen: &mut Screen, dirs: &[&LogDir], snapshot: &Snapshot) -
     })
 }
 
-/// The stroke marks the level at which somebody is paged.
+/// The `|` marks the level at which the disk alert pages.
 fn bar(used: f64) -> String {
     let cells = |ratio: f64| ((ratio * BAR_WIDTH as f64).round() as usize).min(BAR_WIDTH);
     let mut bar = format!("{:.<BAR_WIDTH$}", "#".repeat(cells(used)));

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fmt::Display;
 
 use super::flags::{self, FLAGS, SWITCH};
 use crate::config::{self, Error, Flag, Secret, SecretError};
@@ -49,18 +50,17 @@ impl GivenFlags {
             let negated =
                 name.strip_prefix("no-").and_then(flags::find).filter(|flag| flag.value_name == SWITCH);
             let flag = negated.or(flags::find(name)).ok_or_else(|| unknown_flag(position, name, previous))?;
-            let flag_error = |message| Error::new(message).at(format_args!("--{name}"));
             let value = match (flag.value_name, attached) {
                 (SWITCH, None) => negated.is_none().to_string(),
-                (SWITCH, Some(_)) if negated.is_some() => return Err(flag_error("takes no value")),
+                (SWITCH, Some(_)) if negated.is_some() => return Err(flag_error(name, "takes no value")),
                 (SWITCH, Some(value)) => {
-                    parse_bool(value).ok_or_else(|| flag_error("expected true or false"))?.to_string()
+                    parse_bool(value).ok_or_else(|| flag_error(name, "expected true or false"))?.to_string()
                 }
                 (_, Some(value)) => value.to_owned(),
                 // After a variable that expanded to nothing, the next flag must not become the value.
                 (_, None) => match words.next_if(|(_, next)| !next.starts_with("--")) {
                     Some((_, value)) => value.clone(),
-                    None => return Err(flag_error("needs a value")),
+                    None => return Err(flag_error(name, "needs a value")),
                 },
             };
             given.entry(flag.name).or_insert((flag, Vec::new())).1.push(value);
@@ -78,6 +78,10 @@ impl GivenFlags {
     /// The last value. Charts pass an empty one for what is not set.
     pub(super) fn text(&mut self, name: &str) -> Option<String> {
         self.all(name).pop().filter(|value| !value.is_empty())
+    }
+
+    pub(super) fn require(&mut self, name: &str, needed_by: &str) -> Result<String, Error> {
+        self.text(name).ok_or_else(|| flag_error(name, format_args!("missing, and {needed_by} needs it")))
     }
 
     pub(super) fn switch(&mut self, name: &str) -> Option<bool> {
@@ -100,6 +104,10 @@ fn parse_bool(text: &str) -> Option<bool> {
         "false" | "f" | "0" => Some(false),
         _ => None,
     }
+}
+
+pub(super) fn flag_error(name: &str, message: impl Display) -> Error {
+    Error::new(message).at(format_args!("--{name}"))
 }
 
 fn error_at(position: usize, message: &str) -> Error {
@@ -132,9 +140,5 @@ fn unknown_flag(position: usize, name: &str, previous: Option<&Flag>) -> Error {
         (None, None) => "`plimsoll kafka-exporter --help` lists them".to_owned(),
     };
     let message = format!("not one of kafka_exporter's flags; {advice}");
-    if is_safe_to_show {
-        Error::new(message).at(format_args!("--{name}"))
-    } else {
-        error_at(position, &message)
-    }
+    if is_safe_to_show { flag_error(name, message) } else { error_at(position, &message) }
 }

@@ -1,11 +1,9 @@
 //! kafka_exporter's flags, each with the key of ours that it sets. A mistake in a value is then reported
 //! under the name that was typed.
 
-use clap::{Arg, ArgAction, ArgMatches, Command};
+use clap::{Arg, ArgAction};
 
 use crate::config::{Flag, flag};
-
-const ABOUT: &str = "Run in place of kafka_exporter, with its flags and its metrics";
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,11 +24,6 @@ const OTHER: &str = "Other";
 /// The `help` of these flags says why.
 pub(super) const IGNORED: &str = "Accepted with a warning, and ignored";
 const REFUSED: &str = "Refused";
-
-/// For a flag that sets a different key under some mechanisms, such as --sasl.username under OAUTHBEARER.
-pub(super) const fn alias(name: &'static str, key: &'static str) -> Flag {
-    flag("", name, "", key, "")
-}
 
 #[rustfmt::skip]
 pub(super) const FLAGS: &[Flag] = &[
@@ -103,33 +96,17 @@ pub(super) fn find(name: &str) -> Option<&'static Flag> {
     FLAGS.iter().find(|flag| flag.name == name)
 }
 
-/// Describes the flags to clap, for help and completions. It never parses them: its errors quote what was typed.
-pub(in crate::cli) struct Args;
+// clap is told about the flags only for help and completions. It never parses them, because its errors quote what
+// was typed, which may be a password.
+#[derive(clap::Args)]
+#[command(about = "Run in place of kafka_exporter, with its flags and its metrics", after_help = EXAMPLES)]
+#[command(max_term_width = 120, disable_help_flag = true, args = FLAGS.iter().map(to_arg))]
+pub(in crate::cli) struct Args {}
 
-impl clap::Args for Args {
-    fn augment_args(command: Command) -> Command {
-        let describe = |flag: &Flag| {
-            let arg = Arg::new(flag.name).long(flag.name).help(flag.help).help_heading(flag.heading);
-            match flag.value_name {
-                SWITCH => arg.action(ArgAction::SetTrue),
-                value_name => arg.value_name(value_name),
-            }
-        };
-        let command = command.about(ABOUT).after_help(EXAMPLES).max_term_width(120);
-        command.disable_help_flag(true).args(FLAGS.iter().map(describe))
-    }
-
-    fn augment_args_for_update(command: Command) -> Command {
-        Self::augment_args(command)
-    }
-}
-
-impl clap::FromArgMatches for Args {
-    fn from_arg_matches(_: &ArgMatches) -> Result<Self, clap::Error> {
-        Ok(Self)
-    }
-
-    fn update_from_arg_matches(&mut self, _: &ArgMatches) -> Result<(), clap::Error> {
-        Ok(())
+fn to_arg(flag: &Flag) -> Arg {
+    let arg = Arg::new(flag.name).long(flag.name).help(flag.help).help_heading(flag.heading);
+    match flag.value_name {
+        SWITCH => arg.action(ArgAction::SetTrue),
+        value_name => arg.value_name(value_name),
     }
 }

@@ -6,10 +6,8 @@
 mod arguments;
 mod flags;
 mod pattern;
-mod security;
 mod strimzi;
 mod translate;
-mod translator;
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
@@ -28,8 +26,7 @@ use crate::daemon;
 use crate::web::Policy;
 
 pub(super) use flags::Args;
-pub use translate::translate;
-pub use translator::Translation;
+pub use translate::{Translation, translate};
 
 /// The arguments that are meant for kafka_exporter, if that is what the process was started as.
 pub(super) fn exporter_arguments(words: &[OsString]) -> Option<Vec<OsString>> {

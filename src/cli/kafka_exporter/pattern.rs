@@ -5,14 +5,12 @@
 
 use regex::Regex;
 
+use crate::config::describe_regex_error;
+
 pub(super) fn for_whole_names(filter: &str) -> Result<String, String> {
     let expression = from_go(filter);
     // Checked before wrapping: otherwise the invalid `a)|(b` would pair up with the parentheses below.
-    Regex::new(&expression).map_err(|error| {
-        let error = error.to_string();
-        let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        format!("not a regular expression: {cause}")
-    })?;
+    Regex::new(&expression).map_err(|error| describe_regex_error(&error))?;
     Ok(format!(".*(?-s:{expression}).*"))
 }
 

@@ -9,16 +9,16 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use self::text::Layout;
-use super::Failure;
+use self::text::{Layout, margin_needs_a_rate};
 use super::session::{Session, first_problem, reached};
-use super::terminal::{self, Output, Progress, Reader};
+use super::terminal::{self, Output, Reader};
 use crate::advise::finding::order;
+use crate::cli::failure::Failure;
 use crate::config::Sources;
 use crate::inspect::shell::quote;
 use crate::model::{Collector, Disks, Group, Snapshot, parse_duration};
 
-const SECOND_LOOK_AFTER: Duration = Duration::from_secs(2);
+const SECOND_POLL_AFTER: Duration = Duration::from_secs(2);
 
 const EXAMPLES: &str = "\
 Examples:
@@ -55,19 +55,19 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
     let mut session = Session::open(sources)?;
-    let mut near_miss = None;
+    let mut similar_name = None;
     if let Some(group) = &args.group {
-        // A group that is watched for long may take up another topic.
-        near_miss = scope::narrow(&mut session, group, !args.watch)?;
+        // With --watch the topics are not narrowed, because the group may subscribe to another meanwhile.
+        similar_name = scope::narrow(&mut session, group, !args.watch)?;
     }
     if args.watch {
         return watch(args, &session);
     }
 
-    let snapshot = without_disks(look(args, &mut session)?);
+    let snapshot = without_disks(measure(args, &mut session)?);
     let groups = shown(args, &snapshot);
     if let Some(name) = args.group.as_deref().filter(|_| groups.is_empty()) {
-        let hint = near_miss.map(|near| format!("; did you mean {}?", quote(&near)));
+        let hint = similar_name.map(|near| format!("; did you mean {}?", quote(&near)));
         let name = quote(name);
         return Err(Failure::Problem(
             match first_problem(&snapshot, &[Collector::Groups, Collector::Commits]) {
@@ -78,53 +78,46 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
     }
     print(args, &snapshot, &groups)?;
 
-    if let Some(why) = shortfall(args, &snapshot) {
+    if let Some(why) = why_incomplete(args, &snapshot) {
         return Err(Failure::Problem(format!("some lag is unknown: {why}")));
     }
     let Some(limit) = args.max_age else { return Ok(()) };
     gate::check(&groups, &snapshot, &session.cluster.config.model.topics, limit).map_err(Failure::Problem)
 }
 
-/// What failed, if it cost any of the lag that was asked for.
-fn shortfall<'a>(args: &Args, snapshot: &'a Snapshot) -> Option<&'a str> {
-    let mut vital = vec![Collector::Commits];
-    // A missing listing can only hide groups other than one that was found.
+/// The first failure that left some of the requested lag unknown.
+fn why_incomplete<'a>(args: &Args, snapshot: &'a Snapshot) -> Option<&'a str> {
+    let mut needed = vec![Collector::Commits];
+    // A failure to list groups does not matter when one group was asked for and found.
     if args.group.is_none() {
-        vital.push(Collector::Groups);
+        needed.push(Collector::Groups);
     }
-    // Ends are also read on topics that nobody consumes.
+    // End offsets are also read for topics that no group consumes, and a failure there affects no lag.
     if snapshot.groups.iter().any(|group| group.unknown_partitions > 0) {
-        vital.push(Collector::Offsets);
+        needed.push(Collector::Offsets);
     }
-    first_problem(snapshot, &vital)
+    first_problem(snapshot, &needed)
 }
 
-/// One poll; or two, if somebody asks about a group whose margin one poll would overstate.
-fn look(args: &Args, session: &mut Session) -> Result<Snapshot, Failure> {
+/// Polls once. It polls again if one group was asked for, and its retention margin needs the rate of writing.
+fn measure(args: &Args, session: &mut Session) -> Result<Snapshot, Failure> {
     if args.group.is_none() || args.max_age.is_some() {
-        return session.poll_once();
+        return reached(session.poll(&mut session.cluster.poller()?));
     }
-    session.cluster.config.model.poll_interval = SECOND_LOOK_AFTER;
+    session.cluster.config.model.poll_interval = SECOND_POLL_AFTER;
     let mut poller = session.cluster.poller()?;
     let first = reached(session.poll(&mut poller))?;
     if !first.groups.iter().any(|group| margin_needs_a_rate(group, &first)) {
         return Ok(first);
     }
-    let _progress = Progress::spinner("Measuring how fast retention.bytes is reached");
-    reached(session.block_on(async {
-        tokio::time::sleep(SECOND_LOOK_AFTER).await;
-        poller.poll().await
-    }))
+    reached(session.poll_after(
+        SECOND_POLL_AFTER,
+        &mut poller,
+        "Measuring how fast retention.bytes is reached",
+    ))
 }
 
-/// When `retention.bytes` deletes depends on the rate of writing, which one poll cannot give.
-fn margin_needs_a_rate(group: &Group, snapshot: &Snapshot) -> bool {
-    let lagging = group.topics.iter().filter(|topic| topic.lag_records > Some(0));
-    let mut configs = lagging.filter_map(|topic| snapshot.topic(&topic.name)?.config.as_ref());
-    group.flow.is_none() && configs.any(|config| config.deletes && config.retention_bytes.is_some())
-}
-
-/// Outlasts a cluster that goes away, once it has been seen. Ends when nobody reads any more.
+/// Only the first poll must reach the cluster. The loop ends when standard output is closed.
 fn watch(args: &Args, session: &Session) -> Result<(), Failure> {
     let mut poller = session.cluster.watching_poller()?;
     let mut started = Instant::now();
@@ -142,7 +135,8 @@ fn watch(args: &Args, session: &Session) -> Result<(), Failure> {
 
 /// Worst first. A group that was asked for is left out if no broker knows of it.
 fn shown<'a>(args: &Args, snapshot: &'a Snapshot) -> Vec<&'a Group> {
-    let has_members = |group: &Group| group.membership.as_ref().is_some_and(|own| !own.members.is_empty());
+    let has_members =
+        |group: &Group| group.membership.as_ref().is_some_and(|membership| !membership.members.is_empty());
     let mut groups = order::groups(&snapshot.groups);
     groups.retain(|group| args.group.is_none() || !group.missing || has_members(group));
     groups
@@ -165,7 +159,7 @@ fn print(args: &Args, snapshot: &Snapshot, groups: &[&Group]) -> Result<Reader, 
     Ok(reader)
 }
 
-/// Trouble with disks is no reason to doubt a lag.
+/// Removes what is known about disks, so that a failure to read them causes no warning about lag.
 fn without_disks(mut snapshot: Snapshot) -> Snapshot {
     snapshot
         .collectors

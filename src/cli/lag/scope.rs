@@ -1,10 +1,10 @@
 //! Narrows a poll to one group and the topics that it reads, so that it stays quick on a large cluster.
 
-use crate::cli::Failure;
-use crate::cli::session::Session;
+use crate::cli::failure::Failure;
+use crate::cli::session::{Session, exact_filter};
 use crate::cli::terminal::Progress;
 use crate::inspect::{Survey, groups};
-use crate::model::{Filter, GroupRule, Name, Pattern, Selector};
+use crate::model::{GroupRule, Name, Selector};
 
 /// How alike two names must be for one to be taken for a typo of the other.
 const SIMILAR: f64 = 0.7;
@@ -12,7 +12,7 @@ const LONGEST_TYPED_NAME: usize = 256;
 
 /// If no broker lists the group, returns the name that was most likely meant.
 pub(super) fn narrow(session: &mut Session, group: &str, topics_too: bool) -> Result<Option<Name>, Failure> {
-    let only = any_of([group]).ok_or_else(|| Failure::Usage("the group's name is too long".into()))?;
+    let only = exact_filter([group]).ok_or_else(|| Failure::Usage("the group's name is too long".into()))?;
     let _progress = Progress::spinner(&format!("Looking for the group on {}", session.cluster.config.name));
     let mut survey = session.block_on(Survey::begin(&session.cluster))?;
     // Other errors are left to the poll that follows, which meets them again and reports them.
@@ -26,13 +26,14 @@ pub(super) fn narrow(session: &mut Session, group: &str, topics_too: bool) -> Re
     settings.groups = only;
     let admitted =
         topics.map(|topics| Vec::from_iter(topics.into_iter().filter(|topic| settings.topics.admits(topic))));
-    if let Some(filter) = admitted.and_then(|topics| any_of(topics.iter().map(|topic| &**topic))) {
+    if let Some(filter) = admitted.and_then(|topics| exact_filter(topics.iter().map(|topic| &**topic))) {
         settings.topics = filter;
     }
     if found.is_some() {
         return Ok(None);
     }
-    // A group that a rule names is looked up, which finds one that is not listed, or says why it cannot be.
+    // The poll asks directly for a group that a rule names. That finds a group which no broker lists, or gives the
+    // error that explains why it cannot be read.
     settings.group_rules.push(GroupRule {
         selector: Selector::Name(group.into()),
         objective: None,
@@ -41,11 +42,6 @@ pub(super) fn narrow(session: &mut Session, group: &str, topics_too: bool) -> Re
         labels: Default::default(),
     });
     Ok(nearest(group, listed.into_iter().map(|listed| listed.name)))
-}
-
-fn any_of<'a>(names: impl IntoIterator<Item = &'a str>) -> Option<Filter> {
-    let pattern = Pattern::new(&Vec::from_iter(names.into_iter().map(regex::escape)).join("|")).ok()?;
-    Some(Filter { include: vec![pattern], exclude: Vec::new() })
 }
 
 fn nearest(typed: &str, names: impl Iterator<Item = Name>) -> Option<Name> {

@@ -4,7 +4,6 @@ use std::io;
 use std::time::{Duration, SystemTime};
 
 use super::json::partitions;
-use super::margin_needs_a_rate;
 use crate::advise::finding::{Severity, group_finding, group_severity};
 use crate::advise::paging;
 use crate::advise::units::{self, count, duration, plural, rate};
@@ -12,7 +11,7 @@ use crate::cli::terminal::{Cell, Screen, Table, Tone};
 use crate::inspect::shell::quote;
 use crate::model::{Age, Group, Snapshot, Status};
 
-/// How many groups' troubles are put into words below the table of all groups.
+/// How many groups' findings are printed below the table of all groups.
 const MOST_FINDINGS: usize = 5;
 
 #[derive(Clone, Copy)]
@@ -43,20 +42,20 @@ pub(super) fn draw(
         return screen.line(format!("{what} be seen. If that is unexpected, run plimsoll doctor."));
     }
     if layout.paging {
-        return screen.table(&paging_table(groups));
+        return paging_table(groups).draw(screen);
     }
     let by_partition = layout.one_group || layout.partitions;
     // A terminal has no room for every group, and the worst must not scroll out of sight.
     let room =
         Screen::rows().filter(|_| layout.watching && !by_partition).map(|rows| rows.saturating_sub(5).max(1));
     let (fitting, cut) = groups.split_at(room.unwrap_or(usize::MAX).min(groups.len()));
-    screen.table(&group_table(snapshot, fitting, layout))?;
+    group_table(snapshot, fitting, layout).draw(screen)?;
     if !cut.is_empty() {
         screen.toned(Tone::Faint, format!("and {}", plural(cut.len() as u64, "more group")))?;
     }
     if by_partition && groups.iter().any(|group| !group.topics.is_empty()) {
         screen.blank()?;
-        screen.table(&partition_table(snapshot, groups, layout))?;
+        partition_table(snapshot, groups, layout).draw(screen)?;
     }
     match groups {
         [group] if layout.one_group => explain_one(screen, group, layout),
@@ -72,15 +71,15 @@ fn group_table(snapshot: &Snapshot, groups: &[&Group], layout: Layout) -> Table 
     for group in groups {
         let tone = group_severity(group).map_or(Tone::Plain, Tone::from);
         let membership = group.membership.as_ref();
-        // A roll-up covers only the partitions that are known.
+        // A group's totals cover only the partitions whose lag is known.
         let at_least = if group.unknown_partitions > 0 { ">=" } else { "" };
         let at_most = if margin_needs_a_rate(group, snapshot) { "<=" } else { "" };
         let mut cells: Vec<Cell> = vec![
             units::name(&group.name).into(),
-            membership.map(|own| own.state.as_str()).into(),
-            membership.map(|own| own.members.len().to_string()).into(),
+            membership.map(|membership| membership.state.as_str()).into(),
+            membership.map(|membership| membership.members.len().to_string()).into(),
             group.lag_records.map(|lag| format!("{at_least}{}", count(lag))).into(),
-            group.age.map(|own| Cell::from(format!("{at_least}{}", age(own))).toned(tone)).into(),
+            group.age.map(|age| Cell::from(format!("{at_least}{}", format_age(age))).toned(tone)).into(),
             group.retention_margin.map(|margin| format!("{at_most}{}", duration(margin))).into(),
         ];
         if layout.watching {
@@ -93,7 +92,14 @@ fn group_table(snapshot: &Snapshot, groups: &[&Group], layout: Layout) -> Table 
     table
 }
 
-/// Those that page come first.
+/// How soon `retention.bytes` deletes a record depends on the rate of writing, which one poll cannot give.
+pub(super) fn margin_needs_a_rate(group: &Group, snapshot: &Snapshot) -> bool {
+    let lagging = group.topics.iter().filter(|topic| topic.lag_records > Some(0));
+    let mut configs = lagging.filter_map(|topic| snapshot.topic(&topic.name)?.config.as_ref());
+    group.flow.is_none() && configs.any(|config| config.deletes && config.retention_bytes.is_some())
+}
+
+/// Groups that page come first.
 fn paging_table(groups: &[&Group]) -> Table {
     let mut groups = groups.to_vec();
     groups.sort_by_key(|group| (group.paging.role.if_stopped() as u8, &group.name));
@@ -105,8 +111,8 @@ fn paging_table(groups: &[&Group]) -> Table {
     table
 }
 
-/// Marked as an estimate where the doubt would show in the rounded figure.
-fn age(Age { estimate, uncertainty }: Age) -> String {
+/// An age starts with `~` if its uncertainty is over 5%, which is enough to change the rounded value.
+fn format_age(Age { estimate, uncertainty }: Age) -> String {
     format!("{}{}", if uncertainty > estimate / 20 { "~" } else { "" }, duration(estimate))
 }
 
@@ -165,11 +171,11 @@ fn explain_one(screen: &mut Screen, group: &Group, layout: Layout) -> io::Result
         }
     }
     notes.push(paging::sentence(group));
-    let untrended = !layout.watching && group.status == Status::Unknown;
-    if untrended {
+    let lacks_status = !layout.watching && group.status == Status::Unknown;
+    if lacks_status {
         notes.push(format!("For rates and a status: plimsoll lag --watch {}", argument(group)));
     }
-    let finding = group_finding(group).filter(|finding| !untrended || finding.severity > Severity::Info);
+    let finding = group_finding(group).filter(|finding| !lacks_status || finding.severity > Severity::Info);
     screen.blank()?;
     finding.iter().try_for_each(|finding| screen.finding(finding))?;
     notes.iter().try_for_each(|note| screen.line(note))

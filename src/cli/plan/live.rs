@@ -8,7 +8,7 @@ use crate::advise::plan::cut::{Change, Cut};
 use crate::advise::plan::measure::Arrivals;
 use crate::advise::plan::quantity;
 use crate::advise::units::duration;
-use crate::cli::Failure;
+use crate::cli::failure::Failure;
 use crate::cli::session::Session;
 use crate::cli::terminal::Progress;
 use crate::config::Sources;
@@ -19,7 +19,7 @@ use crate::inspect::retention::RetentionCheck;
 use crate::model::TopicMetadata;
 
 const SAMPLE: Duration = Duration::from_secs(3);
-/// Holds two of the commits that consumers make every 5 s by default, with time to spare.
+/// Long enough for two of the commits that consumers make every 5 s by default, with time to spare.
 const SAMPLE_OF_COMMITS: Duration = Duration::from_secs(16);
 
 #[derive(clap::Args)]
@@ -66,7 +66,7 @@ impl Target {
 }
 
 impl Live<'_> {
-    /// That of the group that was named, or of the only one that reads the topic.
+    /// The assignment of the group that was named, or of the only one that reads the topic.
     pub(super) fn assignment(&mut self) -> Result<GroupAssignment, Failure> {
         let Self { target, survey, topic, session } = self;
         Ok(session.block_on(GroupAssignment::find(survey, target.group.as_deref(), &topic.name))?)
@@ -88,7 +88,7 @@ impl Live<'_> {
     }
 
     /// What `change` would free, and which groups would lose unread records.
-    pub(super) fn judge(&self, change: &Change) -> Result<Cut, Failure> {
+    pub(super) fn check_change(&self, change: &Change) -> Result<Cut, Failure> {
         let topic = &self.topic.name;
         let _progress = Progress::spinner(&format!("Looking for readers of {topic}"));
         let mut check = RetentionCheck::new(&self.session.cluster, [topic.clone()]);

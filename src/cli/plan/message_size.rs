@@ -2,10 +2,11 @@
 
 use std::io;
 
-use super::{parse_partitions, sheet};
+use super::report;
 use crate::advise::plan::message_size::{LARGEST_BATCH, Load, Plan, plan};
+use crate::advise::plan::partitions::MOST_PARTITIONS;
 use crate::advise::plan::quantity;
-use crate::cli::Failure;
+use crate::cli::failure::Failure;
 use crate::cli::terminal::{Cell, Output, Screen, Table, Tone};
 
 const EXAMPLES: &str = "\
@@ -21,7 +22,8 @@ pub(super) struct Args {
     #[arg(long, allow_hyphen_values = true, value_parser = |text: &str| quantity::size(text, LARGEST_BATCH))]
     size: u64,
     /// How many partitions one client writes to or reads from
-    #[arg(long, value_name = "N", default_value = "1", allow_hyphen_values = true, value_parser = parse_partitions)]
+    #[arg(long, value_name = "N", default_value = "1", allow_hyphen_values = true)]
+    #[arg(value_parser = |text: &str| quantity::count(text, MOST_PARTITIONS))]
     partitions: u32,
     /// How many such records a batch should hold
     #[arg(long, value_name = "N", default_value = "1", allow_hyphen_values = true)]
@@ -38,10 +40,10 @@ pub(super) fn run(args: &Args) -> Result<(), Failure> {
 }
 
 fn draw(screen: &mut Screen, plan: &Plan) -> io::Result<()> {
-    sheet::draw_steps(screen, &plan.steps)?;
+    report::draw_steps(screen, &plan.steps)?;
     let mut table = Table::new(["WHERE", "SETTING", ">TEXTBOOK", ">RECOMMENDED", "", "LIMIT", "NOTE"]);
     for setting in &plan.settings {
-        // Without commas, to be pasted.
+        // The numbers have no separators, so that they can be pasted into a configuration.
         table.row([
             setting.scope.into(),
             setting.name.into(),
@@ -53,9 +55,9 @@ fn draw(screen: &mut Screen, plan: &Plan) -> io::Result<()> {
             setting.why.into(),
         ]);
     }
-    screen.table(&table)?;
+    table.draw(screen)?;
     screen.blank()?;
-    sheet::draw_conclusion(screen, &plan.summary, &plan.notes)?;
+    report::draw_conclusion(screen, &plan.summary, &plan.notes)?;
     screen.blank()?;
     screen.line("Instead of raising limits:")?;
     plan.alternatives.iter().try_for_each(|alternative| screen.line(format!("  {alternative}")))

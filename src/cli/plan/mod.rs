@@ -4,11 +4,9 @@ mod disk;
 mod live;
 mod message_size;
 mod partitions;
-mod sheet;
+mod report;
 
-use crate::advise::plan::partitions::MOST_PARTITIONS;
-use crate::advise::plan::{InvalidPlan, quantity};
-use crate::cli::Failure;
+use crate::cli::failure::Failure;
 use crate::config::Sources;
 
 const EXAMPLES: &str = "\
@@ -23,30 +21,20 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     #[command(subcommand)]
-    question: Question,
+    command: Command,
 }
 
 #[derive(clap::Subcommand)]
-enum Question {
+enum Command {
     Partitions(partitions::Args),
     Disk(disk::Args),
     MessageSize(message_size::Args),
 }
 
 pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
-    match &args.question {
-        Question::Partitions(args) => partitions::run(args, sources),
-        Question::Disk(args) => disk::run(args, sources),
-        Question::MessageSize(args) => message_size::run(args),
+    match &args.command {
+        Command::Partitions(args) => partitions::run(args, sources),
+        Command::Disk(args) => disk::run(args, sources),
+        Command::MessageSize(args) => message_size::run(args),
     }
-}
-
-impl From<InvalidPlan> for Failure {
-    fn from(absurd: InvalidPlan) -> Self {
-        Self::Usage(absurd.to_string())
-    }
-}
-
-fn parse_partitions(text: &str) -> Result<u32, String> {
-    quantity::count(text, MOST_PARTITIONS)
 }

@@ -3,13 +3,13 @@
 use serde::Serialize;
 
 use super::live::{Live, Target};
-use super::sheet::{self, Inputs, Sourced, given};
+use super::report::{self, Inputs, Sourced, given};
 use crate::advise::plan::measure::{Arrivals, WorkerRate};
 use crate::advise::plan::partitions::{Load, Plan, plan};
 use crate::advise::plan::quantity;
 use crate::advise::units::{duration, figure, plural};
-use crate::cli::Failure;
-use crate::cli::terminal::Output;
+use crate::cli::failure::Failure;
+use crate::cli::terminal::{Output, Screen};
 use crate::config::Sources;
 
 const EXAMPLES: &str = "\
@@ -90,15 +90,12 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
         plan.notes.insert(0, caution.into());
     }
     let report = Report { topic: live.as_ref().map(|live| &*live.topic.name), inputs: &inputs, plan: &plan };
-    let printed = args.output.print(
-        || report,
-        |screen| {
-            inputs.draw(screen)?;
-            sheet::draw_steps(screen, &plan.steps)?;
-            sheet::draw_conclusion(screen, &plan.summary, &plan.notes)
-        },
-    );
-    printed.map(drop)
+    let draw = |screen: &mut Screen| {
+        inputs.draw(screen)?;
+        report::draw_steps(screen, &plan.steps)?;
+        report::draw_conclusion(screen, &plan.summary, &plan.notes)
+    };
+    args.output.print(|| report, draw).map(drop)
 }
 
 /// The busiest window of the topic's past, or the present if that is busier.

@@ -1,4 +1,4 @@
-//! Everything that commands print goes through here, so that no name from Kafka can drive a terminal.
+//! Everything that commands print goes through here, so that control characters in names from Kafka are escaped.
 //!
 //! Results go to standard output. Warnings, errors and progress go to standard error.
 
@@ -14,8 +14,8 @@ pub(super) use progress::Progress;
 pub(super) use screen::{Screen, Tone};
 pub(super) use table::{Cell, Table};
 
-use super::Failure;
 use crate::advise::finding::blind_spots;
+use crate::cli::failure::Failure;
 use crate::model::Snapshot;
 use crate::telemetry::printable;
 
@@ -51,17 +51,20 @@ impl Output {
         match self.format {
             Format::Table => print(text),
             Format::Json => print_raw(|out| {
-                json().serialize(&mut serde_json::Serializer::with_formatter(&mut *out, Inert))?;
+                json().serialize(&mut serde_json::Serializer::with_formatter(
+                    &mut *out,
+                    EscapingJsonFormatter,
+                ))?;
                 writeln!(out)
             }),
         }
     }
 }
 
-/// JSON on one line, which also spells out the controls that JSON itself would let through.
-struct Inert;
+/// JSON on one line, which also escapes the control characters that JSON allows unescaped.
+struct EscapingJsonFormatter;
 
-impl serde_json::ser::Formatter for Inert {
+impl serde_json::ser::Formatter for EscapingJsonFormatter {
     fn write_string_fragment<W: Write + ?Sized>(&mut self, out: &mut W, fragment: &str) -> io::Result<()> {
         out.write_all(printable(fragment).as_bytes())
     }
@@ -82,10 +85,10 @@ pub(super) fn print_raw(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) ->
 }
 
 pub(super) fn warn(message: &str) {
-    tell(Tone::Warning, "warning:", message);
+    print_to_stderr(Tone::Warning, "warning:", message);
 }
 
-/// Says what a poll could not see, since a table without it would pass for complete.
+/// Says what a poll could not read, because the table would otherwise look complete.
 pub(super) fn warn_of_blind_spots(snapshot: &Snapshot) {
     for finding in blind_spots(snapshot) {
         warn(&format!("{} {}", finding.summary, finding.action));
@@ -93,10 +96,10 @@ pub(super) fn warn_of_blind_spots(snapshot: &Snapshot) {
 }
 
 pub(super) fn error(message: &str) {
-    tell(Tone::Bad, "error:", message);
+    print_to_stderr(Tone::Bad, "error:", message);
 }
 
-fn tell(tone: Tone, label: &str, message: &str) {
+fn print_to_stderr(tone: Tone, label: &str, message: &str) {
     let mut stderr = io::stderr();
     let colour = screen::wants_colour(&stderr);
     Screen::new(&mut stderr, colour).labelled(tone, label, message).ok();

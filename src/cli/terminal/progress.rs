@@ -1,4 +1,4 @@
-//! Signs of life during slow work. They appear only on a terminal, and leave nothing behind.
+//! A spinner for slow work. It appears only on a terminal, and is erased afterwards.
 
 use std::io;
 use std::time::Duration;
@@ -11,10 +11,10 @@ use crate::telemetry::printable;
 const TICK: Duration = Duration::from_millis(100);
 
 /// Drop it before printing.
-pub(in crate::cli) struct Progress(ProgressBar);
+pub struct Progress(ProgressBar);
 
 impl Progress {
-    pub(in crate::cli) fn spinner(doing: &str) -> Self {
+    pub fn spinner(doing: &str) -> Self {
         let bar =
             if is_interactive(&io::stderr()) { ProgressBar::new_spinner() } else { ProgressBar::hidden() };
         let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}");
@@ -28,7 +28,7 @@ impl Progress {
     }
 
     /// Replaces the words, as in "Sampling: 3 of 12 partitions".
-    pub(in crate::cli) fn say(&self, doing: &str) {
+    pub fn say(&self, doing: &str) {
         self.0.set_message(printable(doing).into_owned());
     }
 }

@@ -1,16 +1,15 @@
-//! Lines of text, in colour where that is welcome. Colour only repeats what the words say.
+//! Lines of text, in colour on a terminal unless NO_COLOR is set. No meaning is shown by colour alone.
 
 use std::env;
 use std::io::{self, IsTerminal, Write};
 
 use clap::builder::styling::{AnsiColor, Style};
 
-use super::Table;
 use crate::advise::finding::{Finding, Severity};
 use crate::telemetry::printable;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(in crate::cli) enum Tone {
+pub enum Tone {
     #[default]
     Plain,
     Heading,
@@ -53,7 +52,7 @@ pub(super) fn wants_colour(stream: &impl IsTerminal) -> bool {
 }
 
 /// Escapes whatever it is given, line ends included.
-pub(in crate::cli) struct Screen<'a> {
+pub struct Screen<'a> {
     out: &'a mut dyn Write,
     colour: bool,
 }
@@ -63,41 +62,37 @@ impl<'a> Screen<'a> {
         Self { out, colour }
     }
 
-    pub(in crate::cli) fn line(&mut self, text: impl AsRef<str>) -> io::Result<()> {
+    pub fn line(&mut self, text: impl AsRef<str>) -> io::Result<()> {
         self.toned(Tone::Plain, text)
     }
 
-    pub(in crate::cli) fn toned(&mut self, tone: Tone, text: impl AsRef<str>) -> io::Result<()> {
+    pub fn toned(&mut self, tone: Tone, text: impl AsRef<str>) -> io::Result<()> {
         self.paint(tone, &printable(text.as_ref()))?;
         self.blank()
     }
 
-    pub(in crate::cli) fn blank(&mut self) -> io::Result<()> {
+    pub fn blank(&mut self) -> io::Result<()> {
         writeln!(self.out)
     }
 
-    pub(in crate::cli) fn labelled(&mut self, tone: Tone, label: &str, text: &str) -> io::Result<()> {
+    pub fn labelled(&mut self, tone: Tone, label: &str, text: &str) -> io::Result<()> {
         self.paint(tone, &printable(label))?;
         self.line(format!(" {text}"))
     }
 
-    pub(in crate::cli) fn finding(&mut self, finding: &Finding) -> io::Result<()> {
+    pub fn finding(&mut self, finding: &Finding) -> io::Result<()> {
         let label = format!("{}:", finding.severity.as_str());
         self.labelled(finding.severity.into(), &label, &finding.summary)?;
         self.line(format!("  {}", finding.action))
     }
 
-    pub(in crate::cli) fn table(&mut self, table: &Table) -> io::Result<()> {
-        table.draw(self)
-    }
-
     /// How many lines fit, if standard output is a terminal.
-    pub(in crate::cli) fn rows() -> Option<usize> {
+    pub fn rows() -> Option<usize> {
         terminal_size::terminal_size_of(io::stdout()).map(|(_, height)| height.0.into())
     }
 
-    /// Makes way for the next frame: a terminal is wiped, and anything else gets an empty line.
-    pub(in crate::cli) fn next_frame(&mut self) -> io::Result<()> {
+    /// Clears a terminal for the next frame. Any other output gets an empty line.
+    pub fn next_frame(&mut self) -> io::Result<()> {
         if is_interactive(&io::stdout()) { write!(self.out, "\x1b[H\x1b[2J") } else { self.blank() }
     }
 

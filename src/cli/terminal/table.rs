@@ -5,7 +5,7 @@ use std::io;
 
 use unicode_width::UnicodeWidthStr;
 
-use super::{Screen, Tone};
+use super::screen::{Screen, Tone};
 use crate::telemetry::printable;
 
 /// A longer cell overruns its column, so that one long name does not push every row off the screen.
@@ -13,13 +13,13 @@ const WIDEST_COLUMN: usize = 64;
 const GAP: usize = 2;
 
 #[derive(Clone, Debug)]
-pub(in crate::cli) struct Cell {
+pub struct Cell {
     text: String,
     tone: Tone,
 }
 
 impl Cell {
-    pub(in crate::cli) fn toned(self, tone: Tone) -> Self {
+    pub fn toned(self, tone: Tone) -> Self {
         Self { tone, ..self }
     }
 }
@@ -53,7 +53,7 @@ impl<T: Into<Cell>> From<Option<T>> for Cell {
     }
 }
 
-pub(in crate::cli) struct Table {
+pub struct Table {
     columns: Vec<Column>,
     /// The first is that of the headings.
     rows: Vec<Vec<Cell>>,
@@ -66,7 +66,7 @@ struct Column {
 
 impl Table {
     /// A heading that starts with `>`, as in `format!`, aligns its column to the right.
-    pub(in crate::cli) fn new<'a>(headings: impl IntoIterator<Item = &'a str>) -> Self {
+    pub fn new<'a>(headings: impl IntoIterator<Item = &'a str>) -> Self {
         let column = |heading: &str| {
             let title = Cell::from(heading.trim_start_matches('>')).toned(Tone::Heading);
             (Column { width: 0, right_aligned: heading.starts_with('>') }, title)
@@ -77,7 +77,7 @@ impl Table {
         table
     }
 
-    pub(in crate::cli) fn row(&mut self, cells: impl IntoIterator<Item = Cell>) {
+    pub fn row(&mut self, cells: impl IntoIterator<Item = Cell>) {
         let cells = Vec::from_iter(cells);
         for (column, cell) in self.columns.iter_mut().zip(&cells) {
             column.width = column.width.max(cell.text.width().min(WIDEST_COLUMN));
@@ -85,19 +85,19 @@ impl Table {
         self.rows.push(cells);
     }
 
-    pub(super) fn draw(&self, screen: &mut Screen) -> io::Result<()> {
+    pub fn draw(&self, screen: &mut Screen) -> io::Result<()> {
         for row in &self.rows {
             // Spaces are only written before text, so that no line ends in them.
-            let mut owed = 0;
+            let mut spaces = 0;
             for (column, cell) in self.columns.iter().zip(row) {
                 let slack = column.width.saturating_sub(cell.text.width());
                 let before = if column.right_aligned { slack } else { 0 };
-                owed += before;
+                spaces += before;
                 if !cell.text.is_empty() {
-                    screen.pad(std::mem::take(&mut owed))?;
+                    screen.pad(std::mem::take(&mut spaces))?;
                     screen.paint(cell.tone, &cell.text)?;
                 }
-                owed += slack - before + GAP;
+                spaces += slack - before + GAP;
             }
             screen.blank()?;
         }
@@ -115,7 +115,7 @@ mod tests {
         table.row(["注文".into(), "12345".into(), "".into()]);
         table.row(["a\nb".into(), None::<String>.into(), "x".into()]);
         let mut drawn = Vec::new();
-        Screen::new(&mut drawn, false).table(&table).unwrap();
+        table.draw(&mut Screen::new(&mut drawn, false)).unwrap();
         assert_eq!(String::from_utf8(drawn).unwrap(), "NAME    LAG  NOTE\n注文  12345\na\\nb      -  x\n");
     }
 }

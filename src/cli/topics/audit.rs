@@ -13,16 +13,16 @@ use crate::advise::audit::{
 use crate::advise::finding::{Finding, Severity, blind_spots};
 use crate::advise::plan::quantity;
 use crate::advise::units::{count, plural};
-use crate::cli::Failure;
-use crate::cli::session::{Session, first_problem, reached};
+use crate::cli::failure::Failure;
+use crate::cli::session::{Session, exact_filter, first_problem, reached};
 use crate::cli::terminal::{self, Output, Screen, Tone};
 use crate::config::{ClusterConfig, Sources};
 use crate::inspect::shell::quote;
-use crate::model::{BrokerId, Collector, Filter, Pattern, Snapshot, Topic};
+use crate::model::{BrokerId, Collector, Snapshot, Topic};
 
 /// So that 3,000 topics with one fault do not hide the other rules.
 const LISTED_PER_RULE: usize = 5;
-/// A poll samples the records of 50 topics.
+/// Each poll samples the records of 50 topics, so this covers 1,000.
 const MOST_POLLS: usize = 20;
 
 const EXAMPLES: &str = "\
@@ -114,27 +114,25 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
         return Err(Failure::Usage("--skip leaves no rule to check".into()));
     }
     let mut session = Session::open(sources)?;
-    let snapshot = survey(&mut session, &args.topics)?;
+    let snapshot = poll_until_sampled(&mut session, &args.topics)?;
     let audit =
         Audit { snapshot: &snapshot, large_topic_bytes: args.large_topic.unwrap_or(LARGE_TOPIC_BYTES) };
-    let tallies = Vec::from_iter(audit.counts_by_rule().into_iter().filter(|(rule, _)| is_chosen(rule)));
-    let result = Audited { audit, tallies, config: &session.cluster.config };
+    let rule_counts = Vec::from_iter(audit.counts_by_rule().into_iter().filter(|(rule, _)| is_chosen(rule)));
+    let result = AuditResult { audit, rule_counts, config: &session.cluster.config };
 
     let listed = if args.all || !args.rules.is_empty() { usize::MAX } else { LISTED_PER_RULE };
     args.output.print(|| result.report(), |screen| result.draw(screen, listed))?;
     terminal::warn_of_blind_spots(&snapshot);
-    result.judge(args.fail_on).map_err(Failure::Problem)
+    result.check(args.fail_on).map_err(Failure::Problem)
 }
 
-/// Polls for as long as that shows the records of more topics.
-fn survey(session: &mut Session, named: &[String]) -> Result<Snapshot, Failure> {
+/// Polls again as long as each poll samples the records of more topics.
+fn poll_until_sampled(session: &mut Session, named: &[String]) -> Result<Snapshot, Failure> {
     let named = Vec::from_iter(named.iter().map(|name| name.trim()));
     if !named.is_empty() {
-        let pattern = Pattern::new(&Vec::from_iter(named.iter().copied().map(regex::escape)).join("|"))
-            .map_err(|_| {
-                Failure::Usage("too many topics are named; choose them with --topic.include".into())
-            })?;
-        session.cluster.config.model.topics = Filter { include: vec![pattern], exclude: Vec::new() };
+        session.cluster.config.model.topics = exact_filter(named.iter().copied()).ok_or_else(|| {
+            Failure::Usage("too many topics are named; choose them with --topic.include".into())
+        })?;
     }
     let mut poller = session.cluster.poller()?;
     let mut snapshot = reached(session.poll(&mut poller))?;
@@ -146,7 +144,7 @@ fn survey(session: &mut Session, named: &[String]) -> Result<Snapshot, Failure> 
         let unsampled = snapshot.topics.iter().filter(|topic| {
             !topic.internal
                 && topic.batches.is_none()
-                && topic.partitions.iter().any(|own| own.start < own.end)
+                && topic.partitions.iter().any(|partition| partition.start < partition.end)
         });
         let left = unsampled.count();
         if left == 0 || left >= before {
@@ -158,26 +156,26 @@ fn survey(session: &mut Session, named: &[String]) -> Result<Snapshot, Failure> 
     Ok(snapshot)
 }
 
-struct Audited<'a> {
+struct AuditResult<'a> {
     audit: Audit<'a>,
-    tallies: Vec<(Rule, RuleCounts)>,
+    rule_counts: Vec<(Rule, RuleCounts)>,
     config: &'a ClusterConfig,
 }
 
-impl<'a> Audited<'a> {
+impl<'a> AuditResult<'a> {
     fn topics(&self) -> impl Iterator<Item = &'a Topic> + use<'a> {
         self.audit.snapshot.topics.iter().filter(|topic| !is_internal_name(&topic.name))
     }
 
     fn findings(&self, least: Severity) -> u64 {
-        let grave = self.tallies.iter().filter(|(rule, _)| rule.about().severity >= least);
-        grave.filter_map(|(_, tally)| tally.findings()).sum()
+        let rules = self.rule_counts.iter().filter(|(rule, _)| rule.about().severity >= least);
+        rules.filter_map(|(_, counts)| counts.findings()).sum()
     }
 
-    /// A gate must not pass because it saw nothing.
-    fn judge(&self, fail_on: FailOn) -> Result<(), String> {
+    /// Also fails if settings could not be read, so that a pipeline does not pass for lack of data.
+    fn check(&self, fail_on: FailOn) -> Result<(), String> {
         let unread = self.topics().filter(|topic| topic.config.is_none()).count() as u64;
-        if unread > 0 && self.tallies.iter().any(|(rule, _)| rule.needs_settings()) {
+        if unread > 0 && self.rule_counts.iter().any(|(rule, _)| rule.needs_settings()) {
             let why =
                 first_problem(self.audit.snapshot, &[Collector::Configs]).unwrap_or("the broker gave none");
             return Err(format!("cannot read the settings of {}: {why}", plural(unread, "topic")));
@@ -190,8 +188,8 @@ impl<'a> Audited<'a> {
         if found == 0 { Ok(()) } else { Err(format!("the audit has {}", plural(found, noun))) }
     }
 
-    fn command(&self, breach: &Violation) -> Option<String> {
-        Some(match breach.remedy()? {
+    fn command(&self, violation: &Violation) -> Option<String> {
+        Some(match violation.remedy()? {
             Remedy::Explore(words) => {
                 format!("plimsoll {}", Vec::from_iter(words.iter().map(|word| quote(word))).join(" "))
             }
@@ -212,15 +210,15 @@ impl<'a> Audited<'a> {
 
     fn report(&self) -> Report<'a> {
         let snapshot = self.audit.snapshot;
-        let rule = |&(rule, tally): &(Rule, RuleCounts)| RuleReport {
+        let rule = |&(rule, counts): &(Rule, RuleCounts)| RuleReport {
             rule: rule.id(),
             severity: rule.about().severity,
-            findings: tally.findings(),
-            unchecked: tally.unchecked,
+            findings: counts.findings(),
+            unchecked: counts.unchecked,
         };
-        let finding = |breach: Violation<'a>| {
-            let about = breach.rule.about();
-            let (group, broker, dir) = match breach.subject {
+        let finding = |violation: Violation<'a>| {
+            let about = violation.rule.about();
+            let (group, broker, dir) = match violation.subject {
                 AuditSubject::Topic(_) => (None, None, None),
                 AuditSubject::Reader { group, .. } => (Some(group), None, None),
                 AuditSubject::Disk { broker, dir } => (None, Some(broker), Some(dir)),
@@ -228,23 +226,23 @@ impl<'a> Audited<'a> {
             FindingReport {
                 rule: about.id,
                 severity: about.severity,
-                topic: breach.subject.topic(),
+                topic: violation.subject.topic(),
                 group,
                 broker,
                 dir,
-                evidence: breach.evidence(),
+                evidence: violation.evidence(),
                 reason: about.reason,
                 fix: about.fix,
-                command: self.command(&breach),
+                command: self.command(&violation),
             }
         };
         Report {
             cluster: &snapshot.cluster,
             timestamp_seconds: snapshot.taken_at.as_seconds(),
             topics: self.topics().count(),
-            rules: self.tallies.iter().map(rule).collect(),
+            rules: self.rule_counts.iter().map(rule).collect(),
             findings: self
-                .tallies
+                .rule_counts
                 .iter()
                 .flat_map(|(rule, _)| self.audit.violations(*rule))
                 .map(finding)
@@ -254,31 +252,33 @@ impl<'a> Audited<'a> {
     }
 
     fn draw(&self, screen: &mut Screen, listed: usize) -> io::Result<()> {
-        for &(rule, _) in self.tallies.iter().filter(|(_, tally)| tally.findings() > Some(0)) {
-            let (about, breaches) = (rule.about(), self.audit.violations(rule));
+        for &(rule, _) in self.rule_counts.iter().filter(|(_, counts)| counts.findings() > Some(0)) {
+            let (about, violations) = (rule.about(), self.audit.violations(rule));
             let heading =
-                format!("{} ({}, {})", about.title, about.id, plural(breaches.len() as u64, "finding"));
+                format!("{} ({}, {})", about.title, about.id, plural(violations.len() as u64, "finding"));
             screen.labelled(about.severity.into(), &format!("{}:", about.severity.as_str()), &heading)?;
             screen.line(format!("  Why: {}", about.reason))?;
             screen.line(format!("  Fix: {}", about.fix))?;
-            for breach in breaches.iter().take(listed) {
+            for violation in violations.iter().take(listed) {
                 screen.labelled(
                     Tone::Heading,
-                    &format!("  {}:", breach.subject.label()),
-                    &breach.evidence(),
+                    &format!("  {}:", violation.subject.label()),
+                    &violation.evidence(),
                 )?;
-                self.command(breach).iter().try_for_each(|command| screen.line(format!("    {command}")))?;
+                self.command(violation)
+                    .iter()
+                    .try_for_each(|command| screen.line(format!("    {command}")))?;
             }
-            if breaches.len() > listed {
-                let more = count((breaches.len() - listed) as u64);
+            if violations.len() > listed {
+                let more = count((violations.len() - listed) as u64);
                 screen
                     .toned(Tone::Faint, format!("  and {more} more; --rule {} lists them all", about.id))?;
             }
             screen.blank()?;
         }
-        let gaps = self.tallies.iter().filter(|(_, tally)| tally.unchecked > 0);
+        let gaps = self.rule_counts.iter().filter(|(_, counts)| counts.unchecked > 0);
         let gaps =
-            Vec::from_iter(gaps.map(|(rule, tally)| format!("{} ({})", rule.id(), count(tally.unchecked))));
+            Vec::from_iter(gaps.map(|(rule, counts)| format!("{} ({})", rule.id(), count(counts.unchecked))));
         if !gaps.is_empty() {
             screen
                 .line(format!("Not checked, for lack of settings, sizes or records: {}.", gaps.join(", ")))?;

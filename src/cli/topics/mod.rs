@@ -4,7 +4,7 @@ mod apply;
 mod audit;
 mod show;
 
-use super::Failure;
+use crate::cli::failure::Failure;
 use crate::config::Sources;
 
 /// Show, audit or change topics' settings

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::advise::audit::{is_internal_name, readable_setting, settings_that_matter};
 use crate::advise::units;
-use crate::cli::Failure;
+use crate::cli::failure::Failure;
 use crate::cli::session::Session;
 use crate::cli::terminal::{Cell, Output, Progress, Screen, Table, Tone};
 use crate::config::Sources;
@@ -160,9 +160,9 @@ fn draw(screen: &mut Screen, topics: &[Described], all: bool) -> io::Result<()> 
         for key in
             settings_that_matter(&Vec::from_iter(topics.iter().filter_map(|topic| topic.settings)), all)
         {
-            row(key, &|topic| topic.settings.and_then(|own| cell(key, own.get(key)?)).into());
+            row(key, &|topic| topic.settings.and_then(|settings| cell(key, settings.get(key)?)).into());
         }
-        screen.table(&table)?;
+        table.draw(screen)?;
         screen.blank()?;
     }
     screen.toned(Tone::Faint, "* the broker's default: the topic does not set it")

@@ -42,7 +42,7 @@ struct GroupView<'a> {
     unread_records: Option<u64>,
     uncommitted_partitions: u32,
     why_unknown: Option<&'a str>,
-    /// At least. Only for a safe group that is close to the time limit.
+    /// A lower bound. Only for a safe group that is close to the time limit.
     seconds_left: Option<f64>,
 }
 
@@ -144,7 +144,7 @@ fn draw_disks(screen: &mut Screen, disks: &[DiskView]) -> io::Result<()> {
         ]);
     }
     screen.blank()?;
-    screen.table(&table)?;
+    table.draw(screen)?;
     if disks.iter().any(|disk| disk.freed_bytes_low != disk.freed_bytes_high) {
         let why = "Only whole segments go, and one that holds a record to keep stays, hence the range.";
         screen.labelled(Tone::Warning, "note:", why)?;
@@ -177,12 +177,12 @@ fn draw_groups(screen: &mut Screen, groups: &[GroupView]) -> io::Result<()> {
             note.into(),
         ]);
     }
-    screen.table(&table)?;
+    table.draw(screen)?;
     screen.blank()
 }
 
-/// Names the gravest objection.
-pub(super) fn judge(cut: &Cut) -> Result<(), String> {
+/// The error names the most serious objection.
+pub(super) fn check_safe(cut: &Cut) -> Result<(), String> {
     match cut.objections().as_slice() {
         [] => Ok(()),
         [only] => Err(format!("the change is not safe: {only}")),

@@ -1,26 +1,26 @@
 //! `plimsoll plan disk`.
 
 mod change;
-mod facts;
 
 use std::time::Duration;
 
 use serde::Serialize;
 
-use self::facts::Facts;
-use super::live::Target;
-use super::parse_partitions;
-use super::sheet::{self, Inputs, from, given};
+use super::live::{Live, Target};
+use super::report::{self, Inputs, Sourced, from, given};
 use crate::advise::plan::cut::Change;
 use crate::advise::plan::disk::{
     ASSUMED_PARTITIONS, DEFAULT_SEGMENT_BYTES, DEFAULT_SEGMENT_TIME, Load, Plan, plan,
 };
+use crate::advise::plan::measure::Arrivals;
 use crate::advise::plan::message_size::LARGEST_BATCH;
+use crate::advise::plan::partitions::MOST_PARTITIONS;
 use crate::advise::plan::quantity;
 use crate::advise::units::{bytes, duration, figure};
-use crate::cli::Failure;
+use crate::cli::failure::Failure;
 use crate::cli::terminal::{self, Output};
 use crate::config::Sources;
+use crate::model::LocalRetention;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -61,7 +61,8 @@ pub(super) struct Args {
     #[arg(long, value_name = "RATIO", allow_hyphen_values = true, value_parser = quantity::compression_ratio)]
     compression_ratio: Option<f64>,
     /// Partitions, each of which keeps a segment more than retention asks [default: 12]
-    #[arg(long, value_name = "N", allow_hyphen_values = true, value_parser = parse_partitions)]
+    #[arg(long, value_name = "N", allow_hyphen_values = true)]
+    #[arg(value_parser = |text: &str| quantity::count(text, MOST_PARTITIONS))]
     partitions: Option<u32>,
     /// The size at which a segment is closed (segment.bytes) [default: 1GiB]
     #[arg(long, value_name = "SIZE", allow_hyphen_values = true)]
@@ -101,10 +102,10 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
             "--retention-bytes is for each partition, so give --partitions too".into(),
         ));
     }
-    let facts = live.as_mut().map(|live| Facts::gather(live, args)).transpose()?.unwrap_or_default();
+    let topic = live.as_mut().map(|live| TopicInputs::read(live, args)).transpose()?.unwrap_or_default();
     let mut inputs = Inputs::default();
-    let sized = match load(args, &facts, &mut inputs) {
-        Ok(load) => Ok(plan(load).map(|plan| Plan { notes: [facts.notes, plan.notes].concat(), ..plan })?),
+    let sized = match load(args, &topic, &mut inputs) {
+        Ok(load) => Ok(plan(load).map(|plan| Plan { notes: [topic.notes, plan.notes].concat(), ..plan })?),
         Err(why) => Err(why),
     };
 
@@ -114,7 +115,7 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
         ..Change::default()
     };
     let changed = live.as_ref().filter(|_| change != Change::default());
-    let cut = changed.map(|live| live.judge(&change)).transpose()?;
+    let cut = changed.map(|live| live.check_change(&change)).transpose()?;
     if let (Err(why), None) = (&sized, &cut) {
         return Err(Failure::Problem(format!("cannot size the topic: {why}")));
     }
@@ -130,8 +131,8 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
         match &sized {
             Ok(plan) => {
                 inputs.draw(screen)?;
-                sheet::draw_steps(screen, &plan.steps)?;
-                sheet::draw_conclusion(screen, &plan.summary, &plan.notes)?;
+                report::draw_steps(screen, &plan.steps)?;
+                report::draw_conclusion(screen, &plan.summary, &plan.notes)?;
             }
             Err(why) => screen.line(format!("The topic cannot be sized: {why}."))?,
         }
@@ -139,41 +140,41 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
     })?;
     let Some(cut) = cut else { return Ok(()) };
     cut.unread_disks.iter().for_each(|why| terminal::warn(why));
-    change::judge(&cut).map_err(Failure::Problem)
+    change::check_safe(&cut).map_err(Failure::Problem)
 }
 
 /// A flag beats the cluster, which beats a default.
-fn load(args: &Args, facts: &Facts, inputs: &mut Inputs) -> Result<Load, String> {
+fn load(args: &Args, topic: &TopicInputs, inputs: &mut Inputs) -> Result<Load, String> {
     const TOPIC: &str = "the topic";
-    if let Some(why) = &facts.obstacle {
+    if let Some(why) = &topic.why_not_sized {
         return Err(why.clone());
     }
     let number = |number: u32| number.to_string();
     let (local_time, local_bytes) =
-        facts.local.map_or((None, None), |local| (local.retention, local.retention_bytes));
+        topic.local.map_or((None, None), |local| (local.retention, local.retention_bytes));
 
-    let rate = given(args.rate).or(facts.rate.clone());
+    let rate = given(args.rate).or(topic.rate.clone());
     let rate = inputs.take("rate", rate, |rate| format!("{}/s", figure(rate)));
     let size =
-        given(args.record_size.map(|size| size as f64)).or(from(facts.record_bytes, "the topic, as stored"));
+        given(args.record_size.map(|size| size as f64)).or(from(topic.record_bytes, "the topic, as stored"));
     let record_bytes = inputs.take("record size", size, |size| format!("{} B", figure(size)));
-    let retention = on_disk(given(args.retention).or(from(facts.retention, TOPIC)), local_time);
+    let retention = on_disk(given(args.retention).or(from(topic.retention, TOPIC)), local_time);
     let retention = inputs.take("retention", retention, duration);
-    let limit = on_disk(given(args.retention_bytes).or(from(facts.retention_bytes, TOPIC)), local_bytes);
+    let limit = on_disk(given(args.retention_bytes).or(from(topic.retention_bytes, TOPIC)), local_bytes);
     let retention_bytes = inputs.take("retention bytes", limit, bytes);
     if retention.is_none() && retention_bytes.is_none() {
         return Err("its retention is unlimited, so it grows for ever; try a limit with --retention".into());
     }
 
-    let copies = given(args.replication_factor).or(from(facts.replication_factor, TOPIC));
+    let copies = given(args.replication_factor).or(from(topic.replication_factor, TOPIC));
     let replication_factor = inputs.take_or("replication factor", copies, 3, number);
     let compression_ratio = inputs.take_or("compression ratio", given(args.compression_ratio), 1.0, figure);
-    let partitions = given(args.partitions).or(from(facts.partitions, TOPIC));
+    let partitions = given(args.partitions).or(from(topic.partitions, TOPIC));
     inputs.take_or("partitions", partitions, ASSUMED_PARTITIONS, number);
-    let segment_size = given(args.segment_size).or(from(facts.segment_bytes, TOPIC));
-    let segment_time = given(args.segment_time).or(from(facts.segment_time, TOPIC));
+    let segment_size = given(args.segment_size).or(from(topic.segment_bytes, TOPIC));
+    let segment_time = given(args.segment_time).or(from(topic.segment_time, TOPIC));
     // A cluster with brokers down may have fewer than the topic has replicas.
-    let brokers = from(facts.brokers.filter(|brokers| *brokers >= replication_factor), "the cluster");
+    let brokers = from(topic.brokers.filter(|brokers| *brokers >= replication_factor), "the cluster");
     Ok(Load {
         rate: rate.ok_or("it shows no recent writes; give --rate, or a longer --history")?,
         record_bytes: record_bytes.ok_or("the size of its records is not known; give --record-size")?,
@@ -181,7 +182,7 @@ fn load(args: &Args, facts: &Facts, inputs: &mut Inputs) -> Result<Load, String>
         retention,
         retention_bytes,
         replication_factor,
-        partitions: args.partitions.or(facts.partitions),
+        partitions: args.partitions.or(topic.partitions),
         segment_bytes: inputs.take_or("segment size", segment_size, DEFAULT_SEGMENT_BYTES, bytes),
         segment_time: inputs.take_or("segment time", segment_time, DEFAULT_SEGMENT_TIME, duration),
         headroom: inputs
@@ -191,6 +192,98 @@ fn load(args: &Args, facts: &Facts, inputs: &mut Inputs) -> Result<Load, String>
 }
 
 /// A tiered topic keeps on disk only what its local limit allows.
-fn on_disk<T: Ord + Copy>(overall: sheet::Sourced<T>, local: Option<T>) -> sheet::Sourced<T> {
+fn on_disk<T: Ord + Copy>(overall: Sourced<T>, local: Option<T>) -> Sourced<T> {
     overall.into_iter().chain(from(local, "the topic's local limit")).min_by_key(|(limit, _)| *limit)
+}
+
+/// The plan gets a note if the present rate is more than this many times the mean.
+const SURGE: f64 = 1.5;
+
+/// The inputs that are read from a live topic. Without a cluster, all are `None`.
+#[derive(Default)]
+struct TopicInputs {
+    rate: Sourced<f64>,
+    record_bytes: Option<f64>,
+    retention: Option<Duration>,
+    retention_bytes: Option<u64>,
+    /// Those of a tiered topic's local limits that differ from its overall ones.
+    local: Option<LocalRetention>,
+    replication_factor: Option<u32>,
+    partitions: Option<u32>,
+    segment_bytes: Option<u64>,
+    segment_time: Option<Duration>,
+    brokers: Option<u32>,
+    /// Set if retention does not apply to the topic, or its rate could not be read.
+    why_not_sized: Option<String>,
+    notes: Vec<String>,
+}
+
+impl TopicInputs {
+    fn read(live: &mut Live, args: &Args) -> Result<Self, Failure> {
+        let config = live.session.block_on(live.survey.config(&live.topic))?;
+        let partitions = &live.topic.partitions;
+        let mut topic = Self {
+            retention: config.retention,
+            retention_bytes: config.retention_bytes,
+            local: config.tiered.map(|local| LocalRetention {
+                retention: local.retention.filter(|limit| Some(*limit) != config.retention),
+                retention_bytes: local.retention_bytes.filter(|limit| Some(*limit) != config.retention_bytes),
+            }),
+            // A partition that is being moved has more for a while.
+            replication_factor: partitions
+                .iter()
+                .map(|partition| partition.replicas.len().max(1) as u32)
+                .min(),
+            partitions: Some(partitions.len() as u32),
+            segment_bytes: config.segment_bytes,
+            segment_time: config.segment_time,
+            brokers: Some(live.survey.metadata.brokers.len() as u32),
+            notes: vec!["These sizes are for this topic alone, with its records spread evenly.".into()],
+            ..Self::default()
+        };
+        if !config.deletes {
+            topic.why_not_sized =
+                Some("its cleanup.policy lacks delete, so retention does not apply to it".into());
+            return Ok(topic);
+        }
+        if config.compacts {
+            topic.notes.push("The topic is also compacted, so it may need much less.".into());
+        }
+        if args.record_size.is_none() {
+            if config.tiered.is_none() {
+                topic.record_bytes = live.session.block_on(live.survey.stored_record_bytes(&live.topic));
+            }
+            if args.compression_ratio.is_some() {
+                topic
+                    .notes
+                    .push("The ratio comes on top of any compression that the records have today.".into());
+            }
+        }
+        if args.rate.is_none() {
+            match live.watch(None) {
+                Ok(watched) => topic.choose_rate(&live.history(), watched.arrivals),
+                Err(failure) => topic.why_not_sized = Some(failure.to_string()),
+            }
+        }
+        Ok(topic)
+    }
+
+    /// A disk holds days of records, so the mean rate of the past is preferred to the present rate.
+    fn choose_rate(&mut self, windows: &[Arrivals], present: Arrivals) {
+        let past = Arrivals {
+            records: windows.iter().fold(0, |sum, window| sum.saturating_add(window.records)),
+            during: windows.iter().map(|window| window.during).sum(),
+        };
+        if past.records == 0 {
+            let source = format!("watched for {}", duration(present.during));
+            self.rate = (present.records > 0).then(|| (present.rate(), source));
+            return;
+        }
+        self.rate = Some((past.rate(), format!("the mean of the last {}", duration(past.during))));
+        if present.rate() > SURGE * past.rate() {
+            let now = figure(present.rate());
+            self.notes
+                .push(format!("It is being written faster now. If that lasts, plan with --rate {now}."));
+        }
+    }
 }

@@ -1,9 +1,9 @@
-//! Has the name of every topic that is about to be deleted confirmed, by a flag or at a terminal.
+//! Before a topic is deleted, the user must confirm its name, with a flag or at a terminal.
 
 use std::io::{self, BufRead, IsTerminal, Read, Write};
 
 use super::report::change;
-use crate::cli::Failure;
+use crate::cli::failure::Failure;
 use crate::cli::session::Session;
 use crate::cli::terminal;
 use crate::inspect::apply::Job;
@@ -12,19 +12,19 @@ const LONGEST_ANSWER: u64 = 1024;
 
 /// Returns whether anybody was asked.
 pub(super) fn deletions(jobs: &[Job], confirmed: &[String], session: &Session) -> Result<bool, Failure> {
-    let is_open = |job: &&Job| job.deletes() && confirmed.iter().all(|name| **name != *job.name);
-    let open = Vec::from_iter(jobs.iter().filter(is_open));
-    if open.is_empty() {
+    let is_unconfirmed = |job: &&Job| job.deletes() && confirmed.iter().all(|name| **name != *job.name);
+    let unconfirmed = Vec::from_iter(jobs.iter().filter(is_unconfirmed));
+    if unconfirmed.is_empty() {
         return Ok(false);
     }
-    // A pipe that nobody writes to, or a question that nobody sees, would hold a script for ever.
+    // Without a terminal nobody may see the question or answer it, and a script would wait for ever.
     if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
-        let names = Vec::from_iter(open.iter().map(|job| &*job.name)).join(",");
+        let names = Vec::from_iter(unconfirmed.iter().map(|job| &*job.name)).join(",");
         return Err(Failure::Usage(format!(
             "--recreate deletes topics with all their records, so each name must be confirmed: add --confirm={names}. Nothing was changed"
         )));
     }
-    for job in open {
+    for job in unconfirmed {
         terminal::warn(&format!(
             "{} on {} will be deleted with all its records, and created anew",
             job.name, session.cluster.config.name

@@ -11,7 +11,7 @@ use std::time::Duration;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::advise::units::plural;
-use crate::cli::Failure;
+use crate::cli::failure::Failure;
 use crate::cli::session::Session;
 use crate::cli::terminal::Output;
 use crate::config::Sources;
@@ -119,7 +119,7 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
 
 /// Never empty.
 fn chosen_topics(args: &Args, sources: &Sources) -> Result<Vec<ProfiledTopic>, Failure> {
-    // Whoever types one of these expects it to spare topics, which it would not.
+    // A user would expect --topic.include and --topic.exclude to keep topics unchanged, but they have no effect here.
     if let Some((flag, _)) = sources.flags.iter().find(|(flag, _)| flag.name.starts_with("topic.")) {
         return Err(Failure::Usage(format!(
             "--{} does not apply here; choose topics with --only",

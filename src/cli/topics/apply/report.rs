@@ -122,7 +122,7 @@ fn draw_topic(screen: &mut Screen, job: &Job, begun: bool) -> io::Result<()> {
     job.unseen.iter().try_for_each(|why| screen.labelled(Tone::Warning, "  not seen yet:", why))
 }
 
-/// Where a run that was not completed has left things.
+/// Describes the state of the topics after a run that did not finish.
 pub(super) fn what_is_left(jobs: &[Job]) -> String {
     let changing = Vec::from_iter(jobs.iter().filter(|job| !job.plan.steps.is_empty()));
     let Some(done) = changing.iter().position(|job| !job.is_done()) else {
@@ -152,7 +152,8 @@ pub(super) fn what_is_left(jobs: &[Job]) -> String {
     )
 }
 
-/// Once the topic is gone, nothing else remembers the counts that its profile leaves out.
+/// If a profile gives no partition or replica count, the old topic's is used. Once that topic is deleted, this
+/// message is the only record of it.
 fn lost_counts(job: &Job) -> Option<String> {
     let may_be_gone = matches!(job.results.first()?, StepResult::Done | StepResult::Unknown(_));
     let counts = Vec::from_iter(job.plan.kept.iter().map(|(key, count)| format!("`{key}: {count}`")));

@@ -18,7 +18,7 @@ struct Input {
 #[serde(transparent)]
 pub(super) struct Inputs(Vec<Input>);
 
-/// A figure, and where it came from.
+/// A value, and where it came from.
 pub(super) type Sourced<T> = Option<(T, String)>;
 
 pub(super) fn given<T>(value: Option<T>) -> Sourced<T> {
@@ -30,14 +30,14 @@ pub(super) fn from<T>(value: Option<T>, source: &str) -> Sourced<T> {
 }
 
 impl Inputs {
-    /// Notes a figure if there is one, and hands it on.
+    /// Lists the value among the inputs, if there is one, and returns it.
     pub(super) fn take<T: Copy>(
         &mut self,
         name: &'static str,
-        figure: Sourced<T>,
+        sourced: Sourced<T>,
         show: impl FnOnce(T) -> String,
     ) -> Option<T> {
-        let (value, source) = figure?;
+        let (value, source) = sourced?;
         self.0.push(Input { name, value: show(value), source });
         Some(value)
     }
@@ -45,11 +45,11 @@ impl Inputs {
     pub(super) fn take_or<T: Copy>(
         &mut self,
         name: &'static str,
-        figure: Sourced<T>,
+        sourced: Sourced<T>,
         default: T,
         show: impl FnOnce(T) -> String,
     ) -> T {
-        self.take(name, figure.or(from(Some(default), "default")), show).unwrap_or(default)
+        self.take(name, sourced.or(from(Some(default), "default")), show).unwrap_or(default)
     }
 
     pub(super) fn draw(&self, screen: &mut Screen) -> io::Result<()> {
@@ -57,7 +57,7 @@ impl Inputs {
         for Input { name, value, source } in &self.0 {
             table.row([*name, value.as_str(), source.as_str()].map(Cell::from));
         }
-        screen.table(&table)?;
+        table.draw(screen)?;
         screen.blank()
     }
 }
@@ -67,7 +67,7 @@ pub(super) fn draw_steps(screen: &mut Screen, steps: &[Step]) -> io::Result<()> 
     for Step { name, working, result } in steps {
         table.row([name, working, result].map(|text| Cell::from(text.as_str())));
     }
-    screen.table(&table)?;
+    table.draw(screen)?;
     screen.blank()
 }
 

@@ -8,7 +8,7 @@ use crate::scripts::run::{Event, Run};
 use crate::scripts::scenarios::{HEALTHY, Scenario, UNHEALTHY};
 use crate::scripts::time::MINUTE;
 
-/// With 28 kinds, that makes 1,008 runs. `SIMULATED_RUNS` asks for more of each.
+/// With 28 kinds, that makes 1,008 runs. `SIMULATED_RUNS` asks for another number of each.
 const RUNS_OF_EACH: u64 = 36;
 
 #[derive(Default)]

@@ -4,22 +4,16 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Write};
-use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use prometheus::IntCounter;
-
-use super::families;
+use super::families::DROPPED_LINES;
 
 /// A few thousand ordinary lines.
 const MAX_QUEUED_BYTES: usize = 512 << 10;
 /// How long the end of the process waits for its last lines.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
-
-pub(super) static DROPPED_LINES: LazyLock<IntCounter> = LazyLock::new(|| {
-    IntCounter::with_opts(families::LOG_DROPPED.opts()).expect("the family is a constant with a valid name")
-});
 
 static QUEUE: Mutex<Queue> = Mutex::new(Queue { started: false, lines: VecDeque::new(), bytes: 0 });
 static CHANGED: Condvar = Condvar::new();

@@ -13,102 +13,55 @@ use std::io;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use prometheus::{
-    Encoder, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Registry, TextEncoder,
-};
+use prometheus::{Encoder, TextEncoder};
 
-use families::{CLUSTER_LABEL, register, remove_series};
+use families::{CLUSTER_LABEL, Metrics, remove_series};
 pub use families::{FAMILIES, Family};
 pub use log_queue::LogQueue;
 pub use logging::{Logging, printable};
-use probe::ProbeSeries;
 pub use probe::{ProbeTelemetry, Stage};
 pub use throttle::Throttle;
 
-/// Few buckets, because each is a series for every API of every cluster.
-const REQUEST_SECONDS: [f64; 6] = [0.005, 0.025, 0.1, 0.5, 2.5, 10.0];
-
 /// The process's own series. Clones share them.
 #[derive(Clone, Debug)]
-pub struct Telemetry {
-    registry: Registry,
-    reload_successful: IntGauge,
-    reload_timestamp: IntGauge,
-    polls: IntCounterVec,
-    panics: IntCounterVec,
-    errors: IntCounterVec,
-    requests: IntCounterVec,
-    received_bytes: IntCounterVec,
-    request_duration: HistogramVec,
-    probes: ProbeSeries,
-}
+pub struct Telemetry(Arc<Metrics>);
 
 impl Telemetry {
     pub fn new() -> Self {
-        Self::register().expect("the families are constants with valid, distinct names")
-    }
-
-    fn register() -> prometheus::Result<Self> {
-        let registry = Registry::new();
-        let gauge = |family: Family| register(&registry, IntGauge::with_opts(family.opts())?);
-
-        #[cfg(target_os = "linux")]
-        registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
-        register(&registry, IntGaugeVec::new(families::BUILD_INFO.opts(), families::BUILD_INFO.labels)?)?
-            .with_label_values(&[env!("CARGO_PKG_VERSION")])
-            .set(1);
-
-        register(&registry, log_queue::DROPPED_LINES.clone())?;
-
-        let telemetry = Self {
-            reload_successful: gauge(families::RELOAD_SUCCESSFUL)?,
-            reload_timestamp: gauge(families::RELOAD_TIMESTAMP)?,
-            polls: families::POLLS.counters(&registry)?,
-            panics: families::PANICS.counters(&registry)?,
-            errors: families::ERRORS.counters(&registry)?,
-            requests: families::REQUESTS.counters(&registry)?,
-            received_bytes: families::RECEIVED_BYTES.counters(&registry)?,
-            request_duration: families::REQUEST_DURATION.histograms(&registry, &REQUEST_SECONDS)?,
-            probes: ProbeSeries::register(&registry)?,
-            registry,
-        };
+        let telemetry = Self(Arc::new(Metrics::new()));
         // As in Prometheus, the configuration read at the start counts as the first successful load.
         telemetry.record_reload(true);
-        Ok(telemetry)
+        telemetry
     }
 
     /// The handle through which one cluster's loop counts its work.
     pub fn cluster(&self, name: &str) -> ClusterTelemetry {
-        ClusterTelemetry {
-            name: name.into(),
-            polls: self.polls.with_label_values(&[name]),
-            panics: self.panics.with_label_values(&[name]),
-            all: self.clone(),
-        }
+        // These two start at zero, so that Prometheus sees the first poll or panic as an increase.
+        self.0.polls.with_label_values(&[name]);
+        self.0.panics.with_label_values(&[name]);
+        ClusterTelemetry { name: name.into(), all: Arc::clone(&self.0) }
     }
 
     /// Removes the series of a cluster that is no longer watched. Stop its loop first.
     pub fn forget_cluster(&self, name: &str) {
-        for counters in [&self.polls, &self.panics, &self.errors, &self.requests, &self.received_bytes] {
+        let all = &self.0;
+        for counters in [&all.polls, &all.panics, &all.errors, &all.requests, &all.received_bytes] {
             remove_series(counters, &[(CLUSTER_LABEL, name)]);
         }
-        remove_series(&self.request_duration, &[(CLUSTER_LABEL, name)]);
+        remove_series(&all.request_duration, &[(CLUSTER_LABEL, name)]);
     }
 
     pub fn record_reload(&self, successful: bool) {
-        self.reload_successful.set(successful.into());
+        self.0.reload_successful.set(successful.into());
         if successful {
             let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-            self.reload_timestamp.set(now.as_secs().try_into().unwrap_or(i64::MAX));
+            self.0.reload_timestamp.set(now.as_secs().try_into().unwrap_or(i64::MAX));
         }
     }
 
     /// Writes every series in the Prometheus text format.
     pub fn encode(&self, out: &mut impl io::Write) -> io::Result<()> {
-        TextEncoder::new().encode(&self.registry.gather(), out).map_err(|error| match error {
-            prometheus::Error::Io(error) => error,
-            other => io::Error::other(other),
-        })
+        TextEncoder::new().encode(&self.0.declared.registry.gather(), out).map_err(io::Error::other)
     }
 }
 
@@ -124,9 +77,7 @@ impl Default for Telemetry {
 #[derive(Clone, Debug)]
 pub struct ClusterTelemetry {
     name: Arc<str>,
-    polls: IntCounter,
-    panics: IntCounter,
-    all: Telemetry,
+    all: Arc<Metrics>,
 }
 
 impl ClusterTelemetry {
@@ -138,15 +89,15 @@ impl ClusterTelemetry {
     }
 
     pub fn probe(&self) -> ProbeTelemetry {
-        ProbeTelemetry { cluster: Arc::clone(&self.name), series: self.all.probes.clone() }
+        ProbeTelemetry { cluster: Arc::clone(&self.name), all: Arc::clone(&self.all) }
     }
 
     pub fn record_poll(&self) {
-        self.polls.inc();
+        self.all.polls.with_label_values(&[&*self.name]).inc();
     }
 
     pub fn record_panic(&self) {
-        self.panics.inc();
+        self.all.panics.with_label_values(&[&*self.name]).inc();
     }
 
     pub fn record_error(&self, collector: &'static str, reason: &'static str) {

@@ -7,6 +7,7 @@ use std::{env, fmt, io};
 
 use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
 
+use super::error::Error;
 use super::text::{self, NotText};
 
 /// Room for a bundle of every public certificate authority, several times over.
@@ -35,7 +36,25 @@ pub enum SecretError {
     FileNotText { path: PathBuf, cause: NotText },
 }
 
+impl From<SecretError> for Error {
+    fn from(error: SecretError) -> Self {
+        Self::new(error)
+    }
+}
+
 impl Secret {
+    /// For a pair of keys such as `cert_file` and `cert`, of which only one may be given.
+    pub fn file_or_inline(
+        key: &str,
+        file: Option<PathBuf>,
+        inline: Option<Self>,
+    ) -> Result<Option<Self>, String> {
+        match (file, inline) {
+            (Some(_), Some(_)) => Err(format!("give `{key}_file` or `{key}`, not both")),
+            (file, inline) => Ok(file.map(Self::File).or(inline)),
+        }
+    }
+
     /// The value as text. A file loses the byte order mark and the one line ending that editors and
     /// `echo` add; nothing else is altered.
     pub fn expose(&self) -> Result<String, SecretError> {
@@ -59,6 +78,11 @@ impl Secret {
                 .map(|value| value.into_encoded_bytes())
                 .ok_or_else(|| SecretError::Unset(name.clone())),
         }
+    }
+
+    /// For a value that was read and is wrong. `problem` must not quote it.
+    pub(super) fn error(&self, problem: impl fmt::Display) -> Error {
+        Error::new(problem).at(self.origin())
     }
 
     /// Where the value is kept, for messages.

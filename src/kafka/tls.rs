@@ -9,12 +9,13 @@ use openssl::sha::Sha256;
 use openssl::ssl::{self, Ssl, SslConnector, SslFiletype, SslMethod, SslRef, SslVerifyMode, SslVersion};
 use openssl::x509::store::{X509Lookup, X509StoreBuilder};
 use openssl::x509::verify::X509VerifyFlags;
-use openssl::x509::{X509, X509NameRef, X509Ref, X509VerifyResult};
+use openssl::x509::{GeneralNameRef, X509, X509NameRef, X509Ref, X509VerifyResult};
 use tokio::net::TcpStream;
 use tokio_openssl::SslStream;
 
 use super::Cause;
-use crate::config::security::{ClientKey, SecurityError, Tls, Verify};
+use crate::config;
+use crate::config::security::{ClientKey, Tls, Verify, ip_address};
 
 // OpenSSL's X509_V_ERR_* codes, which the bindings do not name.
 const NOT_YET_VALID: i32 = 9;
@@ -119,7 +120,7 @@ fn load(settings: &Tls, fingerprint: [u8; 32]) -> Result<Loaded, Cause> {
         settings.check_revocation_list()?;
         Ok(Certificates { authorities: settings.authorities()?, client_key: settings.client_key()? })
     };
-    let certificates = read().map_err(|error: SecurityError| Cause::Tls(error.to_string()))?;
+    let certificates = read().map_err(|error: config::Error| Cause::Tls(error.to_string()))?;
     let connector = build(settings, &certificates).map_err(unusable)?;
     Ok(Loaded { fingerprint, certificates: Arc::new(certificates), connector })
 }
@@ -188,15 +189,8 @@ fn names(certificate: &X509Ref) -> Vec<String> {
     let Some(alternatives) = certificate.subject_alt_names() else {
         return vec![common_name(certificate.subject_name())];
     };
-    let address = |bytes: &[u8]| match <[u8; 4]>::try_from(bytes) {
-        Ok(v4) => Some(std::net::IpAddr::from(v4)),
-        Err(_) => <[u8; 16]>::try_from(bytes).ok().map(Into::into),
-    };
-    let names = alternatives.iter().filter_map(|name| match name.dnsname() {
-        Some(host) => Some(format!("{host:?}")),
-        None => name.ipaddress().and_then(address).map(|address| address.to_string()),
-    });
-    names.take(8).collect()
+    let as_text = |name: &GeneralNameRef| name.dnsname().map(|host| format!("{host:?}")).or(ip_address(name));
+    alternatives.iter().filter_map(as_text).take(8).collect()
 }
 
 fn common_name(name: &X509NameRef) -> String {

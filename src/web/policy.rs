@@ -16,8 +16,7 @@ use axum::http::{HeaderMap, HeaderName, HeaderValue};
 use axum::middleware::Next;
 use axum::response::Response;
 use openssl::ssl::SslContext;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer, de};
 use tokio::sync::watch;
 use tracing::{info, warn};
 
@@ -91,7 +90,8 @@ struct Settings {
     tls_server_config: Option<MaybeBlank<TlsSection>>,
     http_server_config: Headers,
     basic_auth_users: Option<MaybeBlank<Users>>,
-    rate_limit: Option<Unsupported>,
+    #[serde(deserialize_with = "refuse_rate_limit")]
+    rate_limit: (),
 }
 
 impl Settings {
@@ -112,16 +112,9 @@ impl Settings {
     }
 }
 
-#[derive(PartialEq, Deserialize)]
-#[serde(try_from = "IgnoredAny")]
-enum Unsupported {}
-
-impl TryFrom<IgnoredAny> for Unsupported {
-    type Error = &'static str;
-
-    fn try_from(_: IgnoredAny) -> Result<Self, Self::Error> {
-        Err("not supported; remove it. Scrapes cause no Kafka traffic, and connections are capped")
-    }
+fn refuse_rate_limit<'de, D: Deserializer<'de>>(_: D) -> Result<(), D::Error> {
+    let message = "not supported; remove it. Scrapes cause no Kafka traffic, and connections are capped";
+    Err(de::Error::custom(message))
 }
 
 #[derive(Default, PartialEq, Deserialize)]

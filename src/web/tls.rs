@@ -1,6 +1,5 @@
 //! The web config file's `tls_server_config`, and the OpenSSL context that it describes.
 
-use std::net::IpAddr;
 use std::path::PathBuf;
 
 use openssl::error::ErrorStack;
@@ -13,6 +12,7 @@ use openssl::x509::{GeneralNameRef, X509, X509Ref};
 use serde::Deserialize;
 
 use super::blank::{MaybeBlank, non_blank};
+use crate::config::security::ip_address;
 use crate::config::{Error, Secret};
 
 /// `None` for `tls_server_config: {}`, which means plain HTTP to other exporters too.
@@ -118,12 +118,9 @@ impl TryFrom<RawTlsConfig> for TlsSettings {
     type Error = String;
 
     fn try_from(raw: RawTlsConfig) -> Result<Self, String> {
-        let read = |key: &str, file: &Option<PathBuf>, inline: &Option<String>| match (file, inline) {
-            (Some(_), Some(_)) => Err(format!("give `{key}_file` or `{key}`, not both")),
-            (Some(path), None) => {
-                Secret::File(path.clone()).expose_bytes().map(Some).map_err(|error| error.to_string())
-            }
-            (None, inline) => Ok(inline.clone().map(String::into_bytes)),
+        let read = |key: &str, file: &Option<PathBuf>, inline: &Option<String>| {
+            let source = Secret::file_or_inline(key, file.clone(), inline.clone().map(Secret::Literal))?;
+            source.as_ref().map(Secret::expose_bytes).transpose().map_err(|error| error.to_string())
         };
         let verifies_clients = match raw.client_auth_type.unwrap_or_default() {
             ClientAuth::NoClientCert => false,
@@ -270,15 +267,9 @@ fn certificates(key: &str, pem: &[u8]) -> Result<Vec<X509>, Error> {
 }
 
 fn has_any_name(certificate: &X509Ref, allowed: &[String]) -> bool {
-    let as_text = |name: &GeneralNameRef| match name.ipaddress() {
-        Some(bytes) => <[u8; 4]>::try_from(bytes)
-            .map(IpAddr::from)
-            .or_else(|_| <[u8; 16]>::try_from(bytes).map(IpAddr::from))
-            .ok()
-            .map(|address| address.to_string()),
-        None => name.dnsname().or(name.email()).or(name.uri()).map(str::to_owned),
+    let as_text = |name: &GeneralNameRef| {
+        name.dnsname().or(name.email()).or(name.uri()).map(str::to_owned).or_else(|| ip_address(name))
     };
-    certificate
-        .subject_alt_names()
-        .is_some_and(|names| names.iter().filter_map(as_text).any(|name| allowed.contains(&name)))
+    let names = certificate.subject_alt_names();
+    names.is_some_and(|names| names.iter().filter_map(as_text).any(|name| allowed.contains(&name)))
 }

@@ -5,22 +5,22 @@ use std::{fs, io};
 
 use openssl::x509::{X509, X509Crl};
 
-use super::error::SecurityError;
 use super::keystore::read_certificates;
 use super::tls::{Identity, Tls};
+use crate::config::error::Error;
 use crate::config::secret::{Secret, SecretError};
 
 impl Tls {
     /// The authorities to trust, or `None` for the system's.
-    pub fn authorities(&self) -> Result<Option<Vec<X509>>, SecurityError> {
+    pub fn authorities(&self) -> Result<Option<Vec<X509>>, Error> {
         (!self.ca.is_empty()).then(|| read_authorities(&self.ca, self.ca_password.as_ref())).transpose()
     }
 
     /// OpenSSL reads this file itself when connecting, but its error for a wrong file is unclear.
-    pub fn check_revocation_list(&self) -> Result<(), SecurityError> {
+    pub fn check_revocation_list(&self) -> Result<(), Error> {
         let Some(file) = self.crl.clone().map(Secret::File) else { return Ok(()) };
         let list = X509Crl::from_pem(&file.expose_bytes()?);
-        list.map(drop).map_err(|_| SecurityError::content(&file, "there is no PEM revocation list in it"))
+        list.map(drop).map_err(|_| file.error("there is no PEM revocation list in it"))
     }
 
     /// Every file and value that a handshake depends on. A directory counts as the files that it holds now.
@@ -40,7 +40,7 @@ impl Tls {
 }
 
 /// The certificates in all of `sources`, each of which must hold at least one.
-pub fn read_authorities(sources: &[Secret], password: Option<&Secret>) -> Result<Vec<X509>, SecurityError> {
+pub fn read_authorities(sources: &[Secret], password: Option<&Secret>) -> Result<Vec<X509>, Error> {
     let mut authorities = Vec::new();
     for source in sources {
         authorities.extend(match directory(source) {
@@ -67,7 +67,7 @@ fn directory(source: &Secret) -> Option<&Path> {
 }
 
 /// Files without a certificate are skipped, since a mounted Secret also holds keys and passwords.
-fn read_directory(path: &Path, password: Option<&Secret>) -> Result<Vec<X509>, SecurityError> {
+fn read_directory(path: &Path, password: Option<&Secret>) -> Result<Vec<X509>, Error> {
     let files = list(path).map_err(|cause| SecretError::Unreadable { path: path.to_owned(), cause })?;
     let (mut authorities, mut first_problem) = (Vec::new(), None);
     for file in files {
@@ -79,7 +79,7 @@ fn read_directory(path: &Path, password: Option<&Secret>) -> Result<Vec<X509>, S
     if authorities.is_empty() {
         let example = first_problem.map(|problem| format!(" ({problem})")).unwrap_or_default();
         let problem = format!("no file in this directory holds a certificate{example}");
-        return Err(SecurityError::Content { origin: path.display().to_string(), problem });
+        return Err(Error::new(problem).at(path.display()));
     }
     Ok(authorities)
 }

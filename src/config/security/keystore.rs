@@ -1,16 +1,17 @@
 //! Reads certificates and keys from PEM, DER, PKCS#12, JKS and JCEKS. The format is detected from the content.
 
+use std::net::IpAddr;
 use std::sync::LazyLock;
 
 use openssl::error::ErrorStack;
 use openssl::pkcs12::Pkcs12;
 use openssl::pkey::{PKey, Private};
 use openssl::provider::Provider;
-use openssl::x509::{X509, X509VerifyResult};
+use openssl::x509::{GeneralNameRef, X509, X509VerifyResult};
 
-use super::error::SecurityError;
 use super::jks;
 use super::tls::{Identity, Tls};
+use crate::config::error::Error;
 use crate::config::secret::{Secret, SecretError};
 use crate::config::text;
 
@@ -26,7 +27,7 @@ pub struct ClientKey {
 }
 
 impl Tls {
-    pub fn client_key(&self) -> Result<Option<ClientKey>, SecurityError> {
+    pub fn client_key(&self) -> Result<Option<ClientKey>, Error> {
         let (certificates, key, password, key_password) = match &self.identity {
             None => return Ok(None),
             Some(Identity::Pair { cert, key, key_password }) => {
@@ -41,18 +42,17 @@ impl Tls {
         let (password, key_password) =
             (expose(password.or(key_password))?, expose(key_password.or(password))?);
         let mut store = Store::parse(&bytes, password.as_deref(), Wanted::Key(key_password.as_deref()))
-            .map_err(|problem| SecurityError::content(key, problem))?;
+            .map_err(|problem| key.error(problem))?;
         if let Some(certificates) = certificates {
             store.certificates = read_certificates(certificates, None)?;
         }
-        let private =
-            store.key.ok_or_else(|| SecurityError::content(key, "there is no private key in it"))?;
+        let private = store.key.ok_or_else(|| key.error("there is no private key in it"))?;
         let mut others = store.certificates;
         let position =
             others.iter().position(|cert| cert.public_key().is_ok_and(|public| public.public_eq(&private)));
         let position = position.ok_or_else(|| {
             let place = certificates.unwrap_or(key).origin();
-            SecurityError::content(key, format!("its key belongs to no certificate in {place}"))
+            key.error(format!("its key belongs to no certificate in {place}"))
         })?;
         let certificate = others.remove(position);
         Ok(Some(ClientKey { key: private, issuers: issuers_of(&certificate, others), certificate }))
@@ -73,15 +73,19 @@ fn issuers_of(certificate: &X509, mut candidates: Vec<X509>) -> Vec<X509> {
 }
 
 /// The certificates in `source`, of which there must be at least one.
-pub(super) fn read_certificates(
-    source: &Secret,
-    password: Option<&Secret>,
-) -> Result<Vec<X509>, SecurityError> {
+pub(super) fn read_certificates(source: &Secret, password: Option<&Secret>) -> Result<Vec<X509>, Error> {
     match Store::parse(&source.expose_bytes()?, expose(password)?.as_deref(), Wanted::Certificates) {
         Ok(store) if !store.certificates.is_empty() => Ok(store.certificates),
-        Ok(_) => Err(SecurityError::content(source, "there is no certificate in it")),
-        Err(problem) => Err(SecurityError::content(source, problem)),
+        Ok(_) => Err(source.error("there is no certificate in it")),
+        Err(problem) => Err(source.error(problem)),
     }
+}
+
+/// One of a certificate's alternative names as text, if it is an IP address.
+pub fn ip_address(name: &GeneralNameRef) -> Option<String> {
+    let bytes = name.ipaddress()?;
+    let v4 = <[u8; 4]>::try_from(bytes).map(IpAddr::from);
+    Some(v4.or_else(|_| <[u8; 16]>::try_from(bytes).map(IpAddr::from)).ok()?.to_string())
 }
 
 fn expose(password: Option<&Secret>) -> Result<Option<String>, SecretError> {

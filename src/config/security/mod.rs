@@ -2,7 +2,6 @@
 
 mod authorities;
 mod client_properties;
-mod error;
 mod jaas;
 mod jks;
 mod keystore;
@@ -13,10 +12,9 @@ mod tls;
 
 pub use self::authorities::read_authorities;
 pub use self::client_properties::ClientProperties;
-pub use self::error::SecurityError;
-pub use self::keystore::ClientKey;
+pub use self::keystore::{ClientKey, ip_address};
 pub use self::sasl::{
     AwsIam, Kerberos, OAuthClient, Password, Sasl, ScramHash, TokenSource, read_credential,
 };
-pub use self::settings::Security;
+pub use self::settings::{NO_AWS_IAM, NO_KERBEROS, Security};
 pub use self::tls::{Identity, Tls, Verify};

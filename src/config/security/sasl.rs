@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::error::SecurityError;
+use crate::config::error::Error;
 use crate::config::secret::Secret;
 
 /// A SASL mechanism with its credentials.
@@ -27,20 +27,16 @@ pub struct Password {
 
 impl Password {
     /// The user name and the password as they are now.
-    pub fn read(&self) -> Result<(String, String), SecurityError> {
+    pub fn read(&self) -> Result<(String, String), Error> {
         Ok((read_credential(&self.username)?, read_credential(&self.password)?))
     }
 }
 
 /// Reads a name, password or token, and refuses one that is empty or holds a NUL.
-pub fn read_credential(secret: &Secret) -> Result<String, SecurityError> {
+pub fn read_credential(secret: &Secret) -> Result<String, Error> {
     match secret.expose()? {
-        text if text.is_empty() => {
-            Err(SecurityError::content(secret, "a name, password or token cannot be empty"))
-        }
-        text if text.contains('\0') => {
-            Err(SecurityError::content(secret, "holds a NUL byte; save it as UTF-8"))
-        }
+        text if text.is_empty() => Err(secret.error("a name, password or token cannot be empty")),
+        text if text.contains('\0') => Err(secret.error("holds a NUL byte; save it as UTF-8")),
         text => Ok(text),
     }
 }

@@ -3,10 +3,15 @@
 use serde::Deserialize;
 
 use super::authorities::read_authorities;
-use super::error::SecurityError;
 use super::sasl::{Kerberos, Password, Sasl, TokenSource, read_credential};
 use super::tls::Tls;
+use crate::config::error::Error;
 use crate::config::secret::Secret;
+
+pub const NO_KERBEROS: &str =
+    "this build has no Kerberos login; use the container image, or build with `--features kerberos`";
+pub const NO_AWS_IAM: &str =
+    "this build has no AWS IAM login; use the container image, or build with `--features aws-iam`";
 
 /// The `tls` and `sasl` keys of a cluster. With neither, connections are plaintext and anonymous.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -29,7 +34,7 @@ impl Security {
     }
 
     /// Reads every file and variable that authentication needs, without using the network.
-    pub fn check(&self) -> Result<(), SecurityError> {
+    pub fn check(&self) -> Result<(), Error> {
         if let Some(tls) = &self.tls {
             tls.authorities()?;
             tls.client_key()?;
@@ -47,23 +52,21 @@ impl Security {
         Ok(())
     }
 
-    fn check_token_source(&self, source: &TokenSource) -> Result<(), SecurityError> {
+    fn check_token_source(&self, source: &TokenSource) -> Result<(), Error> {
         match source {
             TokenSource::Given(token) => read_credential(token).map(drop),
             TokenSource::Issuer(client) => {
                 if !["https://", "http://"].iter().any(|scheme| client.token_url.starts_with(scheme)) {
-                    return Err(SecurityError::Settings(
-                        "the token URL must start with https:// or http://".into(),
-                    ));
+                    return Err(Error::new("the token URL must start with https:// or http://"));
                 }
                 read_credential(&client.client_id)?;
                 client.client_secret.as_ref().map(read_credential).transpose()?;
                 client.user.as_ref().map(Password::read).transpose()?;
                 read_authorities(&client.ca, client.ca_password.as_ref()).map(drop)
             }
-            TokenSource::AwsIam(_) if !cfg!(feature = "aws-iam") => Err(SecurityError::NO_AWS_IAM),
-            TokenSource::AwsIam(_) if self.tls.is_none() => Err(SecurityError::Settings(
-                "MSK takes IAM logins only over TLS; set `tls: true`, or security.protocol=SASL_SSL".into(),
+            TokenSource::AwsIam(_) if !cfg!(feature = "aws-iam") => Err(Error::new(NO_AWS_IAM)),
+            TokenSource::AwsIam(_) if self.tls.is_none() => Err(Error::new(
+                "MSK takes IAM logins only over TLS; set `tls: true`, or security.protocol=SASL_SSL",
             )),
             TokenSource::AwsIam(_) => Ok(()),
         }
@@ -71,29 +74,29 @@ impl Security {
 }
 
 /// RFC 7628, section 3.1.
-fn check_extension(name: &str, value: &str) -> Result<(), SecurityError> {
+fn check_extension(name: &str, value: &str) -> Result<(), Error> {
     let name_fits = !name.is_empty() && name != "auth" && name.bytes().all(|b| b.is_ascii_alphabetic());
     let value_fits = !value.is_empty() && value.bytes().all(|b| b.is_ascii_graphic() || b == b' ');
     if name_fits && value_fits {
         return Ok(());
     }
-    Err(SecurityError::Settings(format!(
+    Err(Error::new(format!(
         "the OAUTHBEARER extension {name:?} needs a name of letters, other than `auth`, and a printable value"
     )))
 }
 
-fn check_kerberos(kerberos: &Kerberos) -> Result<(), SecurityError> {
+fn check_kerberos(kerberos: &Kerberos) -> Result<(), Error> {
     if !cfg!(feature = "kerberos") {
-        return Err(SecurityError::NO_KERBEROS);
+        return Err(Error::new(NO_KERBEROS));
     }
     let Some(path) = &kerberos.keytab else { return Ok(()) };
     if kerberos.principal.is_none() {
-        return Err(SecurityError::Settings("a keytab needs a `principal` to log in as".into()));
+        return Err(Error::new("a keytab needs a `principal` to log in as"));
     }
     let keytab = Secret::File(path.clone());
     match keytab.expose_bytes()?.as_slice() {
         [5, 1 | 2, ..] => Ok(()),
-        _ => Err(SecurityError::content(&keytab, "this is not a Kerberos keytab")),
+        _ => Err(keytab.error("this is not a Kerberos keytab")),
     }
 }
 

@@ -64,9 +64,9 @@ impl TryFrom<Keys> for Tls {
     type Error = String;
 
     fn try_from(keys: Keys) -> Result<Self, String> {
-        let ca = file_or_inline("ca", keys.ca_file, keys.ca)?;
-        let cert = file_or_inline("cert", keys.cert_file, keys.cert)?;
-        let key = file_or_inline("key", keys.key_file, keys.key)?;
+        let ca = Secret::file_or_inline("ca", keys.ca_file, keys.ca)?;
+        let cert = Secret::file_or_inline("cert", keys.cert_file, keys.cert)?;
+        let key = Secret::file_or_inline("key", keys.key_file, keys.key)?;
         if keys.ca_password.is_some() && ca.is_none() {
             return Err("`ca_password` needs `ca_file`".into());
         }
@@ -111,17 +111,6 @@ impl TryFrom<Keys> for Tls {
             server_name: keys.server_name,
             verify,
         })
-    }
-}
-
-fn file_or_inline(
-    key: &str,
-    file: Option<PathBuf>,
-    inline: Option<Secret>,
-) -> Result<Option<Secret>, String> {
-    match (file, inline) {
-        (Some(_), Some(_)) => Err(format!("give `{key}_file` or `{key}`, not both")),
-        (file, inline) => Ok(file.map(Secret::File).or(inline)),
     }
 }
 

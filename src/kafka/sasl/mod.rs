@@ -15,7 +15,8 @@ use std::sync::Arc;
 use self::scram::Scram;
 pub(super) use self::tokens::Tokens;
 use super::Cause;
-use crate::config::security::{Kerberos, Password, Sasl, ScramHash, SecurityError};
+use crate::config;
+use crate::config::security::{Kerberos, Password, Sasl, ScramHash};
 
 /// A cluster's SASL settings, with the tokens that all its connections share.
 pub(super) struct Login {
@@ -86,7 +87,7 @@ impl Login {
                 Ok(Attempt { opening, exchange: Exchange::Kerberos(negotiation), secret: None })
             }
             #[cfg(not(feature = "kerberos"))]
-            Method::Kerberos(_) => Err(SecurityError::NO_KERBEROS.into()),
+            Method::Kerberos(_) => Err(Cause::Authentication(config::security::NO_KERBEROS.into())),
         }
     }
 
@@ -133,11 +134,12 @@ pub(super) fn obtain_tickets(settings: &Kerberos) -> Result<(), Cause> {
 
 #[cfg(not(feature = "kerberos"))]
 pub(super) fn obtain_tickets(_: &Kerberos) -> Result<(), Cause> {
-    Err(SecurityError::NO_KERBEROS.into())
+    Err(Cause::Authentication(config::security::NO_KERBEROS.into()))
 }
 
-impl From<SecurityError> for Cause {
-    fn from(error: SecurityError) -> Self {
+/// Credentials that cannot be read.
+impl From<config::Error> for Cause {
+    fn from(error: config::Error) -> Self {
         Self::Authentication(error.to_string())
     }
 }

@@ -58,7 +58,7 @@ impl Tokens {
             #[cfg(feature = "aws-iam")]
             TokenSource::AwsIam(settings) => super::aws::sign_token(settings, host, timeout),
             #[cfg(not(feature = "aws-iam"))]
-            TokenSource::AwsIam(_) => Err(crate::config::security::SecurityError::NO_AWS_IAM.into()),
+            TokenSource::AwsIam(_) => Err(Cause::Authentication(crate::config::security::NO_AWS_IAM.into())),
         }
     }
 }

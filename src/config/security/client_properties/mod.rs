@@ -9,10 +9,10 @@ mod tls;
 use std::path::Path;
 
 use self::options::Options;
-use super::error::SecurityError;
 use super::properties;
 use super::settings::Security;
 use crate::config::address::Address;
+use crate::config::error::Error;
 use crate::config::secret::Secret;
 
 /// What a `--command-config` file says about reaching a cluster.
@@ -27,10 +27,9 @@ pub struct ClientProperties {
 }
 
 impl Security {
-    pub fn from_properties(path: &Path) -> Result<ClientProperties, SecurityError> {
+    pub fn from_properties(path: &Path) -> Result<ClientProperties, Error> {
         let file = Secret::File(path.to_owned());
-        ClientProperties::parse(&file.expose_bytes()?)
-            .map_err(|problem| SecurityError::content(&file, problem))
+        ClientProperties::parse(&file.expose_bytes()?).map_err(|problem| file.error(problem))
     }
 }
 

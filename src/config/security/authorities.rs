@@ -25,16 +25,11 @@ impl Tls {
 
     /// Every file and value that a handshake depends on. A directory counts as the files that it holds now.
     pub fn sources(&self) -> Vec<Secret> {
-        let identity = match &self.identity {
-            None => [None; 3],
-            Some(Identity::Pair { cert, key, key_password }) => {
-                [Some(cert), Some(key), key_password.as_ref()]
-            }
-            Some(Identity::Keystore { store, password, key_password }) => {
-                [Some(store), password.as_ref(), key_password.as_ref()]
-            }
-        };
-        let others = self.ca_password.iter().chain(identity.into_iter().flatten()).cloned();
+        let identity =
+            self.identity.iter().flat_map(|Identity { cert, key, store_password, key_password }| {
+                [cert.as_ref(), Some(key), store_password.as_ref(), key_password.as_ref()]
+            });
+        let others = self.ca_password.iter().chain(identity.flatten()).cloned();
         self.ca.iter().flat_map(files_of).chain(others).chain(self.crl.clone().map(Secret::File)).collect()
     }
 }

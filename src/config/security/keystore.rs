@@ -28,30 +28,24 @@ pub struct ClientKey {
 
 impl Tls {
     pub fn client_key(&self) -> Result<Option<ClientKey>, Error> {
-        let (certificates, key, password, key_password) = match &self.identity {
-            None => return Ok(None),
-            Some(Identity::Pair { cert, key, key_password }) => {
-                (Some(cert), key, None, key_password.as_ref())
-            }
-            Some(Identity::Keystore { store, password, key_password }) => {
-                (None, store, password.as_ref(), key_password.as_ref())
-            }
+        let Some(Identity { cert, key, store_password, key_password }) = &self.identity else {
+            return Ok(None);
         };
         let bytes = key.expose_bytes()?;
         // Either password stands in for the other, as most stores have only one.
-        let (password, key_password) =
-            (expose(password.or(key_password))?, expose(key_password.or(password))?);
+        let password = expose(store_password.as_ref().or(key_password.as_ref()))?;
+        let key_password = expose(key_password.as_ref().or(store_password.as_ref()))?;
         let mut store = Store::parse(&bytes, password.as_deref(), Wanted::Key(key_password.as_deref()))
             .map_err(|problem| key.error(problem))?;
-        if let Some(certificates) = certificates {
-            store.certificates = read_certificates(certificates, None)?;
+        if let Some(cert) = cert {
+            store.certificates = read_certificates(cert, None)?;
         }
         let private = store.key.ok_or_else(|| key.error("there is no private key in it"))?;
         let mut others = store.certificates;
         let position =
             others.iter().position(|cert| cert.public_key().is_ok_and(|public| public.public_eq(&private)));
         let position = position.ok_or_else(|| {
-            let place = certificates.unwrap_or(key).origin();
+            let place = cert.as_ref().unwrap_or(key).origin();
             key.error(format!("its key belongs to no certificate in {place}"))
         })?;
         let certificate = others.remove(position);

@@ -26,11 +26,12 @@ pub struct Tls {
 
 /// The client certificate and its key, for mutual TLS.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Identity {
-    /// A PEM certificate chain and a PEM key.
-    Pair { cert: Secret, key: Secret, key_password: Option<Secret> },
-    /// Both in one file: PKCS#12, JKS or PEM.
-    Keystore { store: Secret, password: Option<Secret>, key_password: Option<Secret> },
+pub struct Identity {
+    /// The certificate chain. Without it, `key` is a keystore that holds both: PKCS#12, JKS or PEM.
+    pub cert: Option<Secret>,
+    pub key: Secret,
+    pub store_password: Option<Secret>,
+    pub key_password: Option<Secret>,
 }
 
 /// How much of a broker's certificate is checked.
@@ -73,18 +74,15 @@ impl TryFrom<Keys> for Tls {
         if keys.keystore_password.is_some() && keys.keystore_file.is_none() {
             return Err("`keystore_password` needs `keystore_file`; a PEM key takes `key_password`".into());
         }
-        let key_password = keys.key_password;
-        let identity = match (cert, key, keys.keystore_file) {
+        let (store_password, key_password) = (keys.keystore_password, keys.key_password);
+        let identity = match (cert, key, keys.keystore_file.map(Secret::File)) {
             (None, None, None) if key_password.is_some() => {
                 return Err("`key_password` needs `key_file`".into());
             }
             (None, None, None) => None,
-            (Some(cert), Some(key), None) => Some(Identity::Pair { cert, key, key_password }),
-            (None, None, Some(path)) => Some(Identity::Keystore {
-                store: Secret::File(path),
-                password: keys.keystore_password,
-                key_password,
-            }),
+            (cert @ Some(_), Some(key), None) | (cert @ None, None, Some(key)) => {
+                Some(Identity { cert, key, store_password, key_password })
+            }
             (_, _, Some(_)) => {
                 return Err("give `keystore_file`, or `cert_file` with `key_file`, not both".into());
             }

@@ -28,7 +28,7 @@ fn no_store_causes_a_panic_or_pairs_a_key_with_another_certificate() {
     let path = scratch_dir("fuzz").join("store");
     let (store, password) = (Secret::File(path.clone()), Some(Secret::Literal(PASSWORD.into())));
     let identity =
-        Identity::Keystore { store: store.clone(), password: password.clone(), key_password: None };
+        Identity { cert: None, key: store.clone(), store_password: password.clone(), key_password: None };
     let tls = Tls { ca: vec![store], ca_password: password, identity: Some(identity), ..Tls::default() };
     let read = |input: &[u8]| {
         fs::write(&path, input).unwrap();

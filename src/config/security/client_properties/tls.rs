@@ -66,10 +66,9 @@ fn identity(properties: &mut Options) -> Result<Option<Identity>, String> {
     let key_password = properties.literal(&["ssl.key.password"]);
     match (cert, key, properties.file(&["ssl.keystore.location"])) {
         (None, None, None) => Ok(None),
-        (Some(cert), Some(key), None) => Ok(Some(Identity::Pair { cert, key, key_password })),
-        (None, None, Some(store)) => {
-            let password = properties.literal(&["ssl.keystore.password"]);
-            Ok(Some(Identity::Keystore { store, password, key_password }))
+        (cert @ Some(_), Some(key), None) | (cert @ None, None, Some(key)) => {
+            let store_password = properties.literal(&["ssl.keystore.password"]).filter(|_| cert.is_none());
+            Ok(Some(Identity { cert, key, store_password, key_password }))
         }
         _ => Err("give either ssl.keystore.location, or both a certificate chain and its key".into()),
     }

@@ -19,9 +19,9 @@ use rdkafka::producer::FutureProducer;
 use rdkafka::{ClientConfig, ClientContext};
 
 pub use self::failures::LoginFailures;
-use super::sasl::{self, Login, Method, Tokens};
+use super::sasl::{self, Login};
 use super::{Cause, Connector, Error};
-use crate::config::Address;
+use crate::config::{Address, Sasl};
 
 /// A consumer that commits nothing and creates no topic, unless `settings` say otherwise. Blocks on credentials.
 pub fn consumer(
@@ -66,7 +66,7 @@ pub fn check_cluster(connector: &Connector, consumer: &BaseConsumer<Context>) ->
 /// Gives our OAUTHBEARER tokens to librdkafka, and receives its errors.
 pub struct Context {
     pub login_failures: LoginFailures,
-    tokens: Option<Arc<Tokens>>,
+    login: Option<Arc<Login>>,
     host: String,
     awaits_token: AtomicBool,
 }
@@ -81,7 +81,10 @@ impl ClientContext for Context {
 
     fn generate_oauth_token(&self, _: Option<&str>) -> Result<OAuthToken, Box<dyn StdError>> {
         self.awaits_token.store(false, Ordering::Relaxed);
-        let token = self.tokens.as_ref().ok_or("this cluster's login has no tokens")?.current(&self.host)?;
+        let Some(Login { sasl: Sasl::OAuthBearer { source, .. }, tokens }) = self.login.as_deref() else {
+            return Err("this cluster's login has no tokens".into());
+        };
+        let token = tokens.current(source, &self.host)?;
         let lifetime_ms = token.expires.duration_since(UNIX_EPOCH)?.as_millis().try_into()?;
         // The broker takes the principal from the token; librdkafka only logs this name.
         Ok(OAuthToken { token: token.value, principal_name: "plimsoll".into(), lifetime_ms })
@@ -112,14 +115,10 @@ fn create<Client: FromClientConfigAndContext<Context>>(
         .set("security.protocol", connector.protocol);
     let _open_pipe = connector.tls.as_ref().map(|client| tls::configure(&mut config, client)).transpose()?;
     let host = bootstrap.first().map(|address| address.host.clone()).unwrap_or_default();
-    let tokens =
-        connector.login.as_ref().map(|login| set_login(&mut config, login, &host)).transpose()?.flatten();
-    let context = Context {
-        awaits_token: tokens.is_some().into(),
-        tokens,
-        host,
-        login_failures: LoginFailures::default(),
-    };
+    let login = connector.login.clone();
+    login.iter().try_for_each(|login| set_login(&mut config, login, &host))?;
+    let awaits_token = login.iter().any(|login| matches!(login.sasl, Sasl::OAuthBearer { .. })).into();
+    let context = Context { login, host, awaits_token, login_failures: LoginFailures::default() };
     config.create_with_context(context).map_err(|error| {
         let why = match error {
             // Its own message would repeat the value.
@@ -130,30 +129,28 @@ fn create<Client: FromClientConfigAndContext<Context>>(
     })
 }
 
-/// Returns the tokens that the client's callback must draw on, if the login has any.
-fn set_login(config: &mut ClientConfig, login: &Login, host: &str) -> Result<Option<Arc<Tokens>>, Cause> {
-    config.set("sasl.mechanism", login.mechanism);
-    match &login.method {
-        Method::Plain(credentials) | Method::Scram(_, credentials) => {
+fn set_login(config: &mut ClientConfig, login: &Login, host: &str) -> Result<(), Cause> {
+    config.set("sasl.mechanism", login.sasl.mechanism());
+    match &login.sasl {
+        Sasl::Plain(credentials) | Sasl::Scram(_, credentials) => {
             let (username, password) = credentials.read()?;
             config.set("sasl.username", username).set("sasl.password", password);
         }
-        Method::Bearer { extensions, .. } if !extensions.is_empty() => {
+        Sasl::OAuthBearer { extensions, .. } if !extensions.is_empty() => {
             return Err(Cause::Unsupported(
                 "librdkafka's token callback cannot carry `sasl.extensions`".into(),
             ));
         }
-        Method::Bearer { tokens, .. } => {
+        Sasl::OAuthBearer { source, .. } => {
             // Now, so that a refusal is an error here and not a timeout later.
-            tokens.current(host)?;
-            return Ok(Some(Arc::clone(tokens)));
+            login.tokens.current(source, host)?;
         }
-        Method::Kerberos(kerberos) => {
+        Sasl::Kerberos(kerberos) => {
             sasl::obtain_tickets(kerberos)?;
             // Zero stops librdkafka from running its own kinit through a shell.
             config.set("sasl.kerberos.min.time.before.relogin", "0");
             config.set("sasl.kerberos.service.name", &kerberos.service_name);
         }
     }
-    Ok(None)
+    Ok(())
 }

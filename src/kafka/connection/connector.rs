@@ -63,7 +63,7 @@ impl Connector {
         Ok(Self {
             protocol: security.protocol(),
             tls: security.tls.clone().map(TlsClient::new).transpose()?.map(Arc::new),
-            login: security.sasl.as_ref().map(Login::new).map(Arc::new),
+            login: security.sasl.clone().map(Login::new).map(Arc::new),
             client_id: client_id.to_owned().into(),
             binding: Binding::default(),
             telemetry,

@@ -35,7 +35,7 @@ pub(super) async fn log_in(
     login: &Login,
     attempt: Attempt,
 ) -> Result<Option<Session>, Cause> {
-    let mechanism = login.mechanism;
+    let mechanism = login.sasl.mechanism();
     let too_old = |_| Cause::Unsupported("the broker offers no SASL login of Kafka 1.0 or later".into());
     versions.pick(ApiKey::SaslHandshake, 1..=1).map_err(too_old)?;
     let version = versions.pick(ApiKey::SaslAuthenticate, 0..=2).map_err(too_old)?;

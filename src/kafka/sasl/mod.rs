@@ -9,26 +9,16 @@ mod scram;
 mod token;
 mod tokens;
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
 use self::scram::Scram;
-pub(super) use self::tokens::Tokens;
+use self::tokens::Tokens;
 use super::Cause;
 use crate::config;
-use crate::config::security::{Kerberos, Password, Sasl, ScramHash};
+use crate::config::security::{Kerberos, Sasl, TokenSource};
 
 /// A cluster's SASL settings, with the tokens that all its connections share.
 pub(super) struct Login {
-    pub(super) mechanism: &'static str,
-    pub(super) method: Method,
-}
-
-pub(super) enum Method {
-    Plain(Password),
-    Scram(ScramHash, Password),
-    Bearer { tokens: Arc<Tokens>, extensions: BTreeMap<String, String> },
-    Kerberos(Kerberos),
+    pub(super) sasl: Sasl,
+    pub(super) tokens: Tokens,
 }
 
 /// One attempt to log in.
@@ -49,57 +39,55 @@ pub(super) enum Exchange {
 }
 
 impl Login {
-    pub(super) fn new(settings: &Sasl) -> Self {
-        let method = match settings.clone() {
-            Sasl::Plain(password) => Method::Plain(password),
-            Sasl::Scram(hash, password) => Method::Scram(hash, password),
-            Sasl::OAuthBearer { source, extensions } => {
-                Method::Bearer { tokens: Arc::new(Tokens::new(source)), extensions }
-            }
-            Sasl::Kerberos(kerberos) => Method::Kerberos(kerberos),
-        };
-        Self { mechanism: settings.mechanism(), method }
+    pub(super) fn new(sasl: Sasl) -> Self {
+        Self { sasl, tokens: Tokens::default() }
     }
 
     /// Gathers fresh credentials for the broker on `host`. Blocks on files, a token issuer or a KDC.
     pub(super) fn attempt(&self, host: &str) -> Result<Attempt, Cause> {
-        match &self.method {
-            Method::Plain(credentials) => {
+        match &self.sasl {
+            Sasl::Plain(credentials) => {
                 let (username, password) = credentials.read()?;
                 let opening = format!("\0{username}\0{password}").into();
                 Ok(Attempt { opening, exchange: Exchange::Done, secret: Some(password) })
             }
-            Method::Scram(hash, credentials) => {
+            Sasl::Scram(hash, credentials) => {
                 let (username, password) = credentials.read()?;
                 let (scram, opening) = Scram::begin(*hash, &username, password, &scram::nonce()?);
                 Ok(Attempt { opening, exchange: Exchange::Scram(scram), secret: None })
             }
-            Method::Bearer { tokens, extensions } => {
-                let token = tokens.current(host)?.value;
+            Sasl::OAuthBearer { source, extensions } => {
+                let token = self.tokens.current(source, host)?.value;
                 let extensions: String =
                     extensions.iter().map(|(name, value)| format!("{name}={value}\x01")).collect();
                 let opening = format!("n,,\x01auth=Bearer {token}\x01{extensions}\x01").into();
                 Ok(Attempt { opening, exchange: Exchange::Bearer, secret: Some(token) })
             }
             #[cfg(feature = "kerberos")]
-            Method::Kerberos(settings) => {
+            Sasl::Kerberos(settings) => {
                 let (negotiation, opening) = kerberos::Negotiation::begin(settings, host)?;
                 Ok(Attempt { opening, exchange: Exchange::Kerberos(negotiation), secret: None })
             }
             #[cfg(not(feature = "kerberos"))]
-            Method::Kerberos(_) => Err(Cause::Authentication(config::security::NO_KERBEROS.into())),
+            Sasl::Kerberos(_) => Err(Cause::Authentication(config::security::NO_KERBEROS.into())),
         }
     }
 
     /// Notes that the broker refused an attempt, and returns what the operator should look at.
     pub(super) fn on_refusal(&self) -> &'static str {
-        match &self.method {
-            Method::Plain(_) => "check the user name and password",
-            Method::Scram(..) => {
+        self.tokens.on_refusal();
+        match &self.sasl {
+            Sasl::Plain(_) => "check the user name and password",
+            Sasl::Scram(..) => {
                 "check the user name and password, and that the user exists for this SCRAM mechanism"
             }
-            Method::Bearer { tokens, .. } => tokens.on_refusal(),
-            Method::Kerberos(_) => "check the service name, the broker's host name and both clocks",
+            Sasl::OAuthBearer { source: TokenSource::AwsIam(_), .. } => {
+                "check the region, and that the IAM policy allows kafka-cluster:Connect"
+            }
+            Sasl::OAuthBearer { .. } => {
+                "check the token's issuer, audience, scope and expiry against the listener's settings"
+            }
+            Sasl::Kerberos(_) => "check the service name, the broker's host name and both clocks",
         }
     }
 }

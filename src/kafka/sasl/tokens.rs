@@ -15,51 +15,41 @@ const FETCH_TIMEOUT: Duration = Duration::from_secs(10);
 /// Shorter, because while the old token still works a slow issuer must not make a poll fail.
 const RENEWAL_TIMEOUT: Duration = Duration::from_secs(2);
 
+#[derive(Default)]
 pub(in crate::kafka) struct Tokens {
-    source: TokenSource,
     cache: Mutex<Cache>,
     /// It is not in the cache, whose lock is held during a request and so must not be taken on a runtime's thread.
     refused: AtomicBool,
 }
 
 impl Tokens {
-    pub(super) fn new(source: TokenSource) -> Self {
-        Self { source, cache: Mutex::default(), refused: false.into() }
-    }
-
     /// A token for the broker on `host`. Blocks while one is fetched.
-    pub(in crate::kafka) fn current(&self, host: &str) -> Result<Token, Cause> {
-        if let TokenSource::Given(_) = self.source {
-            return self.fetch(host, FETCH_TIMEOUT);
+    pub(in crate::kafka) fn current(&self, source: &TokenSource, host: &str) -> Result<Token, Cause> {
+        if let TokenSource::Given(_) = source {
+            return fetch(source, host, FETCH_TIMEOUT);
         }
         let mut cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
         if self.refused.swap(false, Ordering::Relaxed) {
             cache.renew_soon();
         }
-        cache.get(SystemTime::now, |timeout| self.fetch(host, timeout))
+        cache.get(SystemTime::now, |timeout| fetch(source, host, timeout))
     }
 
-    /// Has the token replaced early, and returns what the operator should look at.
-    pub(super) fn on_refusal(&self) -> &'static str {
+    /// Has the token replaced early.
+    pub(super) fn on_refusal(&self) {
         self.refused.store(true, Ordering::Relaxed);
-        match self.source {
-            TokenSource::AwsIam(_) => {
-                "check the region, and that the IAM policy allows kafka-cluster:Connect"
-            }
-            _ => "check the token's issuer, audience, scope and expiry against the listener's settings",
-        }
     }
+}
 
-    #[cfg_attr(not(feature = "aws-iam"), expect(unused_variables))]
-    fn fetch(&self, host: &str, timeout: Duration) -> Result<Token, Cause> {
-        match &self.source {
-            TokenSource::Given(secret) => Token::new(&read_credential(secret)?, None, SystemTime::now()),
-            TokenSource::Issuer(client) => issuer::request_token(client, timeout),
-            #[cfg(feature = "aws-iam")]
-            TokenSource::AwsIam(settings) => super::aws::sign_token(settings, host, timeout),
-            #[cfg(not(feature = "aws-iam"))]
-            TokenSource::AwsIam(_) => Err(Cause::Authentication(crate::config::security::NO_AWS_IAM.into())),
-        }
+#[cfg_attr(not(feature = "aws-iam"), expect(unused_variables))]
+fn fetch(source: &TokenSource, host: &str, timeout: Duration) -> Result<Token, Cause> {
+    match source {
+        TokenSource::Given(secret) => Token::new(&read_credential(secret)?, None, SystemTime::now()),
+        TokenSource::Issuer(client) => issuer::request_token(client, timeout),
+        #[cfg(feature = "aws-iam")]
+        TokenSource::AwsIam(settings) => super::aws::sign_token(settings, host, timeout),
+        #[cfg(not(feature = "aws-iam"))]
+        TokenSource::AwsIam(_) => Err(Cause::Authentication(crate::config::security::NO_AWS_IAM.into())),
     }
 }
 

@@ -92,6 +92,8 @@ groups:
             cannot be read now. This alert stays open until it can.
             {{- else if and (eq $status "ok") (not $isActive) -}}
             is healthy again. This alert ends by itself within minutes.
+            {{- else if and (eq $status "unknown") (not $isActive) (printf "plimsoll_group_wait_seconds%s <= plimsoll_group_lag_objective_seconds%s and plimsoll_group_unknown_partitions%s == 0" $group $group $group | query) -}}
+            is within its limit now. This alert ends by itself if it stays there.
             {{- else -}}
             {{ if eq $byOne "likely" -}}
             lags by one record for ever. Its client commits the offset of the last record that it has read, and must commit the next offset.

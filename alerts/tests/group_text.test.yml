@@ -205,3 +205,33 @@ tests:
                 stop the loss. Its commit on u is 400 past the end; reset it. Run: plimsoll lag
               runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkarecordslost
               status_url: http://localhost:10308/?cluster=k&group=it%27s+%22%24%28x%29%22%5C%0A
+
+  - name: asks for nothing once a group has caught up, although Plimsoll has just started and has no trend yet
+    interval: 1m
+    input_series:
+      - {series: 'plimsoll_group_problem{kafka_cluster="k", group="g", reason="late", state="page"}', values: 1 stale}
+      - {series: 'plimsoll_group_problem{kafka_cluster="k", group="g", reason="late", state="hold"}', values: _ 1 1}
+      - {series: 'plimsoll_group_wait_seconds{kafka_cluster="k", group="g"}', values: 725 3 3}
+      - {series: 'plimsoll_group_lag_objective_seconds{kafka_cluster="k", group="g"}', values: 300x2}
+      - {series: 'plimsoll_group_status{kafka_cluster="k", group="g", status="unknown"}', values: 1x2}
+      - {series: 'plimsoll_group_unknown_partitions{kafka_cluster="k", group="g"}', values: 0 0 1}
+    alert_rule_test:
+      - alertname: KafkaGroupLate
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: *labels
+            exp_annotations:
+              summary: &caught_up "g has caught up, and is 3s behind (limit: 5 min)."
+              description: Group "g" on k is within its limit now. This alert ends by itself if it stays there.
+              runbook_url: *runbook
+              status_url: *page
+      # With a partition unknown, the page stays open and must not promise its end.
+      - alertname: KafkaGroupLate
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: *labels
+            exp_annotations:
+              summary: *caught_up
+              description: 'Group "g" on k has no known cause yet. Check that its consumers run. Run: plimsoll lag g'
+              runbook_url: *runbook
+              status_url: *page

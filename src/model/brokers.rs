@@ -11,7 +11,7 @@ pub(super) struct Brokers {
     /// Includes brokers that the metadata names only as replicas, because they are down.
     known: BTreeMap<BrokerId, BrokerState>,
     /// The brokers that the metadata lists as running.
-    listed: Vec<BrokerId>,
+    pub live: Vec<BrokerId>,
     cluster_id: Option<String>,
     /// When the metadata was last read.
     read: Option<(Poll, Timestamp)>,
@@ -33,7 +33,7 @@ impl Brokers {
             let (address, rack) = (Some(broker.address.clone()), broker.rack.clone());
             self.known.insert(broker.id, BrokerState { address, rack, ..BrokerState::default() });
         }
-        self.listed = self.known.keys().copied().collect();
+        self.live = self.known.keys().copied().collect();
         for topic in &metadata.topics {
             for partition in &topic.partitions {
                 for &replica in partition.replicas.iter().filter(|&&replica| replica >= 0) {
@@ -62,10 +62,6 @@ impl Brokers {
         self.read.is_some_and(|(read, _)| Period::EVERY_POLL.is_fresh(read, poll))
     }
 
-    pub fn live(&self) -> &[BrokerId] {
-        &self.listed
-    }
-
     pub fn snapshot(&self, context: &Context) -> Vec<Broker> {
         let fresh = self.is_fresh(context.poll);
         let describe = |(&id, broker): (&BrokerId, &BrokerState)| Broker {
@@ -88,7 +84,7 @@ impl Brokers {
     pub fn overview(&self, topics: &Topics, knows_reassignments: bool, poll: Poll) -> Overview {
         let mut overview = Overview {
             cluster_id: self.cluster_id.clone(),
-            brokers: self.listed.len() as u32,
+            brokers: self.live.len() as u32,
             under_min_isr_partitions: topics.iter().next().is_none().then_some(0),
             ..Overview::default()
         };

@@ -22,15 +22,16 @@ pub(super) struct PartitionState {
     pub ages: Ages,
     /// Whether some group's commit is below the end in this poll.
     pub has_lag: bool,
+    /// The first offset on the broker's own disk. Only read where a topic may be tiered.
+    pub local_start: Option<Reading<i64>>,
+    pub size_history: Option<Box<SizeHistory>>,
     start: Option<Reading<i64>>,
-    local_start: Option<Reading<i64>>,
     stable: Option<Reading<Stable>>,
     end: Option<Reading<End>>,
     /// For a log that was created while Plimsoll watched: the last time at which it did not exist.
     created_after: Option<Timestamp>,
     counts_first_records: bool,
     inflow: Inflow,
-    size_history: Option<Box<SizeHistory>>,
     election: Option<Box<Election>>,
 }
 
@@ -106,11 +107,6 @@ impl PartitionState {
     pub fn start(&self, poll: Poll) -> Option<i64> {
         let start = *self.start.as_ref()?.fresh(Period::SIZES, poll)?;
         Some(self.end.map_or(start, |end| start.min(end.value.offset)))
-    }
-
-    /// The first offset on the broker's own disk. Only read where a topic may be tiered.
-    pub fn local_start(&self) -> Option<Reading<i64>> {
-        self.local_start
     }
 
     /// The first offset on the broker's own disk, and the end.
@@ -247,10 +243,6 @@ impl PartitionState {
         self.start = Some(Reading { value: offset, poll });
     }
 
-    pub fn observe_local_start(&mut self, offset: i64, poll: Poll) {
-        self.local_start = Some(Reading { value: offset, poll });
-    }
-
     pub fn observe_stable(&mut self, offset: i64, context: &Context) {
         let Some(end) = self.end(context.poll) else { return };
         let offset = offset.min(end);
@@ -265,10 +257,6 @@ impl PartitionState {
         if is_leader || self.in_sync.contains(&broker) {
             self.bytes.observe_size(broker, is_leader, bytes, poll);
         }
-    }
-
-    pub fn size_history(&self) -> Option<&SizeHistory> {
-        self.size_history.as_deref()
     }
 
     /// Adds this poll's size to the history, if it brought one.

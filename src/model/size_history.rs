@@ -44,22 +44,15 @@ pub(super) struct SizeHistory {
     last: SizeSample,
     /// Their bytes add up to the last size.
     spans: Vec<Span>,
-    bytes_per_second: Option<f64>,
+    /// The inflow between the last two readings.
+    pub bytes_per_second: Option<f64>,
 }
 
 impl SizeHistory {
     pub fn new(sample: SizeSample) -> Self {
         let whole = Span { end: sample.end, bytes: sample.bytes, began: sample.at };
-        Self {
-            last: sample,
-            spans: Vec::from_iter((sample.start < sample.end).then_some(whole)),
-            bytes_per_second: None,
-        }
-    }
-
-    /// The inflow between the last two readings.
-    pub fn bytes_per_second(&self) -> Option<f64> {
-        self.bytes_per_second
+        let spans = Vec::from_iter((sample.start < sample.end).then_some(whole));
+        Self { last: sample, spans, bytes_per_second: None }
     }
 
     pub fn has_shrunk_to(&self, bytes: f64) -> bool {
@@ -196,7 +189,7 @@ mod tests {
     fn bytes_that_arrive_while_others_are_deleted_are_counted() {
         let history = history(&[sample(0, 3000.0, 0, 300), sample(10, 3000.0, 100, 302)]);
         assert_eq!(history.bytes_from(300, (302, history.last.at), None).map(f64::round), Some(1000.0));
-        assert_eq!(history.bytes_per_second().map(f64::round), Some(100.0));
+        assert_eq!(history.bytes_per_second.map(f64::round), Some(100.0));
     }
 
     #[test]
@@ -205,7 +198,7 @@ mod tests {
         let uneven_segment = sample(20, 0.6e6, 500, 1020);
         let other_replica = SizeSample { broker: 2, ..sample(20, 1.5e6, 0, 1020) };
         for last in [uneven_segment, other_replica] {
-            assert_eq!(history(&[earlier[0], earlier[1], last]).bytes_per_second(), Some(1000.0));
+            assert_eq!(history(&[earlier[0], earlier[1], last]).bytes_per_second, Some(1000.0));
         }
     }
 

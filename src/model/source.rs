@@ -127,11 +127,11 @@ pub enum ReadResult {
         /// The reply timed out or broke off, so the broker may have sent records that never arrived.
         reply_lost: bool,
     },
+    /// If the request failed, every result is `Found::Failed`.
     Searched {
         request: SearchRequest,
         results: Vec<Found>,
     },
-    SearchFailed(SearchRequest),
 }
 
 /// The replicas whose sizes DescribeLogDirs should list. It gives each directory's capacity in any case.

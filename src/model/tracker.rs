@@ -20,15 +20,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::brokers::Brokers;
-use super::groups::{Coordinators, Groups};
+use super::groups::Groups;
 use super::reads::Reads;
 use super::storage::Storage;
 use super::topics::Topics;
 use super::{
     BackgroundReply, BrokerId, ClockOffset, Collector, CollectorHealth, CollectorRun, Context, Disks,
-    Fetched, Found, GroupListings, KafkaSource, Metadata, Name, OffsetKind, OffsetsReply, Overview, Period,
-    Poll, Problem, ReadResult, Right, Settings, SizesWanted, Snapshot, Timestamp, TopicOffsets,
-    VanishedTopic,
+    GroupListings, KafkaSource, Metadata, Name, OffsetKind, OffsetsReply, Overview, Period, Poll, Problem,
+    Right, Settings, SizesWanted, Snapshot, Timestamp, TopicOffsets, VanishedTopic,
 };
 
 /// How many arrival times all partitions keep together, at 24 bytes each.
@@ -37,6 +36,7 @@ const ARRIVAL_STEPS: usize = 3_000_000;
 const ARRIVAL_STEPS_EACH: (usize, usize) = (16, 256);
 
 /// Polls one cluster, and keeps what later polls need to know of earlier ones.
+#[derive(Default)]
 pub struct Tracker {
     cluster: Name,
     current: CurrentPoll,
@@ -71,17 +71,7 @@ impl CurrentPoll {
 
 impl Tracker {
     pub fn new(cluster: Name, settings: Settings) -> Self {
-        Self {
-            cluster,
-            current: CurrentPoll { settings, ..CurrentPoll::default() },
-            brokers: Brokers::default(),
-            topics: Topics::default(),
-            groups: Groups::default(),
-            storage: Storage::default(),
-            reads: Reads::default(),
-            reassignments_read: None,
-            health: BTreeMap::new(),
-        }
+        Self { cluster, current: CurrentPoll { settings, ..CurrentPoll::default() }, ..Self::default() }
     }
 
     /// Keeps the history of whatever the new settings still watch.
@@ -187,13 +177,9 @@ impl Tracker {
             let problems = vec![problem.clone()];
             self.record_run(CollectorRun { collector, duration: Duration::ZERO, problems, ended: now });
         }
+        let context = self.current.at(now);
         for broker in self.brokers_with_watched_disks(source) {
-            self.storage.observe_log_dirs(
-                &mut self.topics,
-                broker,
-                Err(problem.reason),
-                &self.current.at(now),
-            );
+            self.storage.observe_log_dirs(&mut self.topics, broker, Err(problem.reason), &context);
         }
         // The last readings are still shown until they expire.
         self.groups.mark_lag(&mut self.topics, self.current.poll);
@@ -244,12 +230,8 @@ impl Tracker {
     fn observe_background(&mut self, reply: BackgroundReply) -> Option<Problem> {
         match reply {
             BackgroundReply::LogDirs { broker, dirs, answered } => {
-                return self.storage.observe_log_dirs(
-                    &mut self.topics,
-                    broker,
-                    dirs,
-                    &self.current.at(answered),
-                );
+                let context = self.current.at(answered);
+                return self.storage.observe_log_dirs(&mut self.topics, broker, dirs, &context);
             }
             BackgroundReply::Configs(configs) => self.topics.observe_configs(configs, self.current.poll),
             BackgroundReply::Reassignments(reassignments) => {
@@ -267,9 +249,9 @@ impl Tracker {
         brokers_up.into_iter().for_each(|broker| self.brokers.observe_up(broker, context.poll));
 
         // A known group that nobody lists may be deleted, or its coordinator may be down.
-        let brokers = self.brokers.live();
+        let brokers = &self.brokers.live;
         let found = source.find_coordinators(self.groups.missing_from(&listings, brokers)).await;
-        self.groups.observe_listings(listings, &Coordinators { found: &found, brokers }, &context);
+        self.groups.observe_listings(listings, &found, brokers, &context);
 
         let groups = self.groups.to_describe(context.poll);
         let observe = |descriptions: Vec<_>| {
@@ -375,7 +357,10 @@ impl Tracker {
                 break;
             }
             let began = source.now();
-            source.read_records(plan, |result| self.record_read(result, timeout)).await;
+            let context = self.current.at_start();
+            let record =
+                |result| self.reads.record(&mut self.topics, &mut self.storage, result, timeout, &context);
+            source.read_records(plan, record).await;
             // A broker that hangs is skipped for the rest of the poll. The others get back the time that it took.
             if source.now().since(began) >= timeout {
                 deadline = deadline + std::mem::take(&mut extra_after_hang);
@@ -386,35 +371,6 @@ impl Tracker {
             source.add_problem(Collector::Ages, Problem::missing(Right::READ_TOPIC));
         }
         source.end_run(Collector::Ages);
-    }
-
-    fn record_read(&mut self, result: ReadResult, timeout: Duration) {
-        let Self { reads, topics, storage, current, .. } = self;
-        let context = current.at_start();
-        match result {
-            ReadResult::Fetched { request, results, took } => {
-                reads.limits.record_capacity(request.broker, fetch_capacity(&results, took, timeout));
-                reads.record_fetch(topics, &request, results, &context);
-            }
-            ReadResult::FetchFailed { request, reply_lost } => {
-                if reply_lost {
-                    reads.record_lost_fetch(&request, context.poll);
-                }
-                reads.record_fetch(
-                    topics,
-                    &request,
-                    vec![Fetched::Failed; request.partitions.len()],
-                    &context,
-                );
-            }
-            ReadResult::Searched { request, results } => {
-                reads.record_search(topics, storage, &request, results, &context);
-            }
-            ReadResult::SearchFailed(request) => {
-                let results = vec![Found::Failed; request.partitions.len()];
-                reads.record_search(topics, storage, &request, results, &context);
-            }
-        }
     }
 
     /// The result is shown until the collector next runs.
@@ -460,26 +416,21 @@ impl Tracker {
         if context.settings.sidecar_of.is_none() && self.brokers.is_fresh(poll) {
             let (groups, commits_without_partition) = self.groups.finish_poll(&self.topics, &context);
             let overview = self.brokers.overview(&self.topics, knows_reassignments, poll);
-            let topics = self
-                .topics
-                .iter_mut()
-                .filter(|(_, topic)| shard.owns(&topic.name))
-                .map(|(_, topic)| topic.snapshot(&context));
             // Only the first shard has the settings of all topics.
             let under_min_isr_partitions = overview.under_min_isr_partitions.filter(|_| shard.is_first());
             snapshot.overview =
                 Some(Overview { commits_without_partition, under_min_isr_partitions, ..overview });
-            snapshot.topics = topics.collect();
+            let owned = self.topics.iter_mut().filter(|(_, topic)| shard.owns(&topic.name));
+            snapshot.topics = owned.map(|(_, topic)| topic.snapshot(&context)).collect();
             if !shard.is_whole() {
                 let read = groups.iter().flat_map(|group| &group.topics).map(|topic| &topic.name);
                 // Topics that another shard exports, but that groups of this one read.
                 let of_others: BTreeSet<_> = read.filter(|name| !shard.owns(name)).collect();
-                snapshot.topics_of_others = (of_others.into_iter())
-                    .filter_map(|name| {
-                        let topic = self.topics.get_mut(name)?;
-                        Some(topic.snapshot(&context))
-                    })
-                    .collect();
+                for name in of_others {
+                    snapshot
+                        .topics_of_others
+                        .extend(self.topics.get_mut(name).map(|topic| topic.snapshot(&context)));
+                }
             }
             snapshot.groups = groups;
         }
@@ -487,10 +438,4 @@ impl Tracker {
         snapshot.groups_complete = self.groups.track_completeness(offline_partitions, &context);
         snapshot
     }
-}
-
-/// The bytes that would arrive in a third of `timeout`, at the speed of a reply that took `took`.
-fn fetch_capacity(results: &[Fetched], took: Duration, timeout: Duration) -> u32 {
-    let bytes = |fetched: &Fetched| if let Fetched::Batches { bytes, .. } = fetched { *bytes } else { 0 };
-    (results.iter().map(bytes).sum::<usize>() as f64 * (timeout / 3).div_duration_f64(took)) as u32
 }

@@ -125,7 +125,9 @@ impl Read {
         let reply_lost =
             matches!(error.cause, Cause::Timeout(_) | Cause::Disconnected(_) | Cause::Malformed(_));
         let result = match self {
-            Self::Search(request) => ReadResult::SearchFailed(request),
+            Self::Search(request) => {
+                ReadResult::Searched { results: vec![Found::Failed; request.partitions.len()], request }
+            }
             Self::Fetch(request) => ReadResult::FetchFailed { request, reply_lost },
         };
         let failures = vec![FailedRequest { broker, groups: Vec::new(), error }];

@@ -32,7 +32,7 @@ impl ClockCheck {
         self.0?.fresh(Period::CONFIGS, poll).copied()
     }
 
-    pub(super) fn is_due(self, poll: Poll) -> bool {
+    pub fn is_due(self, poll: Poll) -> bool {
         Period::CONFIGS.is_due(self.0.map(|last| last.poll), poll)
     }
 }

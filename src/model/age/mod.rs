@@ -35,7 +35,7 @@ pub(super) use log::Log;
 use self::arrivals::Arrivals;
 use self::time_range::{TimeRange, between};
 use self::timeline::{KnownPoint, PointKind, Timeline};
-use super::{Batch, BatchContent, Found, Poll, Timestamp};
+use super::{Batch, BatchContent, Found, Timestamp};
 
 /// A consumer that is keeping up is usually less than this behind, so a first search looks here.
 const FIRST_GUESS: Duration = Duration::from_secs(60);
@@ -45,8 +45,8 @@ pub(super) struct Ages {
     pub arrivals: Arrivals,
     /// The size of the batches last read here, or a guess that was raised until one fitted.
     pub batch_bytes: Option<u32>,
+    pub clock_check: ClockCheck,
     timeline: Timeline,
-    clock_check: ClockCheck,
     /// Sorted by position, apart from those added since `update_cursors`.
     cursors: Vec<Cursor>,
     sorted: u32,
@@ -101,8 +101,11 @@ impl Ages {
         self.cursors.get(self.place(position)?)
     }
 
-    pub fn unread(&self, position: i64, log: &Log, now: Timestamp) -> Option<Unread> {
-        Some(self.cursor(position)?.unread(self.trusts_arrivals(log), log, now))
+    /// Nothing is known of a position without a cursor.
+    pub fn unread(&self, position: i64, log: &Log, now: Timestamp) -> Unread {
+        self.cursor(position)
+            .map(|cursor| cursor.unread(self.trusts_arrivals(log), log, now))
+            .unwrap_or_default()
     }
 
     pub fn cursor_mut(&mut self, position: i64) -> Option<&mut Cursor> {
@@ -131,17 +134,9 @@ impl Ages {
         self.arrivals.range(offset).in_wall_time(log.clock_offset)
     }
 
-    pub fn forget_clock_check(&mut self) {
-        self.clock_check = ClockCheck::default();
-    }
-
     /// Whether arrival times may stand in for timestamps here.
     pub fn trusts_arrivals(&self, log: &Log) -> bool {
         self.clock_check.verdict(log.poll).or(log.topic_clock_check.verdict(log.poll)).unwrap_or(false)
-    }
-
-    pub fn needs_clock_check(&self, poll: Poll) -> bool {
-        self.clock_check.is_due(poll)
     }
 
     /// The earliest stamp known at or after `offset`.
@@ -188,18 +183,14 @@ impl Ages {
     /// Learns from a search for `time`. Returns what it says of the clocks.
     pub fn record_search(&mut self, time: Timestamp, found: Found, log: &Log) -> ClockEvidence {
         let ceiling = time - Duration::from_millis(1);
-        let mut ahead = None;
+        let mut ahead = Duration::ZERO;
         let agrees = match found {
             Found::Record { offset, timestamp } => {
                 // The first record of a compacted log is the next one for every position before it.
                 let first = log.compacted && time == Timestamp::EPOCH;
-                let point_offset = if first { offset.min(log.start) } else { offset };
-                self.timeline.insert(KnownPoint {
-                    offset: point_offset,
-                    ceiling,
-                    kind: PointKind::Found(timestamp),
-                });
-                ahead = self.ahead(offset, timestamp, log);
+                let at = if first { offset.min(log.start) } else { offset };
+                self.timeline.insert(KnownPoint { offset: at, ceiling, kind: PointKind::Found(timestamp) });
+                ahead = self.ahead(offset, timestamp, log).unwrap_or_default();
                 self.judge(offset, timestamp, log)
             }
             Found::Nothing => {
@@ -219,12 +210,7 @@ impl Ages {
         };
         self.cursors.iter_mut().for_each(|cursor| cursor.record_search(time, found));
         self.refresh(log);
-        ClockEvidence {
-            agrees,
-            ahead: ahead.unwrap_or_default(),
-            backwards: self.backwards(),
-            fetched: false,
-        }
+        ClockEvidence { agrees, ahead, backwards: self.backwards(), fetched: false }
     }
 
     /// By how much `stamp` lies after the record at `offset` was seen in the log.

@@ -4,14 +4,13 @@
 use foldhash::HashMap;
 
 use super::group_commits::is_watched;
-use super::group_trend::PollTotals;
 use super::history::GroupHistory;
 use super::ownership::Ownership;
-use super::status::{GroupConditions, decide};
+use super::status::decide;
 use super::totals::{GroupInput, GroupTotals};
 use super::uncommitted::TopicContents;
 use crate::model::topics::{TopicKey, Topics};
-use crate::model::{Context, Group, GroupState, Name, Status, Timestamp, Unmeasured};
+use crate::model::{Context, Group, GroupState, Name, Status, Unmeasured};
 
 pub(super) fn assess(
     name: &Name,
@@ -22,12 +21,12 @@ pub(super) fn assess(
 ) -> Group {
     let (poll, now, window) = (context.poll, context.now, group.policy.trend_window);
     let has_members = group.members.has_members(poll);
-    let mut turns = std::mem::take(&mut group.commits.turns);
+    let turns = std::mem::take(&mut group.commits.turns);
     let group_input = GroupInput {
         context,
         kind: group.kind,
         window,
-        commits_read: group.commits.read(),
+        commits_read: group.commits.read,
         owners: group.members.owners(poll),
         had_members: has_members == Some(true)
             && group.members.members_since().is_some_and(|since| now.since(since) >= window),
@@ -73,36 +72,15 @@ pub(super) fn assess(
         totals.note(if is_excluded { Unmeasured::TopicsExcluded } else { Unmeasured::NoOffsets });
     }
 
-    let poll_totals = PollTotals {
-        lag: (!totals.unreadable).then_some(totals.live_lag),
-        newly_visible_lag: totals.newly_visible_lag,
-        has_first_commit: totals.has_first_commit,
-        produced: totals.produced,
-        consumed: group.commits.take_consumed(),
-        rebalancing: group.members.state(poll).is_some_and(GroupState::is_rebalancing),
-    };
-    group.trend.record(&poll_totals, window, now);
-    let is_late = totals.wait.is_some_and(|wait| wait > group.policy.objective);
-    let may_catch_up = is_late || turns.any() || totals.backlogs.in_turns().next().is_some();
-    let catch_up = may_catch_up.then(|| group.trend.time_to_drain(context.settings.poll_interval)).flatten();
-    turns.record(totals.backlogs.in_turns().filter(|_| catch_up.is_some()), window, now);
-    let in_window = |time: Option<Timestamp>| time.is_some_and(|time| now.since(time) < window);
-    let conditions = GroupConditions {
-        has_members,
-        ever_moved: group.commits.moved_at.is_some(),
-        moved_in_window: in_window(group.commits.moved_at),
-        lost_in_window: in_window(group.commits.lost_at),
-        mostly_rebalancing: group.trend.was_mostly_rebalancing(window),
-        uncommitted_for_window: group.commits.uncommitted_since.is_some()
-            && !in_window(group.commits.uncommitted_since),
-        has_window: group.trend.covers(window),
-        is_falling: catch_up.is_some(),
-        takes_turns: turns.any(),
-        unmeasured: totals.unmeasured.as_ref(),
-        wait: totals.wait.unwrap_or_default(),
-    };
-    let (status, worst) = decide(&conditions, totals.conditions, &group.policy);
     group.commits.turns = turns;
+    totals.live.consumed = group.commits.take_consumed();
+    let is_rebalancing = group.members.state(poll).is_some_and(GroupState::is_rebalancing);
+    group.trend.record(&totals.live, is_rebalancing, window, now);
+    let is_late = totals.wait.is_some_and(|wait| wait > group.policy.objective);
+    let may_catch_up = is_late || group.commits.turns.any() || totals.backlogs.in_turns().next().is_some();
+    let catch_up = may_catch_up.then(|| group.trend.time_to_drain(context.settings.poll_interval)).flatten();
+    group.commits.turns.record(totals.backlogs.in_turns().filter(|_| catch_up.is_some()), window, now);
+    let (status, worst) = decide(group, &totals, catch_up.is_some(), context);
 
     Group {
         name: name.clone(),
@@ -119,7 +97,7 @@ pub(super) fn assess(
         unmeasured: totals.unmeasured,
         blocked_partitions: totals.blocked,
         flow: group.trend.flow().filter(|_| totals.lag.is_some()),
-        catch_up: catch_up.filter(|_| status == Status::CatchingUp && !totals.unreadable),
+        catch_up: catch_up.filter(|_| status == Status::CatchingUp && !totals.live.unreadable),
         retention_margin: totals.margin,
         worst,
         rebalances_total: group.members.rebalances_total,

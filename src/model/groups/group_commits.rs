@@ -19,7 +19,7 @@ use crate::model::{
 pub(super) struct GroupCommitHistory {
     /// Sorted by name.
     pub topics: Vec<TopicProgress>,
-    read: Option<Poll>,
+    pub read: Option<Poll>,
     /// When a commit was last seen to move.
     pub moved_at: Option<Timestamp>,
     /// Since when its topics have had partitions that hold records and have no commit.
@@ -36,6 +36,7 @@ pub(super) struct GroupCommitHistory {
     consumed_when_taken: u64,
 }
 
+#[derive(Default)]
 pub(super) struct TopicProgress {
     pub name: Name,
     /// Sorted by partition. Empty once they have gone, while the counter is still remembered.
@@ -64,10 +65,6 @@ pub(super) struct Withheld {
 impl GroupCommitHistory {
     pub fn is_fresh(&self, poll: Poll) -> bool {
         self.read.is_some_and(|read| Period::EVERY_POLL.is_fresh(read, poll))
-    }
-
-    pub fn read(&self) -> Option<Poll> {
-        self.read
     }
 
     pub fn is_empty(&self) -> bool {
@@ -279,17 +276,7 @@ impl GroupCommitHistory {
 
 impl TopicProgress {
     fn new(topic: &TopicState, now: Timestamp) -> Self {
-        Self {
-            name: topic.name.clone(),
-            commits: Vec::new(),
-            withheld: None,
-            uncommitted: Uncommitted::default(),
-            unowned: UnownedState::No,
-            consumed_total: 0,
-            snapshot_rows: Arc::default(),
-            incarnation: topic.incarnation,
-            seen_at: now,
-        }
+        Self { name: topic.name.clone(), incarnation: topic.incarnation, seen_at: now, ..Self::default() }
     }
 
     /// Whether the group has commits here, or should have.
@@ -336,12 +323,8 @@ impl TopicProgress {
         if std::mem::replace(&mut self.incarnation, topic.incarnation) != topic.incarnation {
             self.commits.clear();
         }
-        if !self
-            .commits
-            .iter()
-            .map(|known| known.partition)
-            .eq(observed.iter().map(|commit| commit.partition))
-        {
+        let partitions = observed.iter().map(|commit| commit.partition);
+        if !partitions.eq(self.commits.iter().map(|known| known.partition)) {
             let mut known = std::mem::take(&mut self.commits).into_iter().peekable();
             self.commits.reserve_exact(observed.len());
             for commit in &observed {

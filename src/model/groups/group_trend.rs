@@ -18,15 +18,16 @@ pub(super) struct GroupTrend {
 }
 
 /// One poll's totals over the topics that the group has not left.
-pub(super) struct PollTotals {
-    /// `None` if it is incomplete.
-    pub lag: Option<u64>,
+#[derive(Default)]
+pub(super) struct LiveTotals {
+    pub lag: u64,
+    /// Whether `lag` is incomplete.
+    pub unreadable: bool,
     /// The part of the lag that was there before, but could not be seen until a first commit.
     pub newly_visible_lag: u64,
     pub has_first_commit: bool,
     pub produced: u64,
     pub consumed: u64,
-    pub rebalancing: bool,
 }
 
 /// One or more polls. Its counts cover the time since the previous sample's end.
@@ -43,14 +44,14 @@ struct Interval {
 }
 
 impl GroupTrend {
-    pub fn record(&mut self, totals: &PollTotals, window: Duration, now: Timestamp) {
+    pub fn record(&mut self, totals: &LiveTotals, rebalancing: bool, window: Duration, now: Timestamp) {
         let mut interval = Interval {
             ended: now,
-            lowest_lag: totals.lag.map_or(f32::INFINITY, |lag| lag as f32),
+            lowest_lag: if totals.unreadable { f32::INFINITY } else { totals.lag as f32 },
             produced: totals.produced as f32,
             consumed: totals.consumed as f32,
             polls: 1,
-            rebalancing_polls: totals.rebalancing.into(),
+            rebalancing_polls: rebalancing.into(),
             has_commit: totals.consumed > 0 || totals.has_first_commit,
         };
         if totals.newly_visible_lag > 0 {

@@ -38,7 +38,7 @@ fn by_size(
     poll: Poll,
 ) -> Option<Duration> {
     let end = partition.end(poll)?;
-    let (history, sampled) = (partition.size_history(), topic.batches.median_record_bytes());
+    let (history, sampled) = (partition.size_history.as_deref(), topic.batches.median_record_bytes());
     let seen = history
         .zip(partition.end_asked())
         .and_then(|(history, at)| history.bytes_from(offset, (end, at), sampled));
@@ -48,7 +48,7 @@ fn by_size(
         return Some(Duration::ZERO);
     }
     // The forecasts' rate is smoothed, so it trails a rise.
-    let latest = history.and_then(|history| history.bytes_per_second());
+    let latest = history.and_then(|history| history.bytes_per_second);
     let latest = latest.or_else(|| Some(partition.records_per_second(poll)? * sampled?));
     let rate = latest.into_iter().chain(partition.bytes.bytes_per_second()).reduce(f64::max)?;
     Duration::try_from_secs_f64(room / rate).ok()

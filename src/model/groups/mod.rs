@@ -1,7 +1,6 @@
 //! The groups that are watched: which exist, who coordinates them, and their history.
 
 mod assess;
-mod coordinators;
 mod failover;
 mod group_commits;
 mod group_trend;
@@ -18,11 +17,10 @@ mod totals;
 mod turns;
 mod uncommitted;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(super) use self::coordinators::Coordinators;
 use self::history::GroupHistory;
 use self::paging::OtherShards;
 use self::uncommitted::TopicContents;
@@ -79,15 +77,20 @@ impl Groups {
             .collect()
     }
 
+    /// `coordinators` is what FindCoordinator said of the groups that no broker lists: only a group's coordinator can
+    /// say that it was deleted. It is asked for, not worked out from the group's name, because Redpanda hashes names
+    /// differently from Kafka.
     pub fn observe_listings(
         &mut self,
         listings: Vec<Listing>,
-        coordinators: &Coordinators,
+        coordinators: &HashMap<Name, Option<BrokerId>>,
+        live_brokers: &[BrokerId],
         context: &Context,
     ) {
         let answered: Vec<BrokerId> = listings.iter().map(|listing| listing.broker).collect();
         let is_new = self.all_listed.is_some();
-        if coordinators.brokers.iter().all(|broker| answered.contains(broker)) && !answered.is_empty() {
+        let all_answered = live_brokers.iter().all(|broker| answered.contains(broker));
+        if all_answered && !answered.is_empty() {
             self.all_listed = Some(context.poll);
         }
         for Listing { broker, groups } in listings {
@@ -110,9 +113,11 @@ impl Groups {
                 continue;
             }
             let last = group.listed.map(|(broker, _)| broker);
-            let Some(broker) = coordinators.coordinator_without_group(name, last, &answered) else {
+            // If the coordinator could not be looked up, the last one is assumed, but only when every broker answered.
+            let coordinator = coordinators.get(name).copied().unwrap_or(last.filter(|_| all_answered));
+            let Some(broker) = coordinator.filter(|broker| answered.contains(broker)) else {
                 // No broker has ever listed it: only the config named it, and no longer does.
-                if last.is_none() && !coordinators.found.contains_key(name) {
+                if last.is_none() && !coordinators.contains_key(name) {
                     group.delete(name);
                 }
                 continue;
@@ -121,7 +126,7 @@ impl Groups {
             // listing a group when its consumers stop, and no broker lists one that is moving to another coordinator.
             let has_waited =
                 group.unlisted && !group.commits.is_fresh(context.poll) && !group.failover.is_new();
-            if group.commits.is_empty() && (has_waited || group.commits.read().is_none()) {
+            if group.commits.is_empty() && (has_waited || group.commits.read.is_none()) {
                 group.delete(name);
                 continue;
             }
@@ -261,14 +266,11 @@ impl Groups {
         for group in self.histories.values() {
             let mut at_least = Duration::ZERO;
             group.commits.for_each_position(topics, context.poll, |partition, position, log| {
-                if let Some(age) =
-                    partition.ages.unread(position, log, context.now).and_then(|unread| unread.age)
-                {
-                    at_least = at_least.max(age.low);
-                }
+                at_least = at_least
+                    .max(partition.ages.unread(position, log, context.now).age.unwrap_or_default().low);
             });
             group.commits.for_each_position(topics, context.poll, |partition, position, log| {
-                let age = partition.ages.unread(position, log, context.now).and_then(|unread| unread.age);
+                let age = partition.ages.unread(position, log, context.now).age;
                 if let Some(cursor) = partition.ages.cursor_mut(position) {
                     cursor.may_be_worst |= age.is_none_or(|age| age.high >= at_least);
                 }

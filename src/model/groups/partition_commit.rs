@@ -6,6 +6,7 @@ use crate::model::topics::TopicState;
 use crate::model::{Commit, Poll, Timestamp};
 
 /// Small, because a large cluster has a million.
+#[derive(Default)]
 pub(super) struct CommitState {
     pub partition: i32,
     /// Whether it moved in this poll.
@@ -38,19 +39,9 @@ struct RareFields {
 impl CommitState {
     pub fn new(commit: &Commit, appeared: bool, now: Timestamp) -> Self {
         let Commit { partition, offset, .. } = *commit;
-        let negative =
+        let rare =
             (offset < 0).then(|| Box::new(RareFields { negative: Some(offset), ..RareFields::default() }));
-        Self {
-            partition,
-            moved: false,
-            appeared,
-            is_first: false,
-            compared: false,
-            offset: offset.max(0),
-            still_since: now,
-            lag_trend: None,
-            rare: negative,
-        }
+        Self { partition, appeared, offset: offset.max(0), still_since: now, rare, ..Self::default() }
     }
 
     fn negative(&self) -> Option<i64> {

@@ -35,19 +35,14 @@ impl PartitionLag {
         if next >= log.end {
             return Some(Self { lag: 0, ahead: 0, next, unread: None });
         }
-        let mut unread = partition.ages.unread(position, log, now).unwrap_or_default();
+        let mut unread = partition.ages.unread(position, log, now);
         if let Some(last) = positions.next() {
-            let youngest =
-                partition.ages.unread(last, log, now).and_then(|unread| unread.age).unwrap_or_default();
+            let youngest = partition.ages.unread(last, log, now).age.unwrap_or_default();
             if let Some(age) = &mut unread.age {
                 age.low = age.low.min(youngest.low);
             }
         }
-        Some(Self {
-            lag: share_lag.unwrap_or(log.end.abs_diff(position)),
-            ahead: 0,
-            next,
-            unread: Some(unread),
-        })
+        let lag = share_lag.unwrap_or(log.end.abs_diff(position));
+        Some(Self { lag, ahead: 0, next, unread: Some(unread) })
     }
 }

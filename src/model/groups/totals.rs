@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::group_commits::{TopicProgress, is_watched};
+use super::group_trend::LiveTotals;
 use super::history::GroupHistory;
 use super::lag_trend::{LagSample, LagTrend};
 use super::margin::retention_margin;
@@ -10,7 +11,6 @@ use super::members::Owners;
 use super::ownership::Ownership;
 use super::partition_commit::CommitState;
 use super::partition_lag::PartitionLag;
-use super::status::PartitionConditions;
 use super::turns::{MemberBacklogs, Turns};
 use super::uncommitted::{Subscription, TopicContents, Uncommitted};
 use crate::model::age::{AgeRange, Unread};
@@ -45,18 +45,54 @@ pub(super) struct GroupTotals {
     pub age: Option<AgeRange>,
     pub unknown: u32,
     // The fields from here on do not count topics that the group has left.
-    pub live_lag: u64,
-    pub newly_visible_lag: u64,
-    pub has_first_commit: bool,
-    /// Whether `live_lag` is incomplete.
-    pub unreadable: bool,
+    pub live: LiveTotals,
     pub unmeasured: Option<Unmeasured>,
     pub wait: Option<Duration>,
     pub margin: Option<Duration>,
     pub blocked: u32,
-    pub produced: u64,
     pub backlogs: MemberBacklogs,
     pub conditions: PartitionConditions,
+}
+
+/// Of the partitions that meet one condition, the one that has waited longest.
+#[derive(Default)]
+pub(super) struct LongestWait(Option<(Duration, WorstPartition)>);
+
+impl LongestWait {
+    pub fn consider(&mut self, wait: Duration, partition: impl FnOnce() -> WorstPartition) {
+        if self.0.as_ref().is_none_or(|(longest, _)| wait > *longest) {
+            self.0 = Some((wait, partition()));
+        }
+    }
+
+    pub fn is_some(&self) -> bool {
+        self.0.is_some()
+    }
+
+    pub fn partition(&self) -> Option<WorstPartition> {
+        self.0.as_ref().map(|(_, partition)| partition.clone())
+    }
+}
+
+/// What the partitions show, apart from those of topics that the group has left.
+#[derive(Default)]
+pub(super) struct PartitionConditions {
+    pub lagging: LongestWait,
+    /// Below the log start, or past the end.
+    pub out_of_range: LongestWait,
+    /// Held behind one open transaction throughout the window.
+    pub blocked: LongestWait,
+    /// Records have been unread for the whole trend window, and the commit has not moved.
+    pub still: LongestWait,
+    /// The same, although a member has owned it for the window.
+    pub still_with_owner: LongestWait,
+    pub growing: LongestWait,
+    /// It holds records, and has no commit.
+    pub uncommitted: LongestWait,
+    /// Some commit stands still only because its owner is reading another backlog first.
+    pub awaits_turn: bool,
+    pub has_lost: bool,
+    pub is_ahead: bool,
 }
 
 /// The totals of one group on one topic, while they are being added up.
@@ -82,7 +118,7 @@ impl GroupTotals {
 
     pub fn add_unreadable(&mut self, partitions: usize, reason: Unmeasured) {
         self.unknown = self.unknown.saturating_add(partitions as u32);
-        self.unreadable = true;
+        self.live.unreadable = true;
         self.note(reason);
     }
 
@@ -106,10 +142,8 @@ impl GroupTotals {
         }
         for (topic, commits) in &group.commits.on_unreadable_topics {
             if owned(topic) == 0 {
-                self.add_unreadable(
-                    *commits as usize,
-                    Unmeasured::OffsetsUnreadable { topic: topic.clone() },
-                );
+                let reason = Unmeasured::OffsetsUnreadable { topic: topic.clone() };
+                self.add_unreadable(*commits as usize, reason);
             }
         }
         // Without a description of its members, we cannot tell whether it also reads a hidden topic, or one on which
@@ -155,13 +189,13 @@ impl GroupTotals {
             }
             let owner =
                 to_add.next_if(|(partition, _)| *partition == commit.partition).map(|(_, owner)| owner);
-            let lag_before = self.live_lag;
+            let lag_before = self.live.lag;
             self.add_commit(&mut totals, commit, owner, group_input);
             if commit.is_first && group_input.commits_read == Some(poll) {
-                self.has_first_commit = true;
+                self.live.has_first_commit = true;
                 if !progress.uncommitted.has(commit.partition) {
-                    self.newly_visible_lag =
-                        self.newly_visible_lag.saturating_add(self.live_lag - lag_before);
+                    self.live.newly_visible_lag =
+                        self.live.newly_visible_lag.saturating_add(self.live.lag - lag_before);
                 }
             }
         }
@@ -207,10 +241,8 @@ impl GroupTotals {
     ) {
         let (poll, now, topic) = (group_input.context.poll, group_input.context.now, totals.topic);
         if totals.unreadable > 0 {
-            self.add_unreadable(
-                totals.unreadable,
-                Unmeasured::OffsetsUnreadable { topic: topic.name.clone() },
-            );
+            let reason = Unmeasured::OffsetsUnreadable { topic: topic.name.clone() };
+            self.add_unreadable(totals.unreadable, reason);
         }
         for position in &mut uncommitted.positions {
             let number = position.partition;
@@ -235,14 +267,14 @@ impl GroupTotals {
             let wait = partition_lag.unread.unwrap_or_default().wait;
             self.add_without_commit(topic, number, owner, wait);
             self.backlogs.add_waiting(owner, 1);
-            self.live_lag = self.live_lag.saturating_add(earlier_records);
+            self.live.lag = self.live.lag.saturating_add(earlier_records);
             // A group that started from the end has nothing to commit on an idle partition. That may last for
             // days, and must not keep a page open that is about another partition.
             self.unknown +=
                 u32::from(partition_lag.lag > 0 || now.since(position.still_since) < group_input.window);
             if group_input.has_commits {
                 let input = PartitionInput { topic, partition, owner, is_committed: false };
-                self.add_conditions(&input, position, &partition_lag, group_input);
+                self.add_conditions(input, position, &partition_lag, group_input);
             }
         }
         if totals.non_empty > 0
@@ -255,11 +287,8 @@ impl GroupTotals {
 
     fn add_without_commit(&mut self, topic: &TopicState, partition: i32, owner: Option<u32>, wait: Duration) {
         self.note(Unmeasured::NoCommit { topic: topic.name.clone(), partition });
-        self.conditions.uncommitted.consider(wait, || WorstPartition {
-            topic: topic.name.clone(),
-            partition,
-            owner,
-        });
+        let this = || WorstPartition { topic: topic.name.clone(), partition, owner };
+        self.conditions.uncommitted.consider(wait, this);
     }
 
     fn add_commit(
@@ -287,24 +316,15 @@ impl GroupTotals {
         let partition_lag = (topic.log(commit.partition, poll))
             .and_then(|log| PartitionLag::new(commit, group_input.kind, partition, &log, now))
             .filter(|partition_lag| !(end_is_older && partition_lag.ahead > 0));
-        let age = partition_lag.as_ref().and_then(|partition_lag| {
-            partition_lag.unread.map_or(Some(AgeRange::default()), |unread| unread.age)
-        });
+        let unread = partition_lag.as_ref().and_then(|partition_lag| partition_lag.unread);
         let lag = partition_lag.as_ref().map(|partition_lag| partition_lag.lag);
-        let row = GroupPartition::new(
-            commit.partition,
-            owner,
-            Some(commit.stored()),
-            lag,
-            age.map(|age| age.likely),
-        );
-        self.rows.push(row);
+        // A commit that is known to have nothing unread has an age of zero.
+        let age = unread.map_or(lag.map(|_| AgeRange::default()), |unread| unread.age);
+        let likely_age = age.map(|age| age.likely);
+        self.rows.push(GroupPartition::new(commit.partition, owner, Some(commit.stored()), lag, likely_age));
 
         let unreadable = partition_lag.is_none() || end_is_older;
-        let unbounded = partition_lag
-            .as_ref()
-            .and_then(|partition_lag| partition_lag.unread)
-            .is_some_and(|unread| !unread.is_bounded);
+        let unbounded = unread.is_some_and(|unread| !unread.is_bounded);
         // An age that may never be known must not keep a page open over a topic that the group has left.
         self.unknown += u32::from(unreadable || (unbounded && !entry.left));
         if unreadable && !entry.left {
@@ -318,7 +338,7 @@ impl GroupTotals {
         }
 
         add(&mut entry.lag_records, partition_lag.lag);
-        entry.stamps.include(partition_lag.unread.unwrap_or_default().stamps);
+        entry.stamps.include(unread.unwrap_or_default().stamps);
         entry.ahead_records = entry.ahead_records.saturating_add(partition_lag.ahead);
         if let Some(age) = age {
             totals.age = Some(totals.age.unwrap_or_default().max(age));
@@ -334,30 +354,24 @@ impl GroupTotals {
             return;
         }
         let input = PartitionInput { topic, partition, owner, is_committed: true };
-        self.add_conditions(&input, commit, &partition_lag, group_input);
-        self.backlogs.add(
-            owner,
-            commit,
-            partition_lag.unread.unwrap_or_default().wait,
-            group_input.window,
-            now,
-        );
+        self.add_conditions(input, commit, &partition_lag, group_input);
+        self.backlogs.add(owner, commit, unread.unwrap_or_default().wait, group_input.window, now);
     }
 
     fn add_conditions(
         &mut self,
-        input: &PartitionInput,
+        input: PartitionInput,
         commit: &mut CommitState,
         partition_lag: &PartitionLag,
         group_input: &GroupInput,
     ) {
         let Context { poll, now, settings } = *group_input.context;
+        let PartitionInput { topic, partition, owner, is_committed } = input;
         let number = commit.partition;
-        let this =
-            || WorstPartition { topic: input.topic.name.clone(), partition: number, owner: input.owner };
+        let this = || WorstPartition { topic: topic.name.clone(), partition: number, owner };
         let Unread { wait, is_bounded, seen_at, .. } = partition_lag.unread.unwrap_or_default();
-        self.live_lag = self.live_lag.saturating_add(partition_lag.lag);
-        self.produced = self.produced.saturating_add(input.partition.added(poll));
+        self.live.lag = self.live.lag.saturating_add(partition_lag.lag);
+        self.live.produced = self.live.produced.saturating_add(partition.added(poll));
         if partition_lag.lag == 0 || is_bounded || !wait.is_zero() {
             self.wait = self.wait.max(Some(wait));
         }
@@ -374,7 +388,7 @@ impl GroupTotals {
         conditions.lagging.consider(wait, this);
 
         let outlasts_window = |since: Timestamp| now.since(since) >= group_input.window;
-        let open = input.partition.open_transaction(poll);
+        let open = partition.open_transaction(poll);
         if let Some((_, since)) =
             open.filter(|(start, _)| (commit.offset..=partition_lag.next).contains(start))
         {
@@ -388,20 +402,18 @@ impl GroupTotals {
         let waiting_since = seen_at
             .filter(|_| commit.lost() == 0)
             .map_or(commit.still_since, |seen| seen.max(commit.still_since));
-        if outlasts_window(waiting_since) && group_input.turns.are_taken_by(input.owner) {
+        if outlasts_window(waiting_since) && group_input.turns.are_taken_by(owner) {
             conditions.awaits_turn = true;
         } else if outlasts_window(waiting_since) {
             conditions.still.consider(wait, this);
             // A new partition has no owner for as long as the members fail to notice it.
-            if group_input.had_members
-                && (input.owner.is_some() || group_input.owners.is_none() || !input.is_committed)
-            {
+            if group_input.had_members && (owner.is_some() || group_input.owners.is_none() || !is_committed) {
                 conditions.still_with_owner.consider(wait, this);
             }
         }
         if commit.moved && group_input.commits_read == Some(poll) {
             let sample =
-                LagSample { at: now, records: partition_lag.lag, wait, added: input.partition.added(poll) };
+                LagSample { at: now, records: partition_lag.lag, wait, added: partition.added(poll) };
             if sample.is_caught_up() {
                 commit.lag_trend = None;
             } else {
@@ -414,9 +426,7 @@ impl GroupTotals {
             conditions.growing.consider(wait, this);
         }
 
-        if let Some(margin) =
-            retention_margin(input.topic, input.partition, partition_lag, group_input.context)
-        {
+        if let Some(margin) = retention_margin(topic, partition, partition_lag, group_input.context) {
             self.margin = Some(self.margin.map_or(margin, |least| least.min(margin)));
         }
     }

@@ -9,7 +9,6 @@ use std::time::Duration;
 
 use foldhash::HashSet;
 
-use super::budget::Budget;
 use super::limits::{FetchLimits, MAX_REQUEST_BYTES};
 use super::readable::{current_log, first_local_offset, may_fetch};
 use crate::model::age::{Cursor, Log};
@@ -45,19 +44,16 @@ struct Candidate {
 pub(super) fn for_ages(
     topics: &Topics,
     failed: &HashSet<(TopicKey, i32)>,
-    budget: &Budget,
     limits: &FetchLimits,
     context: &Context,
 ) -> Vec<FetchRequest> {
     let mut candidates = Vec::new();
     for (key, topic) in topics.iter().filter(|(_, topic)| may_fetch(topic, context)) {
-        let lagging = topic
-            .numbered()
-            .filter(|(number, partition)| partition.has_lag && !failed.contains(&(key, *number)));
+        let lagging = topic.lagging().filter(|(number, _)| !failed.contains(&(key, *number)));
         candidates.extend(lagging.filter_map(|(number, _)| candidate(key, topic, number, context)));
     }
     candidates.sort_by_key(|candidate| candidate.rank);
-    requests(topics, candidates, budget, limits, context)
+    requests(topics, candidates, limits, context)
 }
 
 fn candidate(key: TopicKey, topic: &TopicState, number: i32, context: &Context) -> Option<Candidate> {
@@ -102,13 +98,8 @@ fn isolation(offset: i64, log: &Log) -> Isolation {
 }
 
 /// Fetches one recent batch from each of the topics that were sampled longest ago and have new records.
-pub(super) fn for_samples(
-    topics: &mut Topics,
-    budget: &Budget,
-    limits: &FetchLimits,
-    context: &Context,
-) -> Vec<FetchRequest> {
-    if budget.balance() <= budget.reserve() {
+pub(super) fn for_samples(topics: &mut Topics, limits: &FetchLimits, context: &Context) -> Vec<FetchRequest> {
+    if limits.budget.balance <= limits.budget.reserve() {
         return Vec::new();
     }
     let mut due: Vec<_> = (topics.iter())
@@ -129,7 +120,7 @@ pub(super) fn for_samples(
         .filter_map(|(_, key, topic)| sample(key, topic, context))
         .take(SAMPLES_PER_POLL)
         .collect();
-    let requests = requests(topics, candidates, budget, limits, context);
+    let requests = requests(topics, candidates, limits, context);
     for fetch in requests.iter().flat_map(|request| &request.partitions) {
         if let Some(topic) = topics.get_mut(&fetch.partition.topic) {
             topic.batches.sampled = Some((context.poll, sum_of_ends(topic, context)));
@@ -159,21 +150,17 @@ fn sample(key: TopicKey, topic: &TopicState, context: &Context) -> Option<Candid
 fn requests(
     topics: &Topics,
     candidates: Vec<Candidate>,
-    budget: &Budget,
     limits: &FetchLimits,
     context: &Context,
 ) -> Vec<FetchRequest> {
-    let mut balance = budget.balance();
+    let mut balance = limits.budget.balance;
     let mut chosen = BTreeMap::<(BrokerId, Isolation), (u32, Vec<Candidate>)>::new();
     for candidate in candidates {
-        if balance <= if candidate.rank.0 == Priority::Detail { budget.reserve() } else { 0 } {
+        if balance <= if candidate.rank.0 == Priority::Detail { limits.budget.reserve() } else { 0 } {
             break;
         }
-        let Some(leader) =
-            topics[candidate.topic].partition(candidate.partition).and_then(|partition| partition.leader)
-        else {
-            continue;
-        };
+        let partition = topics[candidate.topic].partition(candidate.partition);
+        let Some(leader) = partition.and_then(|partition| partition.leader) else { continue };
         let Some(most) = limits.request_bytes(leader) else { continue };
         let (bytes, candidates) = chosen.entry((leader, candidate.isolation)).or_default();
         if candidates.is_empty() || *bytes + candidate.limit <= most {

@@ -1,8 +1,11 @@
-//! How much one Fetch may ask of each broker, so that its reply arrives in time over a slow link.
+//! How much may be fetched: in all, within the read budget, and from each broker, so that its reply arrives in time
+//! over a slow link.
+
+use std::time::Duration;
 
 use foldhash::HashMap;
 
-use crate::model::{BrokerId, FetchRequest, Period, Poll};
+use crate::model::{BrokerId, Context, FetchRequest, Fetched, Period, Poll, ReadSettings, Timestamp};
 
 /// A batch larger than this is still read, as the first of its request.
 pub(super) const MAX_REQUEST_BYTES: u32 = 2 << 20;
@@ -11,10 +14,12 @@ const MIN_REQUEST_BYTES: u32 = 16 << 10;
 const MAX_DOUBLINGS: u32 = 4;
 
 #[derive(Default)]
-pub(in crate::model) struct FetchLimits {
+pub(super) struct FetchLimits {
+    pub budget: Budget,
     /// Only brokers that have lost a reply.
     brokers: HashMap<BrokerId, Limit>,
-    stopped: bool,
+    /// Allows no more fetches in this poll.
+    pub stopped: bool,
 }
 
 struct Limit {
@@ -26,18 +31,14 @@ struct Limit {
 }
 
 impl FetchLimits {
-    pub(super) fn begin_poll(&mut self) {
+    pub fn begin_poll(&mut self, context: &Context) {
+        self.budget.refill(&context.settings.reads, context.now);
         self.stopped = false;
         self.brokers.values_mut().for_each(|limit| limit.paused_polls = limit.paused_polls.saturating_sub(1));
     }
 
-    /// Allows no more fetches in this poll.
-    pub(super) fn stop(&mut self) {
-        self.stopped = true;
-    }
-
     /// `None` if the broker is not to be asked.
-    pub(super) fn request_bytes(&self, broker: BrokerId) -> Option<u32> {
+    pub fn request_bytes(&self, broker: BrokerId) -> Option<u32> {
         match self.brokers.get(&broker) {
             _ if self.stopped => None,
             Some(limit) => (limit.paused_polls == 0).then_some(limit.bytes),
@@ -45,7 +46,9 @@ impl FetchLimits {
         }
     }
 
-    pub(super) fn record_loss(&mut self, request: &FetchRequest, poll: Poll) {
+    pub fn record_loss(&mut self, request: &FetchRequest, poll: Poll) {
+        // The broker may have sent all that was asked for, so all of it is charged.
+        self.budget.spend(request.max_bytes as usize);
         let doublings = match self.brokers.get(&request.broker) {
             Some(earlier) if earlier.last_loss == poll => return,
             Some(earlier) if !Period::CONFIGS.is_due(Some(earlier.last_loss), poll) => {
@@ -60,10 +63,45 @@ impl FetchLimits {
         );
     }
 
-    /// The limit at most doubles, because buffers on the way make a short reply look quick.
-    pub fn record_capacity(&mut self, broker: BrokerId, bytes: u32) {
-        if let Some(limit) = self.brokers.get_mut(&broker) {
-            limit.bytes = bytes.clamp(limit.bytes, limit.bytes * 2).min(MAX_REQUEST_BYTES);
-        }
+    /// Raises the limit to the bytes that would arrive in a third of `timeout`, at the speed of a reply that took
+    /// `took`. It at most doubles, because buffers on the way make a short reply look quick.
+    pub fn record_speed(&mut self, broker: BrokerId, results: &[Fetched], took: Duration, timeout: Duration) {
+        let Some(limit) = self.brokers.get_mut(&broker) else { return };
+        let bytes = |fetched: &Fetched| if let Fetched::Batches { bytes, .. } = fetched { *bytes } else { 0 };
+        let capacity = results.iter().map(bytes).sum::<usize>() as f64 * (timeout / 3).div_duration_f64(took);
+        limit.bytes = (capacity as u32).clamp(limit.bytes, limit.bytes * 2).min(MAX_REQUEST_BYTES);
+    }
+}
+
+/// The token bucket that record reads draw on.
+#[derive(Default)]
+pub(super) struct Budget {
+    /// Below zero after a batch that was larger than the balance. Nothing is read until that is repaid.
+    pub balance: i64,
+    burst: i64,
+    refilled_at: Option<Timestamp>,
+}
+
+impl Budget {
+    fn refill(&mut self, settings: &ReadSettings, now: Timestamp) {
+        self.burst = if settings.bytes_per_second == 0 {
+            0
+        } else {
+            settings.burst_bytes.try_into().unwrap_or(i64::MAX)
+        };
+        let earned = match self.refilled_at.replace(now) {
+            Some(last) => (now.since(last).as_secs_f64() * settings.bytes_per_second as f64) as i64,
+            None => self.burst,
+        };
+        self.balance = self.balance.saturating_add(earned).min(self.burst);
+    }
+
+    /// The part of the budget that is kept for reads which can change a group's lag or age.
+    pub fn reserve(&self) -> i64 {
+        self.burst / 4
+    }
+
+    pub fn spend(&mut self, bytes: usize) {
+        self.balance = self.balance.saturating_sub(bytes.try_into().unwrap_or(i64::MAX));
     }
 }

@@ -3,21 +3,21 @@
 //! Fetches come first, because they are exact. Searches by time then bound what they did not reach, and
 //! what is left of both allowances goes to the disk forecasts and to sampling topics' batches.
 
-mod budget;
 mod fetches;
 mod limits;
 mod readable;
 mod searches;
 
+use std::time::Duration;
+
 use foldhash::HashSet;
 
-use self::budget::Budget;
 use self::limits::FetchLimits;
 use self::readable::current_log;
 use super::age::Log;
 use super::storage::Storage;
 use super::topics::{TopicKey, Topics};
-use super::{Context, FetchRequest, Fetched, Found, Poll, ReadPlan, SearchRequest};
+use super::{Context, FetchRequest, Fetched, Found, ReadPlan, ReadResult, Search};
 
 /// Each round costs a trip to the brokers. Whatever is still open after these waits for the next poll.
 const FETCH_ROUNDS: u32 = 24;
@@ -28,8 +28,7 @@ const PARTITION_OVERHEAD_BYTES: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Reads {
-    budget: Budget,
-    pub limits: FetchLimits,
+    limits: FetchLimits,
     stage: Stage,
     round: u32,
     searches_left: usize,
@@ -50,25 +49,17 @@ enum Stage {
 impl Reads {
     pub fn begin_poll(&mut self, context: &Context) {
         *self = Self {
-            budget: std::mem::take(&mut self.budget),
             limits: std::mem::take(&mut self.limits),
             searches_left: context.settings.reads.searches_per_poll as usize,
             ..Self::default()
         };
-        self.budget.refill(&context.settings.reads, context.now);
-        self.limits.begin_poll();
+        self.limits.begin_poll(context);
     }
 
     /// Returns whether the searches had yet to begin.
     pub fn stop_fetching(&mut self) -> bool {
-        self.limits.stop();
+        self.limits.stopped = true;
         self.stage == Stage::Fetches
-    }
-
-    /// The broker may have sent all that was asked for, so all of it is charged.
-    pub fn record_lost_fetch(&mut self, request: &FetchRequest, poll: Poll) {
-        self.budget.spend(request.max_bytes as usize);
-        self.limits.record_loss(request, poll);
     }
 
     /// `rank` marks the cursors that may be a group's worst. It is only called when there is a choice to make.
@@ -89,13 +80,10 @@ impl Reads {
             let mut plan = ReadPlan::default();
             let next = match self.stage {
                 Stage::Fetches => {
-                    if self.round < FETCH_ROUNDS
-                        && self.budget.balance() > 0
-                        && has_open_cursors(topics, context)
-                    {
+                    let has_budget = self.limits.budget.balance > 0;
+                    if self.round < FETCH_ROUNDS && has_budget && has_open_cursors(topics, context) {
                         rank_early(self.round, topics);
-                        plan.fetches =
-                            fetches::for_ages(topics, &self.unfetchable, &self.budget, &self.limits, context);
+                        plan.fetches = fetches::for_ages(topics, &self.unfetchable, &self.limits, context);
                     }
                     Stage::Searches
                 }
@@ -110,7 +98,7 @@ impl Reads {
                 }
                 Stage::Forecasts => {
                     if self.round == 0 && context.settings.sidecar_of.is_none() {
-                        plan.fetches = fetches::for_samples(topics, &self.budget, &self.limits, context);
+                        plan.fetches = fetches::for_samples(topics, &self.limits, context);
                     }
                     if self.round < FORECAST_ROUNDS {
                         plan.searches = searches::for_forecasts(topics, storage, self.searches_left, context);
@@ -129,7 +117,43 @@ impl Reads {
         }
     }
 
-    pub fn record_fetch(
+    pub fn record(
+        &mut self,
+        topics: &mut Topics,
+        storage: &mut Storage,
+        result: ReadResult,
+        timeout: Duration,
+        context: &Context,
+    ) {
+        match result {
+            ReadResult::Fetched { request, results, took } => {
+                self.limits.record_speed(request.broker, &results, took, timeout);
+                self.record_fetch(topics, &request, results, context);
+            }
+            ReadResult::FetchFailed { request, reply_lost } => {
+                if reply_lost {
+                    self.limits.record_loss(&request, context.poll);
+                }
+                self.record_fetch(topics, &request, vec![Fetched::Failed; request.partitions.len()], context);
+            }
+            ReadResult::Searched { request, results } => {
+                for (Search { partition, time }, found) in request.partitions.into_iter().zip(results) {
+                    let number = partition.partition;
+                    let Some(key) = topics.key(&partition.topic) else { continue };
+                    if found == Found::Failed {
+                        self.unsearchable.insert((key, number));
+                    }
+                    if self.stage == Stage::Forecasts {
+                        searches::record_for_forecasts(topics, storage, (key, number, time), found, context);
+                    } else {
+                        searches::record(&mut topics[key], number, time, found, context);
+                    }
+                }
+            }
+        }
+    }
+
+    fn record_fetch(
         &mut self,
         topics: &mut Topics,
         request: &FetchRequest,
@@ -157,35 +181,13 @@ impl Reads {
                 Fetched::Failed => drop(self.unfetchable.insert((key, number))),
             }
         }
-        self.budget.spend(received + request.partitions.len() * PARTITION_OVERHEAD_BYTES);
-    }
-
-    pub fn record_search(
-        &mut self,
-        topics: &mut Topics,
-        storage: &mut Storage,
-        request: &SearchRequest,
-        results: Vec<Found>,
-        context: &Context,
-    ) {
-        for (search, found) in request.partitions.iter().zip(results) {
-            let number = search.partition.partition;
-            let Some(key) = topics.key(&search.partition.topic) else { continue };
-            if found == Found::Failed {
-                self.unsearchable.insert((key, number));
-            }
-            if self.stage == Stage::Forecasts {
-                searches::record_for_forecasts(topics, storage, (key, number, search.time), found, context);
-            } else {
-                searches::record(&mut topics[key], number, search.time, found, context);
-            }
-        }
+        self.limits.budget.spend(received + request.partitions.len() * PARTITION_OVERHEAD_BYTES);
     }
 }
 
 fn has_open_cursors(topics: &Topics, context: &Context) -> bool {
     topics.iter().any(|(_, topic)| {
-        topic.numbered().filter(|(_, partition)| partition.has_lag).any(|(number, partition)| {
+        topic.lagging().any(|(number, partition)| {
             let config = topic.config(context.poll);
             let open = |log: Log| {
                 partition.ages.cursors().iter().any(|cursor| {

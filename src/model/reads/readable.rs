@@ -18,7 +18,7 @@ pub(super) fn first_local_offset(
     log: &Log,
     context: &Context,
 ) -> Option<i64> {
-    let local_start = topic.partition(number)?.local_start();
+    let local_start = topic.partition(number)?.local_start;
     let tiered = match topic.config(context.poll) {
         Some(config) => config.tiered.is_some(),
         None => local_start.is_some_and(|local| local.value > log.start),

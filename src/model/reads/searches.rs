@@ -48,9 +48,7 @@ pub(super) fn for_ages(
 ) -> Vec<SearchRequest> {
     let mut candidates = Vec::new();
     for (key, topic) in topics.iter() {
-        let lagging = topic
-            .numbered()
-            .filter(|(number, partition)| partition.has_lag && !failed.contains(&(key, *number)));
+        let lagging = topic.lagging().filter(|(number, _)| !failed.contains(&(key, *number)));
         candidates.extend(lagging.clone().filter_map(|(number, _)| candidate(key, topic, number, context)));
         if topic.disorder.search_ahead_by(context.poll).is_some() {
             // Only the partition that was written last is searched, as a sample of the topic's producers.
@@ -70,39 +68,33 @@ pub(super) fn for_ages(
     for candidate in &candidates {
         let topic = &mut topics[candidate.topic];
         let partition = topic.partition_mut(candidate.partition);
-        match (
-            candidate.rank.0,
-            partition.and_then(|partition| partition.ages.cursor_mut(candidate.position)),
-        ) {
+        let cursor = partition.and_then(|partition| partition.ages.cursor_mut(candidate.position));
+        match (candidate.rank.0, cursor) {
             (Purpose::FutureStamps, _) => topic.disorder.record_search_sent(context.poll),
             (Purpose::Retention, Some(cursor)) => cursor.record_retention_search_sent(),
             (_, Some(cursor)) => cursor.searches += 1,
             (_, None) => {}
         }
     }
-    requests(
-        topics,
-        candidates.iter().map(|candidate| (candidate.topic, candidate.partition, candidate.time)).collect(),
-    )
+    let searches = candidates.iter().map(|candidate| (candidate.topic, candidate.partition, candidate.time));
+    requests(topics, searches.collect())
 }
 
 fn candidate(key: TopicKey, topic: &TopicState, number: i32, context: &Context) -> Option<Candidate> {
     let log = current_log(topic, number, context)?;
     let ages = &topic.partition(number)?.ages;
     let trusts_arrivals = ages.trusts_arrivals(&log);
-    let check_clocks = trusts_arrivals && ages.needs_clock_check(context.poll);
+    let check_clocks = trusts_arrivals && ages.clock_check.is_due(context.poll);
     let candidates = ages.cursors().iter().filter_map(|cursor| {
         let uncertainty = cursor.uncertainty(trusts_arrivals, &log, context.now).unwrap_or(Duration::MAX);
         let is_wanted = (check_clocks && cursor.searches == 0)
             || uncertainty > tolerance(cursor, trusts_arrivals, &log, context);
-        let (purpose, time) = if is_wanted && may_search(cursor, &log) {
+        let (purpose, time) = if is_wanted && cursor.wants_search(&log) && cursor.searches < MAX_PER_CURSOR {
             let purpose = if cursor.may_be_worst { Purpose::WorstAge } else { Purpose::OtherAge };
             (purpose, ages.search_time(cursor, &log, context.now)?)
         } else {
-            (
-                Purpose::Retention,
-                cursor.retention_search_time(topic.config(context.poll)?, &log, context.now)?,
-            )
+            let config = topic.config(context.poll)?;
+            (Purpose::Retention, cursor.retention_search_time(config, &log, context.now)?)
         };
         let rank = (purpose, Reverse(uncertainty));
         let candidate = Candidate { rank, topic: key, partition: number, position: cursor.position(), time };
@@ -126,10 +118,6 @@ fn for_future_stamps(key: TopicKey, topic: &TopicState, number: i32, context: &C
     let rank = (Purpose::FutureStamps, Reverse(Duration::ZERO));
     let candidate = Candidate { rank, topic: key, partition: number, position: end, time };
     stays_local(topic, number, time, &log, context).then_some(candidate)
-}
-
-fn may_search(cursor: &Cursor, log: &Log) -> bool {
-    cursor.wants_search(log) && cursor.searches < MAX_PER_CURSOR
 }
 
 fn tolerance(cursor: &Cursor, trusts_arrivals: bool, log: &Log, context: &Context) -> Duration {
@@ -186,10 +174,8 @@ fn requests(topics: &Topics, mut searches: Vec<(TopicKey, i32, Timestamp)>) -> V
     for (key, number, time) in searches {
         if let Some(partition) = topics[key].partition_ref(number) {
             // Kafka reads a negative time as a request for something else.
-            by_broker
-                .entry(partition.leader)
-                .or_default()
-                .push(Search { partition, time: time.max(Timestamp::EPOCH) });
+            let time = time.max(Timestamp::EPOCH);
+            by_broker.entry(partition.leader).or_default().push(Search { partition, time });
         }
     }
     by_broker.into_iter().map(|(broker, partitions)| SearchRequest { broker, partitions }).collect()

@@ -8,13 +8,10 @@ mod topic;
 
 use std::time::Duration;
 
-pub use disk::{DiskUnknown, Disks, Fullness, LogDir, LogDirTopic};
-pub use group::{
-    Age, Flow, Group, GroupPartition, GroupTopic, Membership, Status, Unmeasured, UnreadStamps,
-    WorstPartition,
-};
-pub use paging::{GroupProblem, IfStopped, OffByOne, Paging, ProblemReason, ProblemState, Role};
-pub use topic::{BatchSummary, Partition, RetentionStuck, Topic, TopicStorage};
+pub use disk::*;
+pub use group::*;
+pub use paging::*;
+pub use topic::*;
 
 use super::{BrokerId, ClockOffset, CollectorHealth, Labels, Name, Shard, Timestamp};
 

@@ -108,7 +108,7 @@ impl Storage {
             self.sizes_round = Some(context.poll);
         }
         let awaits_second = |known: &BrokerDirs| known.needs_second_sizes() && known.is_fresh(context.poll);
-        topics.read_starts_with_sizes(self.sizes_round.filter(|_| !self.brokers.values().any(awaits_second)));
+        topics.sizes_read = self.sizes_round.filter(|_| !self.brokers.values().any(awaits_second));
         self.polls_with_dirs += u64::from(self.brokers.values().any(|known| known.is_fresh(context.poll)));
         // Rates need two polls, so the second gives the first forecast.
         let first_rates = self.polls_with_dirs == 2;

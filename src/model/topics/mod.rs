@@ -26,8 +26,9 @@ pub(super) struct Topics {
     /// When the previous metadata was asked for. A topic that it did not list has been created since.
     last_metadata_at: Option<Timestamp>,
     replica_counts: HashMap<BrokerId, ReplicaCounts>,
-    /// Replica sizes are next read one period after this poll; at once if it is `None`.
-    sizes_read: Option<Poll>,
+    /// Replica sizes are next read one period after this poll; at once if it is `None`. The polls that read sizes
+    /// read log starts too, because only both together show whether a change of size includes a deletion.
+    pub sizes_read: Option<Poll>,
 }
 
 /// The replicas that the metadata gives one broker, on all topics, watched or not.
@@ -184,12 +185,6 @@ impl Topics {
                 partition.reassignment = Some(Box::new(reassignment));
             }
         }
-    }
-
-    /// Makes the polls that read sizes read log starts too. Only both together show whether a change of size
-    /// includes a deletion.
-    pub fn read_starts_with_sizes(&mut self, sizes_read: Option<Poll>) {
-        self.sizes_read = sizes_read;
     }
 
     pub fn offsets_wanted(&self, kind: OffsetKind, context: &Context) -> Vec<PartitionRef> {

@@ -73,6 +73,11 @@ impl TopicState {
         (0..).zip(&self.partitions)
     }
 
+    /// The partitions on which some group lags.
+    pub fn lagging(&self) -> impl Iterator<Item = (i32, &PartitionState)> + Clone {
+        self.numbered().filter(|(_, partition)| partition.has_lag)
+    }
+
     /// `None` while the partition's end is unknown.
     pub fn log(&self, number: i32, poll: Poll) -> Option<Log> {
         let partition = self.partition(number)?;
@@ -159,7 +164,7 @@ impl TopicState {
         self.disorder = Disorder::default();
         self.batches.age_at_end = None;
         for partition in &mut self.partitions {
-            partition.ages.forget_clock_check();
+            partition.ages.clock_check = ClockCheck::default();
             partition.bytes.forget_oldest_timestamp();
         }
     }
@@ -185,7 +190,9 @@ impl TopicState {
         let Some(partition) = self.partition_mut(number) else { return };
         match kind {
             OffsetKind::Start => partition.observe_start(offset, context.poll),
-            OffsetKind::LocalStart => partition.observe_local_start(offset, context.poll),
+            OffsetKind::LocalStart => {
+                partition.local_start = Some(Reading { value: offset, poll: context.poll })
+            }
             OffsetKind::Stable => partition.observe_stable(offset, context),
             OffsetKind::End => {
                 // Without topic ids, an end offset that falls is the only sign of a recreation.

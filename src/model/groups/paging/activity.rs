@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use crate::model::{Settings, Timestamp};
+use crate::model::{Context, Group, Settings, Timestamp};
 
 /// Two intervals between runs are steady if the longer is at most this many times the shorter.
 const STEADY: f64 = 1.25;
@@ -13,13 +13,6 @@ const STEADY: f64 = 1.25;
 /// How long a run must last to show a service: ten minutes, or two trend windows if those are shorter.
 pub(super) fn time_to_prove(settings: &Settings) -> Duration {
     (settings.trend_window * 2).min(Duration::from_secs(600))
-}
-
-/// What one poll shows.
-pub(super) struct ActivitySample {
-    pub has_members: bool,
-    pub has_moved: bool,
-    pub wait: Duration,
 }
 
 #[derive(Clone, Copy)]
@@ -36,8 +29,8 @@ pub(super) struct Activity {
     /// The first and the last poll in which the group could be seen.
     watched: Option<(Timestamp, Timestamp)>,
     /// Whether it has been seen to pause for a window since its last run.
-    is_paused: bool,
-    ever_had_members: bool,
+    pub is_paused: bool,
+    pub ever_had_members: bool,
     pub first_active: Option<Timestamp>,
     pub is_service: bool,
     last_start: Option<Timestamp>,
@@ -46,14 +39,18 @@ pub(super) struct Activity {
 }
 
 impl Activity {
-    pub fn observe(&mut self, sample: &ActivitySample, window: Duration, to_prove: Duration, now: Timestamp) {
+    pub fn observe(&mut self, group: &Group, has_members: bool, has_moved: bool, context: &Context) {
+        let (now, to_prove) = (context.now, time_to_prove(context.settings));
+        // The longest pause within a run. It must hold two polls, or no run would outlast one.
+        let window = group.policy.trend_window.max(context.settings.poll_interval * 2);
         let (first_seen, last_seen) = self.watched.unwrap_or((now, now));
         self.watched = Some((first_seen, now));
-        self.ever_had_members |= sample.has_members;
+        self.ever_had_members |= has_members;
         let pause = now.since(self.last_active().unwrap_or(first_seen));
-        if !sample.has_members && !sample.has_moved {
+        if !has_members && !has_moved {
             // A consumer that never joins is seen only by its commits, and it makes none while its topic is quiet.
-            let may_be_waiting = !self.ever_had_members && self.run.is_some() && sample.wait < window / 3;
+            let may_be_waiting =
+                !self.ever_had_members && self.run.is_some() && group.wait.unwrap_or_default() < window / 3;
             self.is_paused |= pause > window && !may_be_waiting;
             return;
         }
@@ -63,7 +60,7 @@ impl Activity {
         let new = Run { since: now, last_active: now, pause_before: was_paused.then_some(pause) };
         let mut run = self.run.filter(|_| goes_on).map_or(new, |run| Run { last_active: now, ..run });
         // Runs without a commit do not count, or a crash loop would pass for a schedule.
-        if let Some(pause) = run.pause_before.take_if(|_| sample.has_moved) {
+        if let Some(pause) = run.pause_before.take_if(|_| has_moved) {
             self.record_start(run.since, pause);
         }
         let length = now.since(run.since);
@@ -88,14 +85,6 @@ impl Activity {
 
     pub fn last_active(&self) -> Option<Timestamp> {
         self.run.map(|run| run.last_active)
-    }
-
-    pub fn is_paused(&self) -> bool {
-        self.is_paused
-    }
-
-    pub fn ever_had_members(&self) -> bool {
-        self.ever_had_members
     }
 
     /// How long the present run has lasted. `None` between runs.

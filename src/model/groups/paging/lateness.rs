@@ -14,9 +14,7 @@ const STOP_CONFIRMED_AFTER: Duration = Duration::from_secs(90);
 const LOSS_CONFIRMED_AFTER: Duration = Duration::from_secs(60);
 /// How long a group must be healthy, and watched, before its page ends.
 const RECOVERY_MINUTES: u32 = 5;
-const RECOVERY: Duration = Duration::from_secs(RECOVERY_MINUTES as u64 * 60);
-/// A loss that the consumer has already skipped past keeps the page open for this long.
-const LOSS_REMEMBERED: Duration = Duration::from_secs(600);
+pub(super) const RECOVERY: Duration = Duration::from_secs(RECOVERY_MINUTES as u64 * 60);
 /// Until it has this much history, Plimsoll cannot tell that a wait above `NOTABLE_WAIT` seconds has
 /// stopped growing, so a page from before its start stays open.
 const GROWTH_KNOWN_AFTER: Duration = Duration::from_secs(12 * 60);
@@ -34,9 +32,11 @@ pub(super) struct Symptom {
 /// What is known of a group besides its entry in the snapshot.
 pub(super) struct Circumstances<'a> {
     pub role: &'a Role,
+    /// The wait beyond which the group is late, in seconds.
+    pub limit: f32,
     pub watched_for: Duration,
     pub is_committing: bool,
-    pub lost_at: Option<Timestamp>,
+    pub is_losing: bool,
     pub off_by_one: Option<OffByOne>,
 }
 
@@ -74,7 +74,7 @@ impl Lateness {
         if std::mem::replace(&mut self.was_off_by_one, is_off_by_one) && !is_off_by_one {
             (self.late, self.rising, self.expiring) = Default::default();
         }
-        let losing = self.losing.has_lasted(is_losing(group, known, now), LOSS_CONFIRMED_AFTER, now);
+        let losing = self.losing.has_lasted(known.is_losing, LOSS_CONFIRMED_AFTER, now);
         let losing = Symptom { reason: ProblemReason::Losing, starts: losing.then_some(1.0), holds: None };
         [
             self.late(group, known, now),
@@ -85,7 +85,7 @@ impl Lateness {
     }
 
     fn late(&mut self, group: &Group, known: &Circumstances, now: Timestamp) -> Symptom {
-        let (wait, limit) = (wait(group), limit(group, known.role));
+        let (wait, limit) = (wait(group), known.limit);
         let needed = if group.status == Status::Stopped { STOP_CONFIRMED_AFTER } else { CONFIRMED_AFTER };
         let has_lasted =
             self.late.has_lasted(wait > limit && self.waits.is_not_falling(wait, limit), needed, now);
@@ -99,7 +99,7 @@ impl Lateness {
 
     /// A slow rise pages after a quarter of an hour. One that will pass the objective sooner pages before it does.
     fn growing(&mut self, group: &Group, known: &Circumstances, now: Timestamp) -> Symptom {
-        let limit = limit(group, known.role);
+        let limit = known.limit;
         // A job, and a group with an objective of its own, may grow up to its limit.
         let may_grow = group.policy.objective_configured || matches!(known.role, Role::Periodic { .. });
         let allowed = if may_grow { limit } else { 0.0 };
@@ -139,7 +139,7 @@ impl Lateness {
         let is_lowest = |&margin: &f32| recent.is_none_or(|(_, lowest)| margin <= lowest);
         self.short_margin = short.filter(is_lowest).map(|margin| (now, margin)).or(recent);
         // Without a margin, a late group cannot be said to be safe.
-        let unknown = (margin.is_none() && wait > limit(group, known.role)).then_some(0.0);
+        let unknown = (margin.is_none() && wait > known.limit).then_some(0.0);
         Symptom {
             reason: ProblemReason::Expiring,
             starts: short.filter(|_| has_lasted),
@@ -148,24 +148,7 @@ impl Lateness {
     }
 }
 
-/// Whether no page of the group may end now. Retention that overtakes a consumer flattens its wait, so a
-/// loss keeps them all open.
-pub(super) fn holds_pages(group: &Group, known: &Circumstances, now: Timestamp) -> bool {
-    group.unknown_partitions > 0 || known.watched_for < RECOVERY || is_losing(group, known, now)
-}
-
-pub(super) fn is_losing(group: &Group, known: &Circumstances, now: Timestamp) -> bool {
-    let mut topics = group.topics.iter().filter(|topic| !topic.left);
-    topics.any(|topic| topic.lost_records > 0 || topic.ahead_records > 0)
-        || known.lost_at.is_some_and(|at| now.since(at) < LOSS_REMEMBERED)
-}
-
 /// In seconds; NaN if it is unknown, so that every comparison with it is false.
 fn wait(group: &Group) -> f32 {
     group.wait.map_or(f32::NAN, |wait| wait.as_secs_f32())
-}
-
-/// The wait beyond which the group is late, in seconds.
-fn limit(group: &Group, role: &Role) -> f32 {
-    role.wait_limit(group.policy.objective).as_secs_f32()
 }

@@ -13,7 +13,9 @@ mod siblings;
 mod waits;
 mod warnings;
 
-use self::lateness::{Circumstances, Lateness, Symptom};
+use std::time::Duration;
+
+use self::lateness::{Circumstances, Lateness, RECOVERY, Symptom};
 use self::off_by_one::OffByOneDetector;
 use self::role::RoleHistory;
 pub(super) use self::siblings::OtherShards;
@@ -24,6 +26,10 @@ use crate::model::{
     Context, Group, GroupProblem, OffByOne, Paging, ProblemReason, ProblemState, Role, Status, Timestamp,
 };
 
+/// A loss that the consumer has already skipped past keeps the page open for this long.
+const LOSS_REMEMBERED: Duration = Duration::from_secs(600);
+
+#[derive(Default)]
 pub(super) struct PagingHistory {
     role: RoleHistory,
     lateness: Lateness,
@@ -51,7 +57,8 @@ pub(super) fn judge(
         let successor = histories[place].role.explain_stop(group, &running, context);
         if let Some(Ok(place)) = successor.map(|name| groups.binary_search_by(|other| other.name.cmp(&name)))
         {
-            histories[place].role.inherit_service();
+            // A new version of a service counts as a service at once. Otherwise a bad release would page nobody.
+            histories[place].role.activity.is_service = true;
         }
     }
     for (group, history) in groups.iter_mut().zip(histories) {
@@ -62,16 +69,7 @@ pub(super) fn judge(
 impl PagingHistory {
     /// `has_appeared` says whether the group was created while Plimsoll was watching.
     pub fn new(name: &str, has_appeared: bool) -> Self {
-        Self {
-            role: RoleHistory::new(name, has_appeared),
-            lateness: Lateness::default(),
-            warnings: Warnings::default(),
-            off_by_one_detector: OffByOneDetector::default(),
-            first_seen: None,
-            moved_at: None,
-            lost_at: None,
-            off_by_one: None,
-        }
+        Self { role: RoleHistory::new(name, has_appeared), ..Self::default() }
     }
 
     pub fn observe(&mut self, group: &Group, commits: &GroupCommitHistory, context: &Context) {
@@ -87,12 +85,17 @@ impl PagingHistory {
         let observed = self.role.observed_role(group, running, context);
         let idle_allowance = self.role.idle_allowance(&observed);
         let role = role::configured_role(group).unwrap_or(observed);
+        let mut topics = group.topics.iter().filter(|topic| !topic.left);
+        let is_losing = topics.any(|topic| topic.lost_records > 0 || topic.ahead_records > 0)
+            || self.lost_at.is_some_and(|at| now.since(at) < LOSS_REMEMBERED);
+        let is_late = group.wait > Some(group.policy.objective);
         let known = Circumstances {
             role: &role,
+            limit: role.wait_limit(group.policy.objective).as_secs_f32(),
             watched_for: now.since(self.first_seen.unwrap_or(now)),
             is_committing: self.moved_at.is_some_and(|at| now.since(at) < group.policy.trend_window),
-            lost_at: self.lost_at,
-            off_by_one: self.off_by_one.filter(|_| group.wait > Some(group.policy.objective)),
+            is_losing,
+            off_by_one: self.off_by_one.filter(|_| is_late),
         };
         let has_no_members =
             group.membership.as_ref().is_some_and(|membership| membership.members.is_empty());
@@ -110,9 +113,7 @@ impl PagingHistory {
             // A cluster can hold thousands of dead groups, and their history would never be read.
             None => self.lateness = Lateness::default(),
         }
-        let has_backlog =
-            group.wait > Some(group.policy.objective) || lateness::is_losing(group, &known, now);
-        let stop = self.state_of_stop(group, &role).filter(|_| is_stopped && has_backlog);
+        let stop = self.state_of_stop(group, &role).filter(|_| is_stopped && (is_late || is_losing));
         problems.extend(stop.map(|state| match group.status {
             Status::Abandoned => GroupProblem::new(ProblemReason::Abandoned, ProblemState::Info),
             _ => GroupProblem::new(ProblemReason::Stopped, state),
@@ -123,8 +124,10 @@ impl PagingHistory {
             problems.append(&mut self.warnings.observe(group, now));
         }
 
-        let (holds_pages, off_by_one) =
-            (may_page && lateness::holds_pages(group, &known, now), known.off_by_one);
+        // Retention that overtakes a consumer flattens its wait, so a loss keeps all of the group's pages open.
+        let holds_pages =
+            may_page && (group.unknown_partitions > 0 || known.watched_for < RECOVERY || is_losing);
+        let off_by_one = known.off_by_one;
         Paging { role, idle_allowance, problems, holds_pages, off_by_one }
     }
 
@@ -135,7 +138,7 @@ impl PagingHistory {
             Role::New { .. } | Role::Unproven => Some(ProblemState::Undecided),
             Role::TicketOnly | Role::MaybeReplaced { .. } | Role::Retired => Some(ProblemState::Ticket),
             Role::Throwaway { .. } if is_stopped => None,
-            Role::Throwaway { .. } if self.role.has_run_for_long() => Some(ProblemState::Page),
+            Role::Throwaway { .. } if self.role.activity.is_service => Some(ProblemState::Page),
             Role::Throwaway { .. } => Some(ProblemState::Hold),
             Role::Console if self.role.console_may_hide_service() => Some(ProblemState::Undecided),
             Role::Muted | Role::Console | Role::Replaced { .. } => None,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::activity::{Activity, ActivitySample, time_to_prove};
+use super::activity::{Activity, time_to_prove};
 use super::names::{NameTraits, is_console_tool};
 use super::siblings::{RunningGroups, Successor};
 use crate::model::{Context, Group, Name, PageSetting, Role, Timestamp};
@@ -12,9 +12,10 @@ const RETIRED_AFTER: Duration = Duration::from_secs(24 * 3600);
 /// How long a group must have had no members before a successor is looked for.
 const HANDOVER_PAUSE: Duration = Duration::from_secs(60);
 
+#[derive(Default)]
 pub(super) struct RoleHistory {
     traits: NameTraits,
-    activity: Activity,
+    pub activity: Activity,
     /// Whether the group was created while Plimsoll was watching.
     has_appeared: bool,
     /// When it was seen to begin, or to come back after it had been replaced.
@@ -34,8 +35,7 @@ enum Ended {
 
 impl RoleHistory {
     pub fn new(name: &str, has_appeared: bool) -> Self {
-        let (traits, activity) = (NameTraits::of(name), Activity::default());
-        Self { traits, activity, has_appeared, began: None, is_console: None, ended: None }
+        Self { traits: NameTraits::of(name), has_appeared, ..Self::default() }
     }
 
     pub fn observe(&mut self, group: &Group, has_moved: bool, context: &Context) {
@@ -49,21 +49,20 @@ impl RoleHistory {
             return;
         }
         if has_members || has_moved {
-            let starts = self.has_appeared || (has_members && self.activity.is_paused());
+            let starts = self.has_appeared || (has_members && self.activity.is_paused);
             let is_rollback = matches!(self.ended.take(), Some(Ended::Succeeded(_)));
             if is_rollback || (starts && self.activity.first_active.is_none()) {
                 self.began = Some(context.now);
             }
         }
-        let sample = ActivitySample { has_members, has_moved, wait: group.wait.unwrap_or_default() };
-        self.activity.observe(&sample, window(group, context), time_to_prove(context.settings), context.now);
+        self.activity.observe(group, has_members, has_moved, context);
     }
 
     /// Whether it has had no members and no commits for long enough that another may have taken over.
     fn has_stopped(&self, group: &Group, context: &Context) -> bool {
         let pause = self.activity.last_active().map(|last| context.now.since(last));
-        let has_left = self.activity.ever_had_members() && pause >= Some(HANDOVER_PAUSE);
-        group.membership.is_some() && (has_left || self.activity.is_paused())
+        let has_left = self.activity.ever_had_members && pause >= Some(HANDOVER_PAUSE);
+        group.membership.is_some() && (has_left || self.activity.is_paused)
     }
 
     pub fn add_if_running(&self, running: &mut RunningGroups, group: &Group, context: &Context) {
@@ -100,15 +99,6 @@ impl RoleHistory {
             self.ended.get_or_insert(Ended::Retired);
         }
         None
-    }
-
-    /// A new version of a service counts as a service at once. Otherwise a bad release would page nobody.
-    pub fn inherit_service(&mut self) {
-        self.activity.is_service = true;
-    }
-
-    pub fn has_run_for_long(&self) -> bool {
-        self.activity.is_service
     }
 
     /// Whether a group with a generated name may have been running alone until Plimsoll started.
@@ -170,9 +160,4 @@ pub(super) fn configured_role(group: &Group) -> Option<Role> {
 pub(super) fn has_only_console_tools(group: &Group) -> bool {
     let members = group.membership.as_ref().map_or(&[][..], |membership| &membership.members);
     !members.is_empty() && members.iter().all(is_console_tool)
-}
-
-/// The longest pause within a run. It must hold two polls, or no run would outlast one.
-fn window(group: &Group, context: &Context) -> Duration {
-    group.policy.trend_window.max(context.settings.poll_interval * 2)
 }

@@ -22,9 +22,7 @@ impl Warnings {
         if group.rebalances_total > before {
             self.recent_rebalances.push_back((now, group.rebalances_total - before));
         }
-        while self.recent_rebalances.pop_front_if(|(at, _)| now.since(*at) > REBALANCES_COUNTED_FOR).is_some()
-        {
-        }
+        self.recent_rebalances.retain(|(at, _)| now.since(*at) <= REBALANCES_COUNTED_FOR);
         let rebalances = match group.status {
             Status::Rebalancing => ENDLESS_REBALANCE,
             _ => self.recent_rebalances.iter().map(|&(_, count)| count as f64).sum(),
@@ -45,13 +43,11 @@ impl Warnings {
         if group.status == Status::NotCommitting || (has_backlog && group.lag_records.is_none()) {
             problems.push(ticket(ProblemReason::NotCommitting));
         }
-        for topic in
-            group.topics.iter().filter(|topic| topic.unowned_partitions > 0 && topic.lag_records != Some(0))
-        {
-            problems.push(GroupProblem {
-                topic: Some(topic.name.clone()),
-                ..ticket(ProblemReason::TopicUnowned)
-            });
+        for topic in group.topics.iter().filter(|topic| topic.unowned_partitions > 0) {
+            if topic.lag_records != Some(0) {
+                let topic = Some(topic.name.clone());
+                problems.push(GroupProblem { topic, ..ticket(ProblemReason::TopicUnowned) });
+            }
         }
         problems
     }

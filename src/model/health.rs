@@ -3,70 +3,41 @@
 use std::time::Duration;
 
 use super::Timestamp;
+use super::label::labelled_enum;
 
-/// A part of the poll that has health series of its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Collector {
-    Metadata,
-    Groups,
-    Commits,
-    Offsets,
-    Ages,
-    LogDirs,
-    Configs,
-    Reassignments,
-    Volumes,
-}
-
-impl Collector {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Metadata => "metadata",
-            Self::Groups => "groups",
-            Self::Commits => "commits",
-            Self::Offsets => "offsets",
-            Self::Ages => "ages",
-            Self::LogDirs => "log_dirs",
-            Self::Configs => "configs",
-            Self::Reassignments => "reassignments",
-            Self::Volumes => "volumes",
-        }
+labelled_enum! {
+    /// A part of the poll that has health series of its own.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    pub enum Collector {
+        Metadata => "metadata",
+        Groups => "groups",
+        Commits => "commits",
+        Offsets => "offsets",
+        Ages => "ages",
+        LogDirs => "log_dirs",
+        Configs => "configs",
+        Reassignments => "reassignments",
+        Volumes => "volumes",
     }
 }
 
-/// Why something could not be read. The set is fixed because it becomes a label.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Reason {
-    Unreachable,
-    Timeout,
-    Tls,
-    Authentication,
-    Unauthorized,
-    Unsupported,
-    Throttled,
-    Malformed,
-    /// The broker answered, but cannot serve this now: no leader, a coordinator loading, a failed disk.
-    Unavailable,
-    Filesystem,
-    /// An address leads to another cluster than the one that is watched.
-    WrongCluster,
-}
-
-impl Reason {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Unreachable => "unreachable",
-            Self::Timeout => "timeout",
-            Self::Tls => "tls",
-            Self::Authentication => "authentication",
-            Self::Unauthorized => "unauthorized",
-            Self::Unsupported => "unsupported",
-            Self::Throttled => "throttled",
-            Self::Malformed => "malformed",
-            Self::Unavailable => "unavailable",
-            Self::Filesystem => "filesystem",
-            Self::WrongCluster => "wrong_cluster",
-        }
+labelled_enum! {
+    /// Why something could not be read. The set is fixed because it becomes a label.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    pub enum Reason {
+        Unreachable => "unreachable",
+        Timeout => "timeout",
+        Tls => "tls",
+        Authentication => "authentication",
+        Unauthorized => "unauthorized",
+        Unsupported => "unsupported",
+        Throttled => "throttled",
+        Malformed => "malformed",
+        /// The broker answered, but cannot serve this now: no leader, a coordinator loading, a failed disk.
+        Unavailable => "unavailable",
+        Filesystem => "filesystem",
+        /// An address leads to another cluster than the one that is watched.
+        WrongCluster => "wrong_cluster",
     }
 }
 

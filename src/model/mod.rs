@@ -9,6 +9,7 @@ mod bytes;
 mod duration;
 mod groups;
 mod health;
+mod label;
 mod observation;
 mod partition;
 mod pattern;

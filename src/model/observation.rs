@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 
+use super::label::labelled_enum;
 use super::{BrokerId, Name, Timestamp};
 
 pub type BrokerIds = SmallVec<[BrokerId; 4]>;
@@ -76,55 +77,34 @@ pub struct TopicOffsets {
     pub partitions: Vec<(i32, i64)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum GroupKind {
-    Classic,
-    /// The protocol of KIP-848.
-    Consumer,
-    Streams,
-    Share,
-}
-
-impl GroupKind {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Classic => "classic",
-            Self::Consumer => "consumer",
-            Self::Streams => "streams",
-            Self::Share => "share",
-        }
+labelled_enum! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    pub enum GroupKind {
+        Classic => "classic",
+        /// The protocol of KIP-848.
+        Consumer => "consumer",
+        Streams => "streams",
+        Share => "share",
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum GroupState {
-    Empty,
-    Stable,
-    PreparingRebalance,
-    CompletingRebalance,
-    Assigning,
-    Reconciling,
-    NotReady,
-    Dead,
-    /// A state that a later Kafka has added.
-    Unknown,
+labelled_enum! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub enum GroupState {
+        Empty => "empty",
+        Stable => "stable",
+        PreparingRebalance => "preparing_rebalance",
+        CompletingRebalance => "completing_rebalance",
+        Assigning => "assigning",
+        Reconciling => "reconciling",
+        NotReady => "not_ready",
+        Dead => "dead",
+        /// A state that a later Kafka has added.
+        Unknown => "unknown",
+    }
 }
 
 impl GroupState {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Empty => "empty",
-            Self::Stable => "stable",
-            Self::PreparingRebalance => "preparing_rebalance",
-            Self::CompletingRebalance => "completing_rebalance",
-            Self::Assigning => "assigning",
-            Self::Reconciling => "reconciling",
-            Self::NotReady => "not_ready",
-            Self::Dead => "dead",
-            Self::Unknown => "unknown",
-        }
-    }
-
     pub fn is_rebalancing(self) -> bool {
         matches!(
             self,
@@ -252,24 +232,14 @@ impl TopicConfig {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Codec {
-    None,
-    Gzip,
-    Snappy,
-    Lz4,
-    Zstd,
-}
-
-impl Codec {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::None => "none",
-            Self::Gzip => "gzip",
-            Self::Snappy => "snappy",
-            Self::Lz4 => "lz4",
-            Self::Zstd => "zstd",
-        }
+labelled_enum! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+    pub enum Codec {
+        None => "none",
+        Gzip => "gzip",
+        Snappy => "snappy",
+        Lz4 => "lz4",
+        Zstd => "zstd",
     }
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::model::label::labelled_enum;
 use crate::model::{GroupKind, GroupPolicy, GroupState, Member, Name, Paging};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -56,39 +57,22 @@ pub struct Membership {
     pub assignment_spread: Option<u32>,
 }
 
-/// A group's status. The first of these that applies is given.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Status {
-    Abandoned,
-    LosingData,
-    Rebalancing,
-    Blocked,
-    Stopped,
-    Stalled,
-    Growing,
-    CatchingUp,
-    Behind,
-    NotCommitting,
-    Unknown,
-    Ok,
-}
-
-impl Status {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Abandoned => "abandoned",
-            Self::LosingData => "losing_data",
-            Self::Rebalancing => "rebalancing",
-            Self::Blocked => "blocked",
-            Self::Stopped => "stopped",
-            Self::Stalled => "stalled",
-            Self::NotCommitting => "not_committing",
-            Self::Growing => "growing",
-            Self::CatchingUp => "catching_up",
-            Self::Behind => "behind",
-            Self::Unknown => "unknown",
-            Self::Ok => "ok",
-        }
+labelled_enum! {
+    /// A group's status. The first of these that applies is given.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub enum Status {
+        Abandoned => "abandoned",
+        LosingData => "losing_data",
+        Rebalancing => "rebalancing",
+        Blocked => "blocked",
+        Stopped => "stopped",
+        Stalled => "stalled",
+        Growing => "growing",
+        CatchingUp => "catching_up",
+        Behind => "behind",
+        NotCommitting => "not_committing",
+        Unknown => "unknown",
+        Ok => "ok",
     }
 }
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::model::Name;
+use crate::model::label::labelled_enum;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Paging {
@@ -91,27 +92,20 @@ impl Role {
     }
 }
 
-/// What happens when a group stops and leaves a backlog.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum IfStopped {
-    Page,
-    /// A ticket for now, and a page once it counts as a service.
-    PageLater,
-    Ticket,
-    Nothing,
+labelled_enum! {
+    /// What happens when a group stops and leaves a backlog.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub enum IfStopped {
+        Page => "page",
+        /// A ticket for now, and a page once it counts as a service.
+        PageLater => "page_later",
+        Ticket => "ticket",
+        Nothing => "nothing",
+    }
 }
 
 impl IfStopped {
     pub const ALL: [Self; 4] = [Self::Page, Self::PageLater, Self::Ticket, Self::Nothing];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Page => "page",
-            Self::PageLater => "page_later",
-            Self::Ticket => "ticket",
-            Self::Nothing => "nothing",
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -131,76 +125,44 @@ impl GroupProblem {
     }
 }
 
-/// There is one for each alert about groups.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ProblemReason {
-    Late,
-    Growing,
-    Expiring,
-    Losing,
-    Stopped,
-    Rebalancing,
-    NotCommitting,
-    TopicUnowned,
-    Missing,
-    Abandoned,
-}
-
-impl ProblemReason {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Late => "late",
-            Self::Growing => "growing",
-            Self::Expiring => "expiring",
-            Self::Losing => "losing",
-            Self::Stopped => "stopped",
-            Self::Rebalancing => "rebalancing",
-            Self::NotCommitting => "not_committing",
-            Self::TopicUnowned => "topic_unowned",
-            Self::Missing => "missing",
-            Self::Abandoned => "abandoned",
-        }
+labelled_enum! {
+    /// There is one for each alert about groups.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub enum ProblemReason {
+        Late => "late",
+        Growing => "growing",
+        Expiring => "expiring",
+        Losing => "losing",
+        Stopped => "stopped",
+        Rebalancing => "rebalancing",
+        NotCommitting => "not_committing",
+        TopicUnowned => "topic_unowned",
+        Missing => "missing",
+        Abandoned => "abandoned",
     }
 }
 
-/// What a problem calls for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ProblemState {
-    Page,
-    Ticket,
-    /// A page, if Prometheus remembers the group as a service or a job from before Plimsoll started.
-    Undecided,
-    /// It starts nothing, but an alert that is already open stays open.
-    Hold,
-    Info,
-}
-
-impl ProblemState {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Page => "page",
-            Self::Ticket => "ticket",
-            Self::Undecided => "undecided",
-            Self::Hold => "hold",
-            Self::Info => "info",
-        }
+labelled_enum! {
+    /// What a problem calls for.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub enum ProblemState {
+        Page => "page",
+        Ticket => "ticket",
+        /// A page, if Prometheus remembers the group as a service or a job from before Plimsoll started.
+        Undecided => "undecided",
+        /// It starts nothing, but an alert that is already open stays open.
+        Hold => "hold",
+        Info => "info",
     }
 }
 
-/// The group is late only by the last record of some partitions. That is how a client looks if it commits
-/// the offset of the last record that it has read, where Kafka expects the offset after it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum OffByOne {
-    /// One record that blocks the consumer would look the same.
-    Possible,
-    Likely,
-}
-
-impl OffByOne {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Possible => "possible",
-            Self::Likely => "likely",
-        }
+labelled_enum! {
+    /// The group is late only by the last record of some partitions. That is how a client looks if it commits
+    /// the offset of the last record that it has read, where Kafka expects the offset after it.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub enum OffByOne {
+        /// One record that blocks the consumer would look the same.
+        Possible => "possible",
+        Likely => "likely",
     }
 }

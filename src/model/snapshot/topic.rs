@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::model::label::labelled_enum;
 use crate::model::{BrokerId, BrokerIds, Codec, Labels, Name, Stamps, TopicConfig};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -47,20 +48,13 @@ pub struct TopicStorage {
     pub retention_stuck: Option<RetentionStuck>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RetentionStuck {
-    /// It holds data far older than its policy allows.
-    Overdue,
-    /// It is compacted, and only grows.
-    Compaction,
-}
-
-impl RetentionStuck {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Overdue => "overdue",
-            Self::Compaction => "compaction",
-        }
+labelled_enum! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub enum RetentionStuck {
+        /// It holds data far older than its policy allows.
+        Overdue => "overdue",
+        /// It is compacted, and only grows.
+        Compaction => "compaction",
     }
 }
 

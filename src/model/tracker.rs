@@ -427,9 +427,8 @@ impl Tracker {
                 // Topics that another shard exports, but that groups of this one read.
                 let of_others: BTreeSet<_> = read.filter(|name| !shard.owns(name)).collect();
                 for name in of_others {
-                    snapshot
-                        .topics_of_others
-                        .extend(self.topics.get_mut(name).map(|topic| topic.snapshot(&context)));
+                    let Some(topic) = self.topics.get_mut(name) else { continue };
+                    snapshot.topics_of_others.push(topic.snapshot(&context));
                 }
             }
             snapshot.groups = groups;

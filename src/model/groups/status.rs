@@ -28,6 +28,7 @@ pub(super) fn decide(
     let is_live = has_members == Some(true) || commits.moved_at.is_some();
     let has_backlog = late || partitions.awaits_turn || partitions.uncommitted.is_some();
     let lacks_only_commits = matches!(totals.unmeasured, Some(Unmeasured::NoCommit { .. }));
+    let uncommitted_for_window = commits.uncommitted_since.is_some_and(|since| !in_window(since));
     let (status, cause) = if untouched && is_ancient {
         (Status::Abandoned, None)
     } else if commits.lost_at.is_some_and(in_window) || partitions.is_ahead {
@@ -47,10 +48,7 @@ pub(super) fn decide(
         (Status::CatchingUp, None)
     } else if late && has_window {
         (Status::Behind, None)
-    } else if lacks_only_commits
-        && is_live
-        && commits.uncommitted_since.is_some_and(|since| !in_window(since))
-    {
+    } else if lacks_only_commits && is_live && uncommitted_for_window {
         (Status::NotCommitting, partitions.uncommitted.partition())
     } else if totals.unmeasured.is_some() || (partitions.lagging.is_some() && !has_window) {
         (Status::Unknown, None)

@@ -99,15 +99,14 @@ impl Lateness {
 
     /// A slow rise pages after a quarter of an hour. One that will pass the objective sooner pages before it does.
     fn growing(&mut self, group: &Group, known: &Circumstances, now: Timestamp) -> Symptom {
-        let limit = known.limit;
         // A job, and a group with an objective of its own, may grow up to its limit.
         let may_grow = group.policy.objective_configured || matches!(known.role, Role::Periodic { .. });
-        let allowed = if may_grow { limit } else { 0.0 };
+        let allowed = if may_grow { known.limit } else { 0.0 };
         let rises = wait(group) > allowed && group.status != Status::CatchingUp && self.waits.keeps_rising();
         let rises_for_long = self.rising.has_lasted(rises, CONFIRMED_AFTER, now);
         let is_too_slow =
             self.growing_status.has_lasted(group.status == Status::Growing, CONFIRMED_AFTER, now);
-        let starts = rises_for_long || (is_too_slow && self.waits.in_three_minutes() > limit);
+        let starts = rises_for_long || (is_too_slow && self.waits.in_three_minutes() > known.limit);
 
         let high = self.waits.high(RECOVERY_MINUTES, 0);
         let still_climbs = high > allowed && !self.waits.has_levelled_off();

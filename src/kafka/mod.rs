@@ -20,7 +20,7 @@ mod sasl;
 mod tls;
 
 pub use admin::*;
-pub use api::topic_changes::{Mode, Rejection, TopicChange};
+pub use api::topic_changes::{Mode, Rejection};
 pub use api::{TopicLayout, assignment};
 pub use batch::{AbortedTransaction, BatchReader};
 pub use binding::Binding;

@@ -22,6 +22,7 @@ mod snapshot;
 mod source;
 mod storage;
 mod time;
+mod topic_change;
 mod topic_name;
 mod topics;
 mod tracker;
@@ -39,6 +40,7 @@ pub use shard::{Shard, ShardError};
 pub use snapshot::*;
 pub use source::*;
 pub use time::{ClockOffset, Period, Poll, Reading, Timestamp};
+pub use topic_change::{TopicChange, TopicSpec};
 pub use topic_name::{LONGEST_TOPIC_NAME, is_topic_character};
 pub use tracker::Tracker;
 

@@ -11,18 +11,11 @@ pub use self::risk::DataLossRisk;
 pub use self::value::Values;
 use super::plan::cut::Change;
 use super::units::plural;
+use crate::model::{TopicChange, TopicSpec};
 
 const PARTITIONS: &str = "partitions";
 const REPLICAS: &str = "replication_factor";
 const MIN_IN_SYNC: &str = "min.insync.replicas";
-
-/// What a profile asks of a topic. Whatever it leaves out stays as it is, or is the broker's to choose.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Wanted {
-    pub partitions: Option<u32>,
-    pub replicas: Option<u32>,
-    pub settings: Values,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Existing {
@@ -36,17 +29,7 @@ pub struct Existing {
     pub overrides: BTreeSet<String>,
 }
 
-/// One request that changes the cluster.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Step {
-    Delete,
-    Create(Wanted),
-    Configure(Values),
-    /// Raises the number of partitions to this.
-    AddPartitions(u32),
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub struct Difference {
     pub setting: String,
     /// `None` on a new topic, and where the broker does not say.
@@ -58,7 +41,7 @@ pub struct Difference {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
     pub differences: Vec<Difference>,
-    pub steps: Vec<Step>,
+    pub steps: Vec<TopicChange>,
     /// Present if the steps let Kafka delete records that it would otherwise keep.
     pub risk: Option<(DataLossRisk, Change)>,
     /// The counts that a replacement takes from the topic, since the profile leaves them out.
@@ -69,8 +52,8 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn create(wanted: &Wanted) -> Self {
-        let mut plan = Self { steps: vec![Step::Create(wanted.clone())], ..Self::default() };
+    pub fn create(wanted: &TopicSpec) -> Self {
+        let mut plan = Self { steps: vec![TopicChange::Create(wanted.clone())], ..Self::default() };
         for (setting, count) in [(PARTITIONS, wanted.partitions), (REPLICAS, wanted.replicas)] {
             let to = count.map(|count| count.to_string());
             plan.differences.push(Difference { setting: setting.to_owned(), from: None, to });
@@ -82,7 +65,7 @@ impl Plan {
         plan
     }
 
-    pub fn update(wanted: &Wanted, existing: &Existing) -> Self {
+    pub fn update(wanted: &TopicSpec, existing: &Existing) -> Self {
         let mut plan = Self::default();
         // While a partition is being moved, it lists its old replicas and its new ones.
         let (fewest, most) = (*existing.replicas.start(), *existing.replicas.end());
@@ -92,7 +75,7 @@ impl Plan {
                 "some partitions have up to {most} replicas, as during a reassignment; they are left as they are"
             ));
         }
-        let wanted = &Wanted { replicas: wanted.replicas.filter(|_| !moving), ..wanted.clone() };
+        let wanted = &TopicSpec { replicas: wanted.replicas.filter(|_| !moving), ..wanted.clone() };
         let changed = plan.compare(wanted, existing);
         plan.risk = DataLossRisk::of(&existing.settings, &changed)
             .map(|risk| (risk, risk.change(&existing.settings, &changed)));
@@ -106,13 +89,13 @@ impl Plan {
             ));
         }
         if !changed.is_empty() {
-            plan.steps.push(Step::Configure(changed));
+            plan.steps.push(TopicChange::Configure(changed));
         }
 
         // Partitions are added last, since only that step cannot be undone.
         match (wanted.partitions, existing.partitions) {
             (Some(more), now) if more > now => {
-                plan.steps.push(Step::AddPartitions(more));
+                plan.steps.push(TopicChange::AddPartitions(more));
                 plan.warnings.push(
                     "more partitions break key order: a key's new records may go to another partition than its old ones. It cannot be undone"
                         .into(),
@@ -138,14 +121,14 @@ impl Plan {
     }
 
     /// Counts that the profile leaves out are kept, since the broker's defaults could lower them.
-    pub fn recreate(wanted: &Wanted, existing: &Existing) -> Self {
+    pub fn recreate(wanted: &TopicSpec, existing: &Existing) -> Self {
         let deletion = DataLossRisk::Deletion.change(&existing.settings, &wanted.settings);
         let mut plan = Self { risk: Some((DataLossRisk::Deletion, deletion)), ..Self::default() };
         let mut keep = |key, count: u32| {
             plan.kept.push((key, count));
             Some(count)
         };
-        let wanted = Wanted {
+        let wanted = TopicSpec {
             partitions: wanted.partitions.or_else(|| keep(PARTITIONS, existing.partitions)),
             replicas: wanted.replicas.or_else(|| keep(REPLICAS, *existing.replicas.end())),
             settings: wanted.settings.clone(),
@@ -157,12 +140,12 @@ impl Plan {
         plan.check_durability(&wanted.settings, wanted.replicas);
         plan.warnings
             .push("every record is deleted, with all groups' offsets; stop its clients first".into());
-        plan.steps = vec![Step::Delete, Step::Create(wanted)];
+        plan.steps = vec![TopicChange::Delete, TopicChange::Create(wanted)];
         plan
     }
 
     /// Notes every difference and what it does to producers, and returns the settings that differ.
-    fn compare(&mut self, wanted: &Wanted, existing: &Existing) -> Values {
+    fn compare(&mut self, wanted: &TopicSpec, existing: &Existing) -> Values {
         if let Some(partitions) = wanted.partitions {
             self.differ(PARTITIONS, Some(existing.partitions.to_string()), Some(partitions.to_string()));
         }

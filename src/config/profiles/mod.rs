@@ -12,7 +12,7 @@ use self::settings::Settings;
 use super::error::Error;
 use super::file::read_file;
 use super::values::Parsed;
-use crate::model::{LONGEST_TOPIC_NAME, is_topic_character};
+use crate::model::{LONGEST_TOPIC_NAME, TopicSpec, is_topic_character};
 
 const MAX_TOPICS: usize = 10_000;
 /// A KRaft controller creates at most this many partitions in one request.
@@ -33,10 +33,7 @@ pub struct ProfiledTopic {
     /// With the prefix.
     pub name: String,
     pub profile: String,
-    pub partitions: Option<u32>,
-    pub replicas: Option<u32>,
-    /// As Kafka writes them: milliseconds, bytes, and -1 for no limit.
-    pub settings: BTreeMap<String, String>,
+    pub spec: TopicSpec,
 }
 
 #[derive(Deserialize)]
@@ -85,21 +82,16 @@ pub fn read(path: &Path, prefix: &str) -> Result<Vec<ProfiledTopic>, Error> {
         if profile_name.len() > LONGEST_TOPIC_NAME {
             return Err(error(format!("a profile's name is longer than {LONGEST_TOPIC_NAME} bytes")));
         }
-        let mut settings = defaults.config.0.clone();
-        settings.extend(profile.config.0.clone());
+        let mut spec = TopicSpec {
+            partitions: profile.partitions.or(defaults.partitions).map(|Parsed(count)| count.0),
+            replicas: profile.replication_factor.or(defaults.replication_factor).map(|Parsed(count)| count.0),
+            settings: defaults.config.0.clone(),
+        };
+        spec.settings.extend(profile.config.0.clone());
         for Parsed(TopicName(name)) in &profile.topics {
             let name = format!("{prefix}{name}");
             check_prefixed_name(&name).map_err(error)?;
-            topics.push(ProfiledTopic {
-                name,
-                profile: profile_name.clone(),
-                partitions: profile.partitions.or(defaults.partitions).map(|Parsed(count)| count.0),
-                replicas: profile
-                    .replication_factor
-                    .or(defaults.replication_factor)
-                    .map(|Parsed(count)| count.0),
-                settings: settings.clone(),
-            });
+            topics.push(ProfiledTopic { name, profile: profile_name.clone(), spec: spec.clone() });
         }
     }
     topics.sort_by(|a, b| a.name.cmp(&b.name));

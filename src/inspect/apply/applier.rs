@@ -7,12 +7,12 @@ use tokio::time::{Instant, sleep};
 use super::job::{Job, Outcome};
 use super::losses::LossCheck;
 use crate::advise::plan::cut::Doubt;
-use crate::advise::profile::{Existing, Plan, Step, Wanted};
+use crate::advise::profile::{Existing, Plan};
 use crate::config::profiles::{ProfiledTopic, with_suffix};
 use crate::inspect::retention::find_stale_broker;
 use crate::inspect::{Cluster, Error, OnProgress};
-use crate::kafka::{Admin, MetadataOptions, Mode, Rejection, TopicChange, TopicLayout, TopicView};
-use crate::model::{Name, SettingSource, TopicId, TopicSettings};
+use crate::kafka::{Admin, MetadataOptions, Mode, TopicLayout, TopicView};
+use crate::model::{Name, SettingSource, TopicChange, TopicSettings};
 
 /// The least time that a request gets. A controller is slower than a poll, and after a timeout it is unknown whether
 /// the change was made.
@@ -113,16 +113,19 @@ impl<'a> Applier<'a> {
     }
 
     async fn validate(&mut self, job: &mut Job) {
+        let mut validate = async |topic: &str, step: &TopicChange| {
+            self.admin.change_topic(topic, None, step, Mode::Validate, self.options.wait).await
+        };
         let mut refusals = Vec::new();
         if job.deletes() && job.before.as_ref().is_some_and(|layout| layout.may_delete == Some(false)) {
             refusals.push("the Delete right on the topic is missing".to_owned());
         }
         for step in &job.plan.steps {
-            match self.send(&job.name, None, step, Mode::Validate).await {
+            match validate(&job.name, step).await {
                 Ok(()) => {}
                 Err(rejection) if rejection.already_exists() && job.deletes() => {
                     let name = with_suffix(&job.name, VALIDATION_SUFFIX);
-                    if let Err(rejection) = self.send(&name, None, step, Mode::Validate).await {
+                    if let Err(rejection) = validate(&name, step).await {
                         refusals.push(format!("its replacement, validated as {name}, fails: {rejection}"));
                     }
                 }
@@ -130,26 +133,6 @@ impl<'a> Applier<'a> {
             }
         }
         job.plan.refusals.extend(refusals);
-    }
-
-    pub(super) async fn send(
-        &mut self,
-        topic: &str,
-        id: Option<TopicId>,
-        step: &Step,
-        mode: Mode,
-    ) -> Result<(), Rejection> {
-        let change = match step {
-            Step::Delete => TopicChange::Delete(id),
-            Step::Create(wanted) => TopicChange::Create {
-                partitions: wanted.partitions,
-                replicas: wanted.replicas,
-                settings: &wanted.settings,
-            },
-            Step::Configure(settings) => TopicChange::Configure(settings),
-            Step::AddPartitions(count) => TopicChange::AddPartitions(*count),
-        };
-        self.admin.change_topic(topic, change, mode, self.options.wait).await
     }
 }
 
@@ -167,15 +150,11 @@ pub(super) fn existing(layout: &TopicLayout, settings: &TopicSettings) -> Existi
 }
 
 fn plan_topic(topic: &ProfiledTopic, view: TopicView, recreate: bool) -> Job {
-    let wanted =
-        Wanted { partitions: topic.partitions, replicas: topic.replicas, settings: topic.settings.clone() };
     match view {
-        TopicView::Missing => Job::new(topic, Plan::create(&wanted), None),
+        TopicView::Missing => Job::new(topic, Plan::create(&topic.spec), None),
         TopicView::Present(layout, settings) => {
-            let existing = existing(&layout, &settings);
-            let plan =
-                if recreate { Plan::recreate(&wanted, &existing) } else { Plan::update(&wanted, &existing) };
-            Job::new(topic, plan, Some(layout))
+            let plan = if recreate { Plan::recreate } else { Plan::update };
+            Job::new(topic, plan(&topic.spec, &existing(&layout, &settings)), Some(layout))
         }
         TopicView::Propagating => unreadable(topic, "the broker describes only a part of it; try again"),
         TopicView::Refused(error) => unreadable(topic, &error.problem().message),

@@ -8,9 +8,10 @@ use tokio::time::{Instant, sleep};
 
 use super::applier::{Applier, Prepared, RETRY_PAUSE, existing};
 use super::job::{Job, Outcome, StepResult};
-use crate::advise::profile::{Step, Values, value};
+use crate::advise::profile::{Values, value};
 use crate::inspect::OnProgress;
 use crate::kafka::{Mode, Rejection, TopicView};
+use crate::model::TopicChange;
 
 impl Applier<'_> {
     /// Changes nothing unless the outcome of `prepared` is `Planned`.
@@ -59,17 +60,17 @@ impl Applier<'_> {
     }
 }
 
-async fn take_steps(applier: &mut Applier<'_>, job: &mut Job) {
+async fn take_steps(Applier { admin, options, .. }: &mut Applier<'_>, job: &mut Job) {
     for step in &job.plan.steps {
-        let deadline = Instant::now() + applier.options.wait;
-        let mut outcome = applier.send(&job.name, job.id(), step, Mode::Apply).await;
+        let deadline = Instant::now() + options.wait;
+        let mut outcome = admin.change_topic(&job.name, job.id(), step, Mode::Apply, options.wait).await;
         // With ZooKeeper, a deleted topic's name stays taken until its replicas are gone.
         while job.deletes()
             && outcome.as_ref().is_err_and(Rejection::already_exists)
             && Instant::now() < deadline
         {
             sleep(RETRY_PAUSE).await;
-            outcome = applier.send(&job.name, job.id(), step, Mode::Apply).await;
+            outcome = admin.change_topic(&job.name, job.id(), step, Mode::Apply, options.wait).await;
         }
         let Err(rejection) = outcome else {
             job.results.push(StepResult::Done);
@@ -137,10 +138,14 @@ fn not_yet_shown(job: &Job, view: &TopicView) -> Option<String> {
         leaderless.map(|partition| format!("knows no leader of partition {partition}"))
     };
     job.plan.steps.iter().find_map(|step| match step {
-        Step::Delete => (layout.id.is_some() && layout.id == job.id()).then(|| "has the old topic".into()),
-        Step::Create(wanted) => partitions(0, wanted.partitions).or_else(|| settings(&wanted.settings)),
-        Step::Configure(changed) => settings(changed),
-        Step::AddPartitions(count) => {
+        TopicChange::Delete => {
+            (layout.id.is_some() && layout.id == job.id()).then(|| "has the old topic".into())
+        }
+        TopicChange::Create(wanted) => {
+            partitions(0, wanted.partitions).or_else(|| settings(&wanted.settings))
+        }
+        TopicChange::Configure(changed) => settings(changed),
+        TopicChange::AddPartitions(count) => {
             partitions(job.before.as_ref().map_or(0, |before| before.partitions), Some(*count))
         }
     })

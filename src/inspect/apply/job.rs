@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use crate::advise::profile::{Plan, Step};
+use crate::advise::profile::Plan;
 use crate::config::profiles::ProfiledTopic;
 use crate::kafka::TopicLayout;
-use crate::model::{Name, TopicId};
+use crate::model::{Name, TopicChange, TopicId};
 
 pub struct Job {
     pub name: Name,
@@ -57,7 +57,7 @@ impl Job {
     }
 
     pub fn deletes(&self) -> bool {
-        self.plan.steps.contains(&Step::Delete)
+        self.plan.steps.contains(&TopicChange::Delete)
     }
 
     pub fn is_done(&self) -> bool {

@@ -6,10 +6,10 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use super::client::{Admin, no_broker};
-use crate::kafka::api::topic_changes::{self, Mode, Rejection, TopicChange};
+use crate::kafka::api::topic_changes::{Mode, Rejection, change_topic};
 use crate::kafka::api::{self, TopicLayout};
 use crate::kafka::{Error, Link, Partial};
-use crate::model::{BrokerId, Name, TopicConfig, TopicSettings};
+use crate::model::{BrokerId, Name, TopicChange, TopicConfig, TopicId, TopicSettings};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(200);
 
@@ -61,13 +61,14 @@ impl Admin {
     pub async fn change_topic(
         &mut self,
         topic: &str,
-        change: TopicChange<'_>,
+        id: Option<TopicId>,
+        change: &TopicChange,
         mode: Mode,
         retry_for: Duration,
     ) -> Result<(), Rejection> {
         let deadline = Instant::now() + retry_for;
         loop {
-            let result = topic_changes::change_topic(self.link_to_controller()?, topic, change, mode).await;
+            let result = change_topic(self.link_to_controller()?, topic, id, change, mode).await;
             if !result.as_ref().is_err_and(Rejection::is_retriable) || Instant::now() >= deadline {
                 return result;
             }

@@ -2,7 +2,6 @@
 //!
 //! Each names one topic and is sent once, so that it is clear what a failure has left undone.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::RangeInclusive;
 
@@ -18,7 +17,7 @@ use kacrab_protocol::{KafkaString, KafkaUuid};
 
 use super::fields::text;
 use crate::kafka::{Cause, Error, Link, Request};
-use crate::model::TopicId;
+use crate::model::{TopicChange, TopicId, TopicSpec};
 
 /// How long the controller may work on a request.
 const CONTROLLER_TIMEOUT_MS: i32 = 25_000;
@@ -27,19 +26,6 @@ const SET: i8 = 0;
 /// As a number of partitions or replicas, it leaves the choice to the broker.
 const DEFAULT: i16 = -1;
 const LONGEST_DETAIL: usize = 500;
-
-#[derive(Clone, Copy)]
-pub enum TopicChange<'a> {
-    /// A count that is `None` is the broker's default.
-    Create { partitions: Option<u32>, replicas: Option<u32>, settings: &'a BTreeMap<String, String> },
-    /// Leaves every other setting as it is, which the older AlterConfigs would not.
-    Configure(&'a BTreeMap<String, String>),
-    /// Raises the number of partitions to this.
-    AddPartitions(u32),
-    /// By id where the broker supports it, so that a newer topic of the same name is never deleted instead. Kafka
-    /// cannot validate a deletion, so nothing is sent in [`Mode::Validate`].
-    Delete(Option<TopicId>),
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -99,16 +85,18 @@ impl fmt::Display for Rejection {
     }
 }
 
+/// A deletion goes by `id` where the broker supports it, so that a newer topic of the same name is never deleted instead.
 pub async fn change_topic(
     link: &mut Link,
     topic: &str,
-    change: TopicChange<'_>,
+    id: Option<TopicId>,
+    change: &TopicChange,
     mode: Mode,
 ) -> Result<(), Rejection> {
     let validate_only = mode == Mode::Validate;
     link.begin_step();
     match change {
-        TopicChange::Create { partitions, replicas, settings } => {
+        TopicChange::Create(TopicSpec { partitions, replicas, settings }) => {
             require_validation(link).await?;
             let configs = settings.iter().map(|(key, value)| {
                 CreatableTopicConfig::default().with_name(text(key)).with_value(Some(text(value)))
@@ -141,7 +129,7 @@ pub async fn change_topic(
             let result = result.map(|topic| (topic.error_code, topic.error_message));
             outcome(link, ApiKey::IncrementalAlterConfigs, result)
         }
-        TopicChange::AddPartitions(count) => {
+        &TopicChange::AddPartitions(count) => {
             require_validation(link).await?;
             let topic = CreatePartitionsTopic::default()
                 .with_name(text(topic))
@@ -155,8 +143,9 @@ pub async fn change_topic(
             let result = result.map(|topic| (topic.error_code, topic.error_message));
             outcome(link, ApiKey::CreatePartitions, result)
         }
-        TopicChange::Delete(_) if validate_only => Ok(()),
-        TopicChange::Delete(id) => {
+        // Kafka cannot validate a deletion.
+        TopicChange::Delete if validate_only => Ok(()),
+        TopicChange::Delete => {
             let version = link.version(ApiKey::DeleteTopics, 1..=if id.is_some() { 6 } else { 5 }).await?;
             let request = DeleteTopicsRequestData::default().with_timeout_ms(CONTROLLER_TIMEOUT_MS);
             let request = match id.filter(|_| version >= 6) {

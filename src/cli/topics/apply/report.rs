@@ -4,18 +4,19 @@ use std::io;
 
 use serde_json::{Value, json};
 
-use crate::advise::profile::{Difference, Step, value};
+use crate::advise::profile::{Difference, value};
 use crate::advise::units::plural;
 use crate::cli::terminal::{Screen, Tone};
 use crate::inspect::apply::{Job, Outcome, StepResult};
+use crate::model::TopicChange;
 
 /// A topic can have thousands of groups. The JSON lists them all.
 const MOST_LOSSES: usize = 10;
 
 fn action(job: &Job) -> &'static str {
     match job.plan.steps.first() {
-        Some(Step::Delete) => "recreate",
-        Some(Step::Create(_)) => "create",
+        Some(TopicChange::Delete) => "recreate",
+        Some(TopicChange::Create(_)) => "create",
         None if job.before.is_none() => "unknown",
         None if job.plan.differences.is_empty() => "unchanged",
         _ => "update",
@@ -26,10 +27,10 @@ fn action(job: &Job) -> &'static str {
 fn steps(job: &Job) -> impl Iterator<Item = (&'static str, &'static str, Option<&str>)> {
     job.plan.steps.iter().enumerate().map(|(index, step)| {
         let name = match step {
-            Step::Delete => "delete",
-            Step::Create(_) => "create",
-            Step::Configure(_) => "change_settings",
-            Step::AddPartitions(_) => "add_partitions",
+            TopicChange::Delete => "delete",
+            TopicChange::Create(_) => "create",
+            TopicChange::Configure(_) => "change_settings",
+            TopicChange::AddPartitions(_) => "add_partitions",
         };
         match job.results.get(index) {
             Some(StepResult::Done) => (name, "done", None),
@@ -42,16 +43,13 @@ fn steps(job: &Job) -> impl Iterator<Item = (&'static str, &'static str, Option<
 
 pub(super) fn json(cluster: &str, outcome: Outcome, jobs: &[Job]) -> Value {
     let topic = |job: &Job| {
-        let differences = job.plan.differences.iter();
-        let changes =
-            differences.map(|difference| json!({ "setting": difference.setting, "from": difference.from, "to": difference.to }));
         let steps =
             steps(job).map(|(step, result, why)| json!({ "step": step, "result": result, "error": why }));
         json!({
             "name": job.name,
             "profile": job.profile,
             "action": action(job),
-            "changes": Vec::from_iter(changes),
+            "changes": job.plan.differences,
             "warnings": job.plan.warnings,
             "losses": job.losses,
             "refusals": job.plan.refusals,

@@ -27,7 +27,7 @@ fn values_become_what_kafka_takes() {
         ("preallocate", "Off", "false"),
     ] {
         let file = profile("t", &format!("config: {{ {key}: {typed} }}"));
-        assert_eq!(topics(&file)[0].settings[key], wanted, "{key}: {typed}");
+        assert_eq!(topics(&file)[0].spec.settings[key], wanted, "{key}: {typed}");
     }
 }
 
@@ -36,8 +36,8 @@ fn a_profile_overrides_the_defaults_key_by_key() {
     let yaml = "defaults: { partitions: 1, replication_factor: 3, config: { segment.ms: 1s, flush.ms: 1s } }
 profiles: { p: { topics: t, partitions: 2, config: { flush.ms: 2s } }, spare: { topics: [] } }";
     let [topic] = &topics(&saved("p.yaml", yaml))[..] else { panic!("one topic") };
-    assert_eq!((topic.partitions, topic.replicas), (Some(2), Some(3)));
-    assert_eq!(Vec::from_iter(topic.settings.values()), ["2000", "1000"]);
+    assert_eq!((topic.spec.partitions, topic.spec.replicas), (Some(2), Some(3)));
+    assert_eq!(Vec::from_iter(topic.spec.settings.values()), ["2000", "1000"]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The pure logic: what differs, and what threatens records.
 
-use plimsoll::advise::profile::{DataLossRisk, Existing, Plan, Step, Values, Wanted, value};
+use plimsoll::advise::profile::{DataLossRisk, Existing, Plan, Values, value};
+use plimsoll::model::{TopicChange, TopicSpec};
 
 fn values(pairs: &str) -> Values {
     let pairs = pairs.split_whitespace().map(|pair| pair.split_once('=').unwrap());
@@ -82,15 +83,15 @@ fn after_a_plans_steps_there_is_nothing_left_to_do() {
         CHOICES.into_iter().filter_map(pick).collect()
     };
     for round in 0..500 {
-        let wanted = Wanted { partitions: Some(4 + round % 2), replicas: Some(3), settings: settings() };
+        let wanted = TopicSpec { partitions: Some(4 + round % 2), replicas: Some(3), settings: settings() };
         let mut topic = existing(settings());
         for step in Plan::update(&wanted, &topic).steps {
             match step {
-                Step::Configure(changed) => {
+                TopicChange::Configure(changed) => {
                     assert!(changed.iter().all(|(key, value)| wanted.settings[key] == *value));
                     topic.settings.extend(changed);
                 }
-                Step::AddPartitions(count) => topic.partitions = count,
+                TopicChange::AddPartitions(count) => topic.partitions = count,
                 other => panic!("an update took the step {other:?}"),
             }
         }
@@ -100,7 +101,7 @@ fn after_a_plans_steps_there_is_nothing_left_to_do() {
 
 #[test]
 fn a_minimum_that_would_stop_producers_is_refused_or_warned_of() {
-    let wanted = Wanted { settings: values("min.insync.replicas=2"), ..Wanted::default() };
+    let wanted = TopicSpec { settings: values("min.insync.replicas=2"), ..TopicSpec::default() };
     let topic = existing(Values::new());
     let verdict = |topic| {
         let plan = Plan::update(&wanted, &topic);
@@ -120,7 +121,7 @@ fn changes_that_break_producers_are_warned_of_and_their_opposites_are_not() {
     ] {
         for plan in [Plan::update, Plan::recreate] {
             let warns = |from, to| {
-                let wanted = Wanted { settings: values(to), ..Wanted::default() };
+                let wanted = TopicSpec { settings: values(to), ..TopicSpec::default() };
                 plan(&wanted, &existing(values(from))).warnings.concat().contains(words)
             };
             assert!(warns(before, after) && !warns(after, before) && !warns(after, after), "{after}");
@@ -130,14 +131,15 @@ fn changes_that_break_producers_are_warned_of_and_their_opposites_are_not() {
 
 #[test]
 fn more_partitions_warn_of_key_order_and_of_skipped_records() {
-    let plan = Plan::update(&Wanted { partitions: Some(5), ..Wanted::default() }, &existing(Values::new()));
+    let plan =
+        Plan::update(&TopicSpec { partitions: Some(5), ..TopicSpec::default() }, &existing(Values::new()));
     assert!(plan.warnings[0].contains("key order") && plan.warnings[1].contains("auto.offset.reset=latest"));
 }
 
 #[test]
 fn extra_replicas_of_a_reassignment_are_no_obstacle_but_missing_ones_are() {
     let plan = |replicas| {
-        let wanted = Wanted { replicas: Some(3), ..Wanted::default() };
+        let wanted = TopicSpec { replicas: Some(3), ..TopicSpec::default() };
         Plan::update(&wanted, &Existing { replicas, ..existing(Values::new()) })
     };
     let moving = plan(3..=4);

@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use plimsoll::advise::plan::cut::{Cut, Evidence, Log, Loss, Reader, Tail, Tightening};
-use plimsoll::advise::profile::{Existing, Plan, Wanted};
-use plimsoll::model::TopicConfig;
+use plimsoll::advise::profile::{Existing, Plan};
+use plimsoll::model::{TopicConfig, TopicSpec};
 
 use self::case::{Case, LARGEST_BATCH};
 use self::model::Partition;
@@ -36,7 +36,7 @@ fn tightening(topic: &Partition, case: &Case) -> Option<Tightening> {
         overrides: Default::default(),
     };
     let (_, change) =
-        Plan::update(&Wanted { settings: case.changed.clone(), ..Wanted::default() }, &existing).risk?;
+        Plan::update(&TopicSpec { settings: case.changed.clone(), ..TopicSpec::default() }, &existing).risk?;
     let today = TopicConfig {
         deletes: topic.has("cleanup.policy", "delete"),
         compacts: topic.has("cleanup.policy", "compact"),

@@ -261,14 +261,15 @@ pub struct LocalRetention {
 /// All of a topic's settings by key, as the broker spells them.
 pub type TopicSettings = BTreeMap<String, TopicSetting>;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct TopicSetting {
     /// `None` for a secret, and for a setting without a value.
     pub value: Option<String>,
     pub source: SettingSource,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum SettingSource {
     Topic,
     /// The broker's own configuration, or that of all brokers.

@@ -6,15 +6,14 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use serde::Serialize;
 
 use super::session::Session;
 use super::terminal::{self, Output};
-use crate::advise::compression::{Assessment, Experiment};
+use crate::advise::compression::Experiment;
 use crate::advise::units::bytes;
 use crate::cli::failure::Failure;
 use crate::config::Sources;
-use crate::inspect::compression::{Trials, try_codecs};
+use crate::inspect::compression::try_codecs;
 use crate::model::{LONGEST_TOPIC_NAME, is_topic_character, parse_duration};
 
 const SAMPLE_BYTES: RangeInclusive<u64> = 1 << 10..=64 << 20;
@@ -56,37 +55,14 @@ pub(super) struct Args {
     output: Output,
 }
 
-#[derive(Serialize)]
-struct Report<'a> {
-    cluster: &'a str,
-    topic: &'a str,
-    partitions: usize,
-    topic_compression_type: Option<&'a str>,
-    records_per_second: Option<f64>,
-    #[serde(flatten)]
-    assessment: &'a Assessment,
-    warnings: &'a [String],
-}
-
 pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
     let experiment = experiment(args)?;
     let session = Session::open(sources)?;
-    let Trials { facts, assessment, warnings } =
-        session.with_spinner(&format!("Looking at {}", args.topic), async |on_progress| {
-            try_codecs(&session.cluster, &args.topic, args.max_bytes, &experiment, on_progress).await
-        })?;
-
-    let report = || Report {
-        cluster: &session.cluster.config.name,
-        topic: &facts.name,
-        partitions: facts.partitions,
-        topic_compression_type: facts.compression_type(),
-        records_per_second: facts.records_per_second,
-        assessment: &assessment,
-        warnings: &warnings,
-    };
-    args.output.print(report, |screen| text::draw(screen, &facts, &assessment))?;
-    warnings.iter().for_each(|warning| terminal::warn(warning));
+    let trials = session.with_spinner(&format!("Looking at {}", args.topic), async |on_progress| {
+        try_codecs(&session.cluster, &args.topic, args.max_bytes, &experiment, on_progress).await
+    })?;
+    args.output.print(|| &trials, |screen| text::draw(screen, &trials))?;
+    trials.warnings.iter().for_each(|warning| terminal::warn(warning));
     Ok(())
 }
 

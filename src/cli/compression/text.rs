@@ -3,18 +3,19 @@
 use std::io;
 use std::time::Duration;
 
-use crate::advise::compression::{Assessment, Recommendation, TopicFacts, Trial};
+use crate::advise::compression::{Assessment, Recommendation, Trial};
 use crate::advise::units::{bytes, count, duration, percent, plural};
 use crate::cli::terminal::{Cell, Screen, Table, Tone};
+use crate::inspect::compression::Trials;
 
-pub(super) fn draw(screen: &mut Screen, topic: &TopicFacts, assessment: &Assessment) -> io::Result<()> {
-    let Assessment { sample, disk, trials, recommendation, findings } = assessment;
-    let partitions = plural(topic.partitions as u64, "partition");
+pub(super) fn draw(screen: &mut Screen, report: &Trials) -> io::Result<()> {
+    let Assessment { sample, disk, trials, recommendation, findings } = &report.assessment;
+    let partitions = plural(report.partitions as u64, "partition");
     let records = plural(sample.records, "record");
     let batches =
         format!("{} {}", count(sample.batches), if sample.batches == 1 { "batch" } else { "batches" });
     let (plain, stored) = (bytes(sample.plain_bytes), bytes(sample.stored_bytes));
-    let source = format!("{} of {partitions} of {}", sample.partitions, topic.name);
+    let source = format!("{} of {partitions} of {}", sample.partitions, report.topic);
     screen.labelled(Tone::Heading, "Sample:", &format!("{records} in {batches}, from {source}"))?;
     let codecs = sample.codecs.join(", ");
     let ratio =
@@ -33,7 +34,7 @@ pub(super) fn draw(screen: &mut Screen, topic: &TopicFacts, assessment: &Assessm
     screen.blank()?;
 
     match recommendation {
-        Some(recommendation) => recommend(screen, recommendation, assessment)?,
+        Some(recommendation) => recommend(screen, recommendation, &report.assessment)?,
         None => screen.line("No codec or batch size within reach would save a tenth of today's room.")?,
     }
     if !findings.is_empty() {

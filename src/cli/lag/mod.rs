@@ -1,5 +1,6 @@
 //! `plimsoll lag`: how far behind each group is, in records and in time.
 
+mod args;
 mod gate;
 mod json;
 mod scope;
@@ -9,49 +10,17 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use self::text::{Layout, margin_needs_a_rate};
+pub(super) use self::args::Args;
+use self::text::margin_needs_a_rate;
 use super::session::{Session, first_problem, reached};
-use super::terminal::{self, Output, Reader};
+use super::terminal::{self, Reader};
 use crate::advise::finding::order;
 use crate::cli::failure::Failure;
 use crate::config::Sources;
 use crate::inspect::shell::quote;
-use crate::model::{Collector, Disks, Group, Snapshot, parse_duration};
+use crate::model::{Collector, Disks, Group, Snapshot};
 
 const SECOND_POLL_AFTER: Duration = Duration::from_secs(2);
-
-const EXAMPLES: &str = "\
-Examples:
-  Every group, worst first:
-    plimsoll lag --bootstrap-server kafka:9092
-  One group's partitions and their owners, with rates and a status, every 2 seconds:
-    plimsoll lag billing --watch --poll-interval 2s --trend-window 1m
-  Hold a deploy until the group has caught up:
-    until plimsoll lag billing --max-age 30s; do sleep 5; done
-
-Exit status: 0 fine; 1 lag could not be read, or is past --max-age; 2 wrong usage or configuration.";
-
-/// Show how far behind consumer groups are, in records and in time
-#[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
-pub(super) struct Args {
-    /// Show this group's partitions [default: a line for each group]
-    group: Option<String>,
-    /// List the partitions of every group
-    #[arg(long)]
-    partitions: bool,
-    /// List which groups would page if they stopped, which would not, and why
-    #[arg(long, conflicts_with_all = ["partitions", "max_age"])]
-    paging: bool,
-    /// Keep polling, which adds rates and a status
-    #[arg(long, short)]
-    watch: bool,
-    /// Exit with 1 unless every unread record is known to be at most this old
-    #[arg(long, value_name = "DURATION", value_parser = parse_duration, conflicts_with = "watch")]
-    max_age: Option<Duration>,
-    #[command(flatten)]
-    output: Output,
-}
 
 pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
     let mut session = Session::open(sources)?;
@@ -143,16 +112,8 @@ fn shown<'a>(args: &Args, snapshot: &'a Snapshot) -> Vec<&'a Group> {
 }
 
 fn print(args: &Args, snapshot: &Snapshot, groups: &[&Group]) -> Result<Reader, Failure> {
-    let layout = Layout {
-        one_group: args.group.is_some(),
-        partitions: args.partitions,
-        paging: args.paging,
-        watching: args.watch,
-    };
-    let reader = args.output.print(
-        || json::Report::new(snapshot, groups),
-        |screen| text::draw(screen, snapshot, groups, layout),
-    )?;
+    let json = || json::Report::new(snapshot, groups);
+    let reader = args.output.print(json, |screen| text::draw(screen, snapshot, groups, args))?;
     if reader == Reader::Present {
         terminal::warn_of_blind_spots(snapshot);
     }

@@ -3,6 +3,7 @@
 use std::io;
 use std::time::{Duration, SystemTime};
 
+use super::args::Args;
 use super::json::partitions;
 use crate::advise::finding::{Severity, group_finding, group_severity};
 use crate::advise::paging;
@@ -14,22 +15,13 @@ use crate::model::{Age, Group, Snapshot, Status};
 /// How many groups' findings are printed below the table of all groups.
 const MOST_FINDINGS: usize = 5;
 
-#[derive(Clone, Copy)]
-pub(super) struct Layout {
-    pub one_group: bool,
-    pub partitions: bool,
-    pub paging: bool,
-    /// Rates and a status need more than one poll.
-    pub watching: bool,
-}
-
 pub(super) fn draw(
     screen: &mut Screen,
     snapshot: &Snapshot,
     groups: &[&Group],
-    layout: Layout,
+    args: &Args,
 ) -> io::Result<()> {
-    if layout.watching {
+    if args.watch {
         screen.next_frame()?;
         let now = humantime::format_rfc3339_seconds(SystemTime::now());
         screen.toned(
@@ -38,35 +30,35 @@ pub(super) fn draw(
         )?;
     }
     if groups.is_empty() {
-        let what = if layout.one_group { "The group cannot" } else { "No groups can" };
+        let what = if args.group.is_some() { "The group cannot" } else { "No groups can" };
         return screen.line(format!("{what} be seen. If that is unexpected, run plimsoll doctor."));
     }
-    if layout.paging {
+    if args.paging {
         return paging_table(groups).draw(screen);
     }
-    let by_partition = layout.one_group || layout.partitions;
+    let by_partition = args.group.is_some() || args.partitions;
     // A terminal has no room for every group, and the worst must not scroll out of sight.
     let room =
-        Screen::rows().filter(|_| layout.watching && !by_partition).map(|rows| rows.saturating_sub(5).max(1));
+        Screen::rows().filter(|_| args.watch && !by_partition).map(|rows| rows.saturating_sub(5).max(1));
     let (fitting, cut) = groups.split_at(room.unwrap_or(usize::MAX).min(groups.len()));
-    group_table(snapshot, fitting, layout).draw(screen)?;
+    group_table(snapshot, fitting, args).draw(screen)?;
     if !cut.is_empty() {
         screen.toned(Tone::Faint, format!("and {}", plural(cut.len() as u64, "more group")))?;
     }
     if by_partition && groups.iter().any(|group| !group.topics.is_empty()) {
         screen.blank()?;
-        partition_table(snapshot, groups, layout).draw(screen)?;
+        partition_table(snapshot, groups, args).draw(screen)?;
     }
     match groups {
-        [group] if layout.one_group => explain_one(screen, group, layout),
+        [group] if args.group.is_some() => explain_one(screen, group, args),
         _ if room.is_some() => Ok(()),
         _ => explain_worst(screen, groups),
     }
 }
 
-fn group_table(snapshot: &Snapshot, groups: &[&Group], layout: Layout) -> Table {
+fn group_table(snapshot: &Snapshot, groups: &[&Group], args: &Args) -> Table {
     let always = ["GROUP", "STATE", ">MEMBERS", ">LAG", ">AGE", ">MARGIN"];
-    let trends = [">IN", ">OUT", "STATUS"].into_iter().filter(|_| layout.watching);
+    let trends = [">IN", ">OUT", "STATUS"].into_iter().filter(|_| args.watch);
     let mut table = Table::new(always.into_iter().chain(trends));
     for group in groups {
         let tone = group_severity(group).map_or(Tone::Plain, Tone::from);
@@ -82,7 +74,7 @@ fn group_table(snapshot: &Snapshot, groups: &[&Group], layout: Layout) -> Table 
             group.age.map(|age| Cell::from(format!("{at_least}{}", format_age(age))).toned(tone)).into(),
             group.retention_margin.map(|margin| format!("{at_most}{}", duration(margin))).into(),
         ];
-        if layout.watching {
+        if args.watch {
             cells.push(group.flow.map(|flow| rate(flow.inflow)).into());
             cells.push(group.flow.map(|flow| rate(flow.consumption)).into());
             cells.push(Cell::from(group.status.as_str()).toned(tone));
@@ -117,10 +109,10 @@ fn format_age(Age { estimate, uncertainty }: Age) -> String {
 }
 
 /// Offsets have no separators, so that they can be pasted into Kafka's tools.
-fn partition_table(snapshot: &Snapshot, groups: &[&Group], layout: Layout) -> Table {
+fn partition_table(snapshot: &Snapshot, groups: &[&Group], args: &Args) -> Table {
     let headings =
         ["GROUP", "TOPIC", ">PARTITION", ">COMMITTED", ">END", ">LAG", ">AGE", "CLIENT", "HOST", "MEMBER"];
-    let skipped = usize::from(layout.one_group);
+    let skipped = usize::from(args.group.is_some());
     let mut table = Table::new(headings.into_iter().skip(skipped));
     for group in groups {
         for row in partitions(group, snapshot) {
@@ -145,7 +137,7 @@ fn partition_table(snapshot: &Snapshot, groups: &[&Group], layout: Layout) -> Ta
     table
 }
 
-fn explain_one(screen: &mut Screen, group: &Group, layout: Layout) -> io::Result<()> {
+fn explain_one(screen: &mut Screen, group: &Group, args: &Args) -> io::Result<()> {
     let mut notes = Vec::new();
     if let Some(worst) = &group.worst {
         let owner =
@@ -171,7 +163,7 @@ fn explain_one(screen: &mut Screen, group: &Group, layout: Layout) -> io::Result
         }
     }
     notes.push(paging::sentence(group));
-    let lacks_status = !layout.watching && group.status == Status::Unknown;
+    let lacks_status = !args.watch && group.status == Status::Unknown;
     if lacks_status {
         notes.push(format!("For rates and a status: plimsoll lag --watch {}", argument(group)));
     }

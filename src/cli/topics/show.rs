@@ -1,6 +1,6 @@
 //! `plimsoll topics show`: topics side by side, a row for each setting.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::io;
 
 use serde::Serialize;
@@ -40,29 +40,21 @@ pub(super) struct Args {
     output: Output,
 }
 
-struct Described<'a> {
-    metadata: &'a TopicMetadata,
-    settings: Option<&'a TopicSettings>,
-}
-
 #[derive(Serialize)]
 struct Report<'a> {
     cluster: &'a str,
-    topics: Vec<TopicReport<'a>>,
+    topics: &'a [Described<'a>],
 }
 
 #[derive(Serialize)]
-struct TopicReport<'a> {
+struct Described<'a> {
     name: &'a str,
     partitions: Option<usize>,
+    /// That of the partition with the fewest replicas. Partitions differ while some are being moved.
     replication_factor: Option<usize>,
-    settings: Option<BTreeMap<&'a str, SettingReport<'a>>>,
-}
-
-#[derive(Serialize)]
-struct SettingReport<'a> {
-    value: Option<&'a str>,
-    source: &'static str,
+    #[serde(skip)]
+    most_replicas: Option<usize>,
+    settings: Option<&'a TopicSettings>,
 }
 
 pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
@@ -74,13 +66,8 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
     let (settings, refused) = session.block_on(survey.settings(&names))?;
     drop(progress);
 
-    let topics = Vec::from_iter(
-        chosen.into_iter().map(|metadata| Described { metadata, settings: settings.get(&metadata.name) }),
-    );
-    let report = || Report {
-        cluster: &session.cluster.config.name,
-        topics: topics.iter().map(Described::report).collect(),
-    };
+    let topics = Vec::from_iter(chosen.iter().map(|topic| Described::new(topic, settings.get(&topic.name))));
+    let report = || Report { cluster: &session.cluster.config.name, topics: &topics };
     args.output.print(report, |screen| draw(screen, &topics, args.all))?;
     refused.map_or(Ok(()), |error| Err(error.into()))
 }
@@ -109,39 +96,21 @@ pub(super) fn unknown_topic(name: &str) -> Failure {
     Failure::Problem(format!("there is no topic {:?}, or this login lacks Describe on it", units::name(name)))
 }
 
-impl Described<'_> {
-    fn partitions(&self) -> Option<usize> {
-        Some(self.metadata.partitions.len()).filter(|&count| count > 0)
-    }
-
-    fn replicas(&self) -> impl Iterator<Item = usize> {
-        self.metadata.partitions.iter().map(|partition| partition.replicas.len())
-    }
-
-    /// Partitions differ while some are being moved.
-    fn replica_range(&self) -> Option<String> {
-        let (least, most) = (self.replicas().min()?, self.replicas().max()?);
-        Some(if least == most { least.to_string() } else { format!("{least} to {most}") })
-    }
-
-    fn report(&self) -> TopicReport<'_> {
-        let settings = self.settings.map(|settings| {
-            let reports = settings.iter().map(|(key, setting)| {
-                let source = match setting.source {
-                    SettingSource::Topic => "topic",
-                    SettingSource::Broker => "broker",
-                    SettingSource::Default => "default",
-                };
-                (key.as_str(), SettingReport { value: setting.value.as_deref(), source })
-            });
-            reports.collect()
-        });
-        TopicReport {
-            name: &self.metadata.name,
-            partitions: self.partitions(),
-            replication_factor: self.replicas().min(),
+impl<'a> Described<'a> {
+    fn new(topic: &'a TopicMetadata, settings: Option<&'a TopicSettings>) -> Self {
+        let replicas = topic.partitions.iter().map(|partition| partition.replicas.len());
+        Self {
+            name: &topic.name,
+            partitions: Some(topic.partitions.len()).filter(|&count| count > 0),
+            replication_factor: replicas.clone().min(),
+            most_replicas: replicas.max(),
             settings,
         }
+    }
+
+    fn replica_range(&self) -> Option<String> {
+        let (least, most) = (self.replication_factor?, self.most_replicas?);
+        Some(if least == most { least.to_string() } else { format!("{least} to {most}") })
     }
 }
 
@@ -150,12 +119,11 @@ fn draw(screen: &mut Screen, topics: &[Described], all: bool) -> io::Result<()> 
         return screen.line("No topic can be seen.");
     }
     for topics in topics.chunks(TOPICS_PER_TABLE) {
-        let mut table =
-            Table::new(["SETTING"].into_iter().chain(topics.iter().map(|topic| &*topic.metadata.name)));
+        let mut table = Table::new(["SETTING"].into_iter().chain(topics.iter().map(|topic| topic.name)));
         let mut row = |title: &str, value: &dyn Fn(&Described) -> Cell| {
             table.row([Cell::from(title)].into_iter().chain(topics.iter().map(value)));
         };
-        row("partitions", &|topic| topic.partitions().map(|count| count.to_string()).into());
+        row("partitions", &|topic| topic.partitions.map(|count| count.to_string()).into());
         row("replicas", &|topic| topic.replica_range().into());
         for key in
             settings_that_matter(&Vec::from_iter(topics.iter().filter_map(|topic| topic.settings)), all)

@@ -12,13 +12,19 @@ use rustix::time::{ClockId, clock_gettime};
 use self::facts::gather;
 use self::tails::Tail;
 use super::{Cluster, Error, OnProgress, Survey};
-use crate::advise::compression::{Assessment, Experiment, RecordSample, Run, TopicFacts, assess};
+use crate::advise::compression::{Assessment, Experiment, RecordSample, Run, assess};
 use crate::advise::units::bytes;
 use crate::kafka::MetadataOptions;
 use crate::kafka::sample::{self, Record};
 
+#[derive(serde::Serialize)]
 pub struct Trials {
-    pub facts: TopicFacts,
+    pub cluster: String,
+    pub topic: String,
+    pub partitions: usize,
+    pub topic_compression_type: Option<&'static str>,
+    pub records_per_second: Option<f64>,
+    #[serde(flatten)]
     pub assessment: Assessment,
     /// What could not be seen, and what follows from that.
     pub warnings: Vec<String>,
@@ -43,7 +49,15 @@ pub async fn try_codecs(
         let limit = bytes(max_bytes);
         Error::Failed(format!("no record of {topic} was found that fits in {limit}; raise --max-bytes"))
     })?;
-    Ok(Trials { facts, assessment, warnings })
+    Ok(Trials {
+        cluster: cluster.config.name.clone(),
+        topic: topic.to_owned(),
+        partitions: facts.partitions,
+        topic_compression_type: facts.compression_type(),
+        records_per_second: facts.records_per_second,
+        assessment,
+        warnings,
+    })
 }
 
 /// Unlike the wall clock, it gives the same figures on a busy machine.

@@ -15,7 +15,7 @@ use self::log::RecordsAtRisk;
 pub use self::log::{Log, Tail};
 pub use self::remedy::{Doubt, Remedy};
 use crate::advise::units::{duration, name, plural};
-use crate::model::{BrokerId, Name, ReplicaSize, Volume};
+use crate::model::{BrokerId, Fullness, Name, ReplicaSize, Volume};
 
 /// The most groups or remedies that a message names, since a topic can have thousands of groups.
 const MAX_NAMED: usize = 10;
@@ -69,16 +69,18 @@ pub struct Cut {
     pub remedies: BTreeSet<Remedy>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub struct DiskGain {
     pub broker: BrokerId,
     pub dir: String,
-    pub volume: Option<Volume>,
     pub topic_bytes: u64,
+    /// The high value less one segment for each replica, since a segment stays whole while any record in it must stay.
+    pub freed_bytes_low: Option<u64>,
     /// All that is past the new limits.
-    pub freed_bytes: Option<u64>,
-    /// `freed_bytes` less one segment for each replica, since a segment stays whole while any record in it must stay.
-    pub surely_freed_bytes: Option<u64>,
+    pub freed_bytes_high: Option<u64>,
+    pub used_ratio: Option<f64>,
+    /// Once `freed_bytes_high` are gone.
+    pub used_ratio_after: Option<f64>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -271,13 +273,20 @@ fn disk_gain(dir: &Dir, evidence: &Evidence, limits: &Tightening) -> DiskGain {
         all if all == replica.bytes => Some(all),
         some => Some(some.saturating_sub(evidence.segment_bytes?)),
     };
+    let used_without = |freed: u64| {
+        let volume = dir.volume?;
+        let available_bytes = volume.usable_bytes.saturating_add(freed);
+        Some(Fullness { capacity_bytes: volume.total_bytes, available_bytes }.used_ratio())
+    };
+    let freed_bytes_high = total(dir.replicas.iter().map(expired));
     DiskGain {
         broker: dir.broker,
         dir: dir.path.clone(),
-        volume: dir.volume,
         topic_bytes: dir.replicas.iter().fold(0, |sum, replica| sum.saturating_add(replica.bytes)),
-        freed_bytes: total(dir.replicas.iter().map(expired)),
-        surely_freed_bytes: total(dir.replicas.iter().map(surely)),
+        freed_bytes_low: total(dir.replicas.iter().map(surely)),
+        freed_bytes_high,
+        used_ratio: used_without(0),
+        used_ratio_after: freed_bytes_high.and_then(used_without),
     }
 }
 

@@ -7,7 +7,6 @@ use serde::Serialize;
 use crate::advise::plan::cut::{Cut, DiskGain, GroupLoss, Loss};
 use crate::advise::units::{self, count, decimal_bytes, percent, plural};
 use crate::cli::terminal::{Cell, Screen, Table, Tone};
-use crate::model::{BrokerId, Fullness};
 
 #[derive(Serialize)]
 pub(super) struct View<'a> {
@@ -15,22 +14,10 @@ pub(super) struct View<'a> {
     stricter: bool,
     deleted_records: Option<u64>,
     estimated: bool,
-    disks: Vec<DiskView<'a>>,
+    disks: &'a [DiskGain],
     unread_disks: &'a [String],
     groups: Vec<GroupView<'a>>,
     blind_spots: &'a [String],
-}
-
-#[derive(Serialize)]
-struct DiskView<'a> {
-    broker: BrokerId,
-    dir: &'a str,
-    topic_bytes: u64,
-    freed_bytes_low: Option<u64>,
-    freed_bytes_high: Option<u64>,
-    used_ratio: Option<f64>,
-    /// Once `freed_bytes_high` are gone.
-    used_ratio_after: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -53,29 +40,10 @@ impl<'a> View<'a> {
             stricter: cut.tightens,
             deleted_records: cut.records,
             estimated: cut.estimated,
-            disks: cut.disks.iter().map(DiskView::new).collect(),
+            disks: &cut.disks,
             unread_disks: &cut.unread_disks,
             groups: cut.groups.iter().map(GroupView::new).collect(),
             blind_spots: &cut.blind_spots,
-        }
-    }
-}
-
-impl<'a> DiskView<'a> {
-    fn new(disk: &'a DiskGain) -> Self {
-        let used_without = |freed: u64| {
-            let volume = disk.volume?;
-            let available_bytes = volume.usable_bytes.saturating_add(freed);
-            Some(Fullness { capacity_bytes: volume.total_bytes, available_bytes }.used_ratio())
-        };
-        Self {
-            broker: disk.broker,
-            dir: &disk.dir,
-            topic_bytes: disk.topic_bytes,
-            freed_bytes_low: disk.surely_freed_bytes,
-            freed_bytes_high: disk.freed_bytes,
-            used_ratio: used_without(0),
-            used_ratio_after: disk.freed_bytes.and_then(used_without),
         }
     }
 }
@@ -110,7 +78,7 @@ pub(super) fn draw(screen: &mut Screen, cut: &Cut) -> io::Result<()> {
     let records = cut.records.map(|records| format!("{roughly} {}", plural(records, "record")));
     let records = records.as_deref().unwrap_or("an unknown number of records");
     screen.toned(Tone::Heading, format!("Made now, the change would delete {records}."))?;
-    draw_disks(screen, &view.disks)?;
+    draw_disks(screen, view.disks)?;
     screen.blank()?;
     draw_groups(screen, &view.groups)?;
     cut.blind_spots.iter().try_for_each(|why| screen.labelled(Tone::Warning, "unknown:", why))?;
@@ -122,7 +90,7 @@ pub(super) fn draw(screen: &mut Screen, cut: &Cut) -> io::Result<()> {
     }
 }
 
-fn draw_disks(screen: &mut Screen, disks: &[DiskView]) -> io::Result<()> {
+fn draw_disks(screen: &mut Screen, disks: &[DiskGain]) -> io::Result<()> {
     if disks.is_empty() {
         return Ok(());
     }
@@ -136,7 +104,7 @@ fn draw_disks(screen: &mut Screen, disks: &[DiskView]) -> io::Result<()> {
         });
         table.row([
             disk.broker.to_string().into(),
-            units::name(disk.dir).into(),
+            units::name(&disk.dir).into(),
             size(disk.topic_bytes).into(),
             frees.into(),
             disk.used_ratio.map(percent).into(),

@@ -20,7 +20,7 @@ use crate::advise::units::{bytes, duration, figure};
 use crate::cli::failure::Failure;
 use crate::cli::terminal::{self, Output};
 use crate::config::Sources;
-use crate::model::LocalRetention;
+use crate::model::TopicConfig;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -150,17 +150,20 @@ fn load(args: &Args, topic: &TopicInputs, inputs: &mut Inputs) -> Result<Load, S
         return Err(why.clone());
     }
     let number = |number: u32| number.to_string();
-    let (local_time, local_bytes) =
-        topic.local.map_or((None, None), |local| (local.retention, local.retention_bytes));
+    let config = &topic.config;
+    // A tiered topic's local limits count only where they differ from its overall ones.
+    let local = config.tiered.unwrap_or_default();
+    let local_time = local.retention.filter(|limit| Some(*limit) != config.retention);
+    let local_bytes = local.retention_bytes.filter(|limit| Some(*limit) != config.retention_bytes);
 
     let rate = given(args.rate).or(topic.rate.clone());
     let rate = inputs.take("rate", rate, |rate| format!("{}/s", figure(rate)));
     let size =
         given(args.record_size.map(|size| size as f64)).or(from(topic.record_bytes, "the topic, as stored"));
     let record_bytes = inputs.take("record size", size, |size| format!("{} B", figure(size)));
-    let retention = on_disk(given(args.retention).or(from(topic.retention, TOPIC)), local_time);
+    let retention = on_disk(given(args.retention).or(from(config.retention, TOPIC)), local_time);
     let retention = inputs.take("retention", retention, duration);
-    let limit = on_disk(given(args.retention_bytes).or(from(topic.retention_bytes, TOPIC)), local_bytes);
+    let limit = on_disk(given(args.retention_bytes).or(from(config.retention_bytes, TOPIC)), local_bytes);
     let retention_bytes = inputs.take("retention bytes", limit, bytes);
     if retention.is_none() && retention_bytes.is_none() {
         return Err("its retention is unlimited, so it grows for ever; try a limit with --retention".into());
@@ -171,8 +174,8 @@ fn load(args: &Args, topic: &TopicInputs, inputs: &mut Inputs) -> Result<Load, S
     let compression_ratio = inputs.take_or("compression ratio", given(args.compression_ratio), 1.0, figure);
     let partitions = given(args.partitions).or(from(topic.partitions, TOPIC));
     inputs.take_or("partitions", partitions, ASSUMED_PARTITIONS, number);
-    let segment_size = given(args.segment_size).or(from(topic.segment_bytes, TOPIC));
-    let segment_time = given(args.segment_time).or(from(topic.segment_time, TOPIC));
+    let segment_size = given(args.segment_size).or(from(config.segment_bytes, TOPIC));
+    let segment_time = given(args.segment_time).or(from(config.segment_time, TOPIC));
     // A cluster with brokers down may have fewer than the topic has replicas.
     let brokers = from(topic.brokers.filter(|brokers| *brokers >= replication_factor), "the cluster");
     Ok(Load {
@@ -204,14 +207,9 @@ const SURGE: f64 = 1.5;
 struct TopicInputs {
     rate: Sourced<f64>,
     record_bytes: Option<f64>,
-    retention: Option<Duration>,
-    retention_bytes: Option<u64>,
-    /// Those of a tiered topic's local limits that differ from its overall ones.
-    local: Option<LocalRetention>,
+    config: TopicConfig,
     replication_factor: Option<u32>,
     partitions: Option<u32>,
-    segment_bytes: Option<u64>,
-    segment_time: Option<Duration>,
     brokers: Option<u32>,
     /// Set if retention does not apply to the topic, or its rate could not be read.
     why_not_sized: Option<String>,
@@ -223,20 +221,13 @@ impl TopicInputs {
         let config = live.session.block_on(live.survey.config(&live.topic))?;
         let partitions = &live.topic.partitions;
         let mut topic = Self {
-            retention: config.retention,
-            retention_bytes: config.retention_bytes,
-            local: config.tiered.map(|local| LocalRetention {
-                retention: local.retention.filter(|limit| Some(*limit) != config.retention),
-                retention_bytes: local.retention_bytes.filter(|limit| Some(*limit) != config.retention_bytes),
-            }),
+            config: config.clone(),
             // A partition that is being moved has more for a while.
             replication_factor: partitions
                 .iter()
                 .map(|partition| partition.replicas.len().max(1) as u32)
                 .min(),
             partitions: Some(partitions.len() as u32),
-            segment_bytes: config.segment_bytes,
-            segment_time: config.segment_time,
             brokers: Some(live.survey.metadata.brokers.len() as u32),
             notes: vec!["These sizes are for this topic alone, with its records spread evenly.".into()],
             ..Self::default()

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use crate::advise::plan::measure::Arrivals;
+use crate::advise::plan::message_size::DEFAULT_MAX_BATCH;
 use crate::advise::units::{bytes, duration, plural, rate};
 use crate::model::{Codec, LocalRetention, Name, TopicCompression, TopicConfig};
 
@@ -11,8 +13,6 @@ use crate::model::{Codec, LocalRetention, Name, TopicCompression, TopicConfig};
 const LONGEST_WINDOW: Duration = Duration::from_secs(86_400);
 /// A shorter window may hold just one burst, whose rate would be far off once multiplied by days.
 const SHORTEST_WINDOW: Duration = Duration::from_secs(60);
-/// Kafka's default `max.message.bytes`.
-const USUAL_LARGEST_BATCH: u64 = 1_048_588;
 
 /// What the cluster says of a topic. Whatever could not be read is `None`.
 #[derive(Clone, Debug, Default)]
@@ -26,19 +26,19 @@ pub struct TopicFacts {
     pub size_bytes: Option<u64>,
     pub records_per_second: Option<f64>,
     /// How that rate is spread over the partitions. If empty, evenly.
-    pub inflows: Vec<Inflow>,
+    pub inflows: Vec<Arrivals>,
 }
 
 impl TopicFacts {
     /// The topic's `max.message.bytes`. The broker refuses a larger batch, so no larger `batch.size` is recommended.
     pub(super) fn largest_batch(&self) -> u64 {
-        self.config.as_ref().and_then(|config| config.max_batch_bytes).unwrap_or(USUAL_LARGEST_BATCH)
+        self.config.as_ref().and_then(|config| config.max_batch_bytes).unwrap_or(DEFAULT_MAX_BATCH)
     }
 
     /// Each partition's share of the records.
     fn shares(&self) -> Vec<f64> {
         match records_per_second(&self.inflows) {
-            Some(all) => self.inflows.iter().map(|inflow| inflow.rate() / all).collect(),
+            Some(all) => self.inflows.iter().map(|inflow| partition_rate(inflow) / all).collect(),
             None => vec![1.0 / self.partitions.max(1) as f64; self.partitions.max(1)],
         }
     }
@@ -53,18 +53,9 @@ impl TopicFacts {
     }
 }
 
-/// The records that one partition received lately.
-#[derive(Clone, Copy, Debug)]
-pub struct Inflow {
-    pub records: u64,
-    /// The window, or the partition's age if it is younger.
-    pub during: Duration,
-}
-
-impl Inflow {
-    fn rate(&self) -> f64 {
-        self.records as f64 / self.during.max(SHORTEST_WINDOW).as_secs_f64()
-    }
+/// `during` is the window, or the partition's age if it is younger.
+fn partition_rate(inflow: &Arrivals) -> f64 {
+    Arrivals { during: inflow.during.max(SHORTEST_WINDOW), ..*inflow }.rate()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -101,9 +92,9 @@ pub fn inflow_window(config: &TopicConfig) -> Option<Duration> {
 }
 
 /// `None` for a topic that is idle, or too young to have a rate.
-pub fn records_per_second(partitions: &[Inflow]) -> Option<f64> {
-    let has_rate = |inflow: &Inflow| inflow.records > 0 && inflow.during >= SHORTEST_WINDOW;
-    partitions.iter().any(has_rate).then(|| partitions.iter().map(Inflow::rate).sum())
+pub fn records_per_second(partitions: &[Arrivals]) -> Option<f64> {
+    let has_rate = |inflow: &Arrivals| inflow.records > 0 && inflow.during >= SHORTEST_WINDOW;
+    partitions.iter().any(has_rate).then(|| partitions.iter().map(partition_rate).sum())
 }
 
 impl DiskUsage {

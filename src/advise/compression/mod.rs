@@ -13,7 +13,7 @@ mod trial;
 use std::time::Duration;
 
 pub use assessment::{Assessment, Experiment, Recommendation};
-pub use disk::{Basis, DiskUsage, Inflow, TopicFacts, inflow_window, records_per_second};
+pub use disk::{Basis, DiskUsage, TopicFacts, inflow_window, records_per_second};
 pub use sample::{Header, RecordSample, Run, SampleSummary, StoredBatch};
 pub use trial::Trial;
 

@@ -16,7 +16,8 @@ const BATCH_HEADER: u64 = 61;
 /// The producer reckons up to 21 bytes for a record's own fields and 15 for its lengths. The rest is for
 /// the lengths of a few headers.
 const RECORD_FRAMING: u64 = 64;
-const DEFAULT_MAX_BATCH: u64 = 1_048_588;
+/// Kafka's default `max.message.bytes`.
+pub const DEFAULT_MAX_BATCH: u64 = 1_048_588;
 const DEFAULT_BROKER_FETCH: u64 = 55 * MIB;
 
 #[derive(Clone, Copy, Debug)]

@@ -3,7 +3,8 @@
 use std::time::{Duration, SystemTime};
 
 use super::tails::{Log, Tail, Tails, tails};
-use crate::advise::compression::{Inflow, TopicFacts, inflow_window, records_per_second};
+use crate::advise::compression::{TopicFacts, inflow_window, records_per_second};
+use crate::advise::plan::measure::Arrivals;
 use crate::advise::units::bytes;
 use crate::inspect::Error;
 use crate::inspect::survey::{Survey, led_partitions};
@@ -91,15 +92,15 @@ async fn inflows(
     topic: &TopicMetadata,
     logs: &[Log],
     window: Duration,
-) -> Option<Vec<Inflow>> {
+) -> Option<Vec<Arrivals>> {
     let now = Timestamp::from(SystemTime::now());
     let found = survey.search(topic, now - window).await;
     let inflow = |log: &Log| match *found.get(&log.at.partition)? {
-        Found::Record { offset, timestamp } => Some(Inflow {
+        Found::Record { offset, timestamp } => Some(Arrivals {
             records: log.end.saturating_sub(offset).max(0).unsigned_abs(),
             during: if offset > log.start { window } else { now.since(timestamp) },
         }),
-        Found::Nothing => Some(Inflow { records: 0, during: window }),
+        Found::Nothing => Some(Arrivals { records: 0, during: window }),
         Found::Failed => None,
     };
     logs.iter().map(inflow).collect()

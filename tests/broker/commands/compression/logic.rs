@@ -4,9 +4,9 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use plimsoll::advise::compression::{
-    Assessment, Basis, Experiment, Inflow, RecordSample, Run, StoredBatch, TopicFacts, assess,
-    records_per_second,
+    Assessment, Basis, Experiment, RecordSample, Run, StoredBatch, TopicFacts, assess, records_per_second,
 };
+use plimsoll::advise::plan::measure::Arrivals;
 use plimsoll::model::{Codec, TopicCompression, TopicConfig};
 
 use super::event;
@@ -72,7 +72,7 @@ fn a_topic_that_is_held_by_its_size_limit_saves_nothing_until_that_is_lowered() 
 
 #[test]
 fn the_size_limit_holds_a_busy_partition_while_the_quiet_ones_are_far_below_it() {
-    let inflows = [4970, 10, 10, 10].map(|rate| Inflow { records: rate * 86_400, during: DAY });
+    let inflows = [4970, 10, 10, 10].map(|rate| Arrivals { records: rate * 86_400, during: DAY });
     let skewed = TopicFacts { inflows: inflows.into(), ..topic(Some(DAY), Some(100 << 30)) };
     let disk = assessed(&sample(50, 1), &skewed).unwrap().disk.unwrap();
     assert_eq!((disk.basis, disk.bytes), (Basis::RetentionBytes, 3 * ((100 << 30) + 30 * 600 * 86_400)));
@@ -106,8 +106,8 @@ fn what_is_unknown_is_not_zero() {
     assert!(assessment.disk.is_none());
     assert!(assessment.trials.iter().all(|trial| trial.saved_bytes.is_none()));
     assert!(assessed(&RecordSample::new([]), &TopicFacts::default()).is_none());
-    let burst = Inflow { records: 1_000_000, during: Duration::from_secs(2) };
-    assert_eq!(records_per_second(&[burst, Inflow { records: 0, during: DAY }]), None);
+    let burst = Arrivals { records: 1_000_000, during: Duration::from_secs(2) };
+    assert_eq!(records_per_second(&[burst, Arrivals { records: 0, during: DAY }]), None);
 }
 
 #[test]

@@ -16,12 +16,13 @@ const TOPICS: usize = 12;
 const GROUPS: usize = 9;
 
 /// What an exporter says of itself, and the counts to which each shard adds its part.
-const OWN: [&str; 13] = [
+const OWN: [&str; 14] = [
     "plimsoll_audit_",
     "plimsoll_build_info",
     "plimsoll_collector_",
     "plimsoll_config_",
     "plimsoll_exporter_info",
+    "plimsoll_groups_complete",
     "plimsoll_kafka_",
     "plimsoll_last_poll_",
     "plimsoll_log_dropped_",
@@ -82,14 +83,19 @@ fn about_kafka(page: &Page) -> impl Iterator<Item = (String, f64)> {
     });
     kept.map(move |sample| {
         let ends = |suffix| sample.name.ends_with(suffix) && sample.value > 0.0;
-        let value = if ["_lag_seconds", "_wait_seconds", "_age_seconds"].into_iter().any(ends) {
+        let is_problem = |reason| sample.name == "plimsoll_group_problem" && sample.label("reason") == reason;
+        let is_age = ["_lag_seconds", "_wait_seconds", "_age_seconds"].into_iter().any(ends);
+        let value = if is_age || is_problem("growing") {
             now - sample.value
-        } else if ends("_margin_seconds") {
+        } else if ends("_margin_seconds") || is_problem("expiring") {
             now + sample.value
         } else {
             sample.value
         };
-        (format!("{}{:?}", sample.name, sample.labels), value)
+        let mut labels = sample.labels.clone();
+        // It names the shard, so it is meant to differ.
+        labels.remove("exporter_scope");
+        (format!("{}{labels:?}", sample.name), value)
     })
 }
 

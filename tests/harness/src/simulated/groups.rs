@@ -53,7 +53,10 @@ impl World {
     pub(super) fn commits(&self, request: OffsetFetchRequest) -> OffsetFetchResponse {
         let (shape, end) = (&self.shape, self.end());
         let groups = request.groups.into_iter().map(|asked| {
-            let group = Shape::number_in(&asked.group_id);
+            // As in Kafka, a group that does not exist has no commits.
+            let Some(group) = shape.group_named(&asked.group_id) else {
+                return OffsetFetchResponseGroup::default().with_group_id(asked.group_id);
+            };
             let topics = shape.topics_of(group).map(|topic| {
                 let commits = shape.numbers().map(|number| {
                     OffsetFetchResponsePartitions::default()

@@ -64,6 +64,11 @@ impl Shape {
         format!("topic-{topic}")
     }
 
+    pub(super) fn group_named(&self, name: &str) -> Option<usize> {
+        let group = name.rsplit('-').next()?.parse().ok()?;
+        (group < self.groups && name == Self::group_name(group)).then_some(group)
+    }
+
     /// The number of the group or topic that has this name.
     pub(super) fn number_in(name: &str) -> usize {
         name.rsplit('-').next().and_then(|digits| digits.parse().ok()).expect("a name that was listed")

@@ -142,6 +142,12 @@ impl Survey {
         for partition in &topic.partitions {
             partition.replicas.iter().for_each(|id| hosted.entry(*id).or_default().push(partition.index));
         }
+        // If all of them are down, the reply of a broker without a replica still shows the ACL.
+        if !hosted.keys().any(|id| self.admin.is_answering(*id))
+            && let Some(broker) = self.admin.any_broker()
+        {
+            hosted.entry(broker).or_default();
+        }
         let replicas =
             |(broker, partitions)| (broker, TopicPartitions { topic: topic.name.clone(), partitions });
 

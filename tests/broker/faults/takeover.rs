@@ -10,17 +10,19 @@ use harness::{Client, Kafka, Records, free_port, scratch_dir, wait_for, wait_unt
 use crate::{BINARY, exporter};
 
 const TOPIC: &str = "takeover";
+/// Its only replica is on the broker that goes away.
+const OFFLINE_TOPIC: &str = "offline";
 
 /// Both commands must refuse a cut that reaches unread records every time, and soon with this advice alone.
-fn assert_cut_is_refused(bootstrap: &str, advice: &str) {
+fn assert_cut_is_refused(bootstrap: &str, topic: &str, advice: &str) {
     let file = scratch_dir("profiles").join("cut.yaml");
     fs::write(
         &file,
-        format!("profiles: {{ p: {{ topics: [{TOPIC}], config: {{ retention.bytes: 100 }} }} }}"),
+        format!("profiles: {{ p: {{ topics: [{topic}], config: {{ retention.bytes: 100 }} }} }}"),
     )
     .unwrap();
     let apply = ["topics", "apply", file.to_str().unwrap(), "--yes"];
-    let plan = ["plan", "disk", "--topic", TOPIC, "--retention-bytes=100B", "--rate=1", "--record-size=1B"];
+    let plan = ["plan", "disk", "--topic", topic, "--retention-bytes=100B", "--rate=1", "--record-size=1B"];
     for args in [&apply[..], &plan] {
         wait_for(&format!("{args:?} to say {advice:?}"), || {
             let mut command = Command::new(BINARY);
@@ -50,7 +52,8 @@ fn a_group_that_its_new_coordinator_has_yet_to_learn_of_is_not_deleted() {
         .property("offsets.topic.num.partitions", 2)
         .property("offsets.commit.timeout.ms", 25_000)
         .start();
-    kafka.create_topic(TOPIC, 1);
+    kafka.create_topic_on(TOPIC, 1);
+    kafka.create_topic_on(OFFLINE_TOPIC, 2);
     kafka.produce(100, Records::to(TOPIC));
     let mut names = (0..100).map(|n| format!("{TOPIC}-{n}"));
     let group = names.find(|name| kafka.coordinator_id(name) == 2).expect("it coordinates some name");
@@ -65,10 +68,9 @@ fn a_group_that_its_new_coordinator_has_yet_to_learn_of_is_not_deleted() {
     assert_eq!(kafka.committed(&group, TOPIC, 0), None, "the scene needs a coordinator that is behind");
     let page = exporter.after_polls(4);
     assert_eq!(page.get("plimsoll_group_unknown_partitions", &labels), Some(1.0), "{page}");
-    assert_cut_is_refused(
-        &kafka.address(1),
-        "try again once every partition of __consumer_offsets has a leader",
-    );
+    let advice = "try again once every partition of __consumer_offsets has a leader";
+    assert_cut_is_refused(&kafka.address(1), TOPIC, advice);
+    assert_cut_is_refused(&kafka.address(1), OFFLINE_TOPIC, advice);
 
     kafka.start_broker(2);
     exporter.wait_for_value("plimsoll_group_lag_records", &labels, 30.0);
@@ -89,6 +91,9 @@ fn a_broker_that_is_cut_off_from_the_controller_does_not_freeze_the_lag() {
     let write = || kafka.produce(100, Records::to(TOPIC).partitions(partition..partition + 1));
     write();
     kafka.commit(TOPIC, TOPIC, partition, 40);
+    kafka.create_topic_on(OFFLINE_TOPIC, 2);
+    kafka.produce(100, Records::to(OFFLINE_TOPIC));
+    kafka.commit(OFFLINE_TOPIC, OFFLINE_TOPIC, 0, 40);
     let labels = [("group", TOPIC)];
     // The only bootstrap address, and so also the source of metadata.
     let exporter = exporter(&kafka.address(2), TOPIC).start();
@@ -101,9 +106,14 @@ fn a_broker_that_is_cut_off_from_the_controller_does_not_freeze_the_lag() {
     let outdated = Client::connect(&kafka.address(2)).unwrap().metadata(&[TOPIC]).unwrap();
     assert_eq!(outdated.brokers.len(), 2, "the scene needs a broker that has heard nothing");
     exporter.wait_for_value("plimsoll_broker_up", &[("broker", "2")], 0.0);
-    assert_cut_is_refused(&kafka.address(2), "try again, with broker 2 left out of the bootstrap addresses");
+    assert_cut_is_refused(
+        &kafka.address(2),
+        TOPIC,
+        "try again, with broker 2 left out of the bootstrap addresses",
+    );
     // The offsets partitions lack a replica, but their coordinator has caught up, so nothing is in doubt.
-    assert_cut_is_refused(&kafka.address(1), "let the groups catch up");
+    assert_cut_is_refused(&kafka.address(1), TOPIC, "let the groups catch up");
+    assert_cut_is_refused(&kafka.address(1), OFFLINE_TOPIC, "try again once the cluster answers in full");
     // Frozen, it cannot take the producer's records, nor mislead it.
     kafka.freeze_broker(2);
     write();

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use std::io;
 
 use kafka_protocol::ResponseError;
-use kafka_protocol::messages::create_topics_request::{CreatableTopic, CreatableTopicConfig};
+use kafka_protocol::messages::create_topics_request::{
+    CreatableReplicaAssignment, CreatableTopic, CreatableTopicConfig,
+};
 use kafka_protocol::messages::delete_records_request::{DeleteRecordsPartition, DeleteRecordsTopic};
 use kafka_protocol::messages::incremental_alter_configs_request::{AlterConfigsResource, AlterableConfig};
 use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
@@ -41,13 +43,21 @@ impl Kafka {
         let configs = configs.iter().map(|(key, value)| {
             CreatableTopicConfig::default().with_name(text(key)).with_value(Some(text(value)))
         });
-        let request = CreateTopicsRequest::default().with_timeout_ms(TIMEOUT_MS).with_topics(vec![
-            CreatableTopic::default()
-                .with_name(text(topic))
-                .with_num_partitions(partitions)
-                .with_replication_factor(replicas)
-                .with_configs(configs.collect()),
-        ]);
+        let layout =
+            CreatableTopic::default().with_num_partitions(partitions).with_replication_factor(replicas);
+        self.create(topic, layout.with_configs(configs.collect()));
+    }
+
+    /// One partition, whose only replica is on `broker`.
+    pub fn create_topic_on(&self, topic: &str, broker: i32) {
+        let assignment = CreatableReplicaAssignment::default().with_broker_ids(vec![broker.into()]);
+        let layout = CreatableTopic::default().with_num_partitions(-1).with_replication_factor(-1);
+        self.create(topic, layout.with_assignments(vec![assignment]));
+    }
+
+    fn create(&self, topic: &str, layout: CreatableTopic) {
+        let topics = vec![layout.with_name(text(topic))];
+        let request = CreateTopicsRequest::default().with_timeout_ms(TIMEOUT_MS).with_topics(topics);
         let reply = self.client().call(&request, 5).expect("a reply to CreateTopics");
         let created = &reply.topics[0];
         assert_eq!(created.error_code, 0, "cannot create {topic}: {:?}", created.error_message);

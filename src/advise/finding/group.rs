@@ -200,7 +200,7 @@ fn likely_cause(group: &Group) -> (String, &'static str) {
             format!(", on {} alone", worst_partition(group)),
             "Read its consumer's log for a record that it keeps failing on, or look for a hot key.",
         )
-    } else if group.membership.as_ref().is_some_and(|membership| membership.members.is_empty()) {
+    } else if group.has_members() == Some(false) {
         (", and has no members".into(), "Check that its consumers run, and do not keep crashing.")
     } else {
         (String::new(), "Check that its consumers run, and what they wait on.")

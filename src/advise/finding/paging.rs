@@ -6,7 +6,7 @@ use crate::model::{Group, OffByOne, ProblemState, Role, Status};
 
 /// No finding about a group is more severe than the alert that it could get.
 pub(super) fn highest_severity(group: &Group) -> Severity {
-    let has_members = group.membership.as_ref().is_some_and(|membership| !membership.members.is_empty());
+    let has_members = group.has_members() == Some(true);
     match group.paging.role {
         Role::Muted | Role::Console | Role::Replaced { .. } => Severity::Info,
         Role::Throwaway { .. } if group.status == Status::NotCommitting => Severity::Info,

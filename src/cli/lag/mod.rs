@@ -104,10 +104,8 @@ fn watch(args: &Args, session: &Session) -> Result<(), Failure> {
 
 /// Worst first. A group that was asked for is left out if no broker knows of it.
 fn shown<'a>(args: &Args, snapshot: &'a Snapshot) -> Vec<&'a Group> {
-    let has_members =
-        |group: &Group| group.membership.as_ref().is_some_and(|membership| !membership.members.is_empty());
     let mut groups = order::groups(&snapshot.groups);
-    groups.retain(|group| args.group.is_none() || !group.missing || has_members(group));
+    groups.retain(|group| args.group.is_none() || !group.missing || group.has_members() == Some(true));
     groups
 }
 

@@ -8,6 +8,7 @@ use std::ops::Range;
 use std::time::{Duration, SystemTime};
 
 use crate::advise::plan::cut::{Log, Reader, Remedy, Tail, Tightening};
+use crate::advise::plan::message_size::DEFAULT_MAX_BATCH;
 use crate::inspect::survey::{Survey, led_partitions};
 use crate::kafka::Admin;
 use crate::model::{
@@ -17,8 +18,6 @@ use crate::model::{
 
 /// How many times `measure_time_left` halves its interval: from 18 hours down to half a minute.
 const HALVINGS: u32 = 12;
-/// Kafka's default `max.message.bytes`. Batches written before a topic's limit was lowered can be this large.
-const DEFAULT_MAX_BATCH_BYTES: u64 = 1_048_588;
 const FETCH_BYTES: u32 = 1 << 20;
 /// Holds a short tail of markers, which take 78 bytes each.
 const MARKER_FETCH_BYTES: u32 = 4096;
@@ -56,7 +55,8 @@ impl TopicLogs<'_> {
         for (partition, log) in &mut self.logs {
             let Some(log) = log else { continue };
             log.size_bytes = log.size_bytes.filter(|_| !tiered);
-            log.max_batch_bytes = config.max_batch_bytes.map(|bytes| bytes.max(DEFAULT_MAX_BATCH_BYTES));
+            // Batches written before a topic's limit was lowered can be as large as Kafka's default.
+            log.max_batch_bytes = config.max_batch_bytes.map(|bytes| bytes.max(DEFAULT_MAX_BATCH));
             log.first_young = match found.get(partition) {
                 Some(Found::Record { offset, .. }) => Some(*offset),
                 Some(Found::Nothing) => Some(log.end),

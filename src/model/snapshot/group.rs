@@ -41,6 +41,11 @@ pub struct Group {
 }
 
 impl Group {
+    /// `None` if the group could not be described.
+    pub fn has_members(&self) -> Option<bool> {
+        self.membership.as_ref().map(|membership| !membership.members.is_empty())
+    }
+
     /// The member that `GroupPartition::owner` or `WorstPartition::owner` points at.
     pub fn member(&self, owner: Option<u32>) -> Option<&Member> {
         self.membership.as_ref()?.members.get(owner? as usize)

@@ -97,8 +97,7 @@ impl PagingHistory {
             is_losing,
             off_by_one: self.off_by_one.filter(|_| is_late),
         };
-        let has_no_members =
-            group.membership.as_ref().is_some_and(|membership| membership.members.is_empty());
+        let has_no_members = group.has_members() == Some(false);
         let is_stopped = has_no_members && !known.is_committing;
         let state = self.state_of_lateness(&role, is_stopped);
         let may_page = state.is_some_and(|state| state != ProblemState::Ticket);

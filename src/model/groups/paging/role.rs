@@ -39,8 +39,8 @@ impl RoleHistory {
     }
 
     pub fn observe(&mut self, group: &Group, has_moved: bool, context: &Context) {
-        let Some(membership) = &group.membership else { return };
-        let (has_members, has_tools) = (!membership.members.is_empty(), has_only_console_tools(group));
+        let Some(has_members) = group.has_members() else { return };
+        let has_tools = has_only_console_tools(group);
         // A console tool that joins an older group, perhaps to step over a record, does not change what it is.
         if has_members || !self.has_appeared {
             self.is_console = Some(has_tools && self.is_console != Some(false));

@@ -36,7 +36,7 @@ impl Warnings {
         if group.missing {
             problems.push(ticket(ProblemReason::Missing));
         }
-        if group.membership.as_ref().is_none_or(|membership| membership.members.is_empty()) {
+        if group.has_members() != Some(true) {
             return problems;
         }
         let has_backlog = group.topics.iter().any(|topic| topic.uncommitted_backlog_records > 0);

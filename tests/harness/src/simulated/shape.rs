@@ -65,13 +65,13 @@ impl Shape {
     }
 
     pub(super) fn group_named(&self, name: &str) -> Option<usize> {
-        let group = name.rsplit('-').next()?.parse().ok()?;
+        let group = trailing_number(name)?;
         (group < self.groups && name == Self::group_name(group)).then_some(group)
     }
 
     /// The number of the group or topic that has this name.
     pub(super) fn number_in(name: &str) -> usize {
-        name.rsplit('-').next().and_then(|digits| digits.parse().ok()).expect("a name that was listed")
+        trailing_number(name).expect("a name that was listed")
     }
 
     pub(super) fn numbers(&self) -> Range<i32> {
@@ -100,4 +100,8 @@ impl Shape {
 
 fn scramble(number: usize) -> u64 {
     fastrand::Rng::with_seed(number as u64).u64(..)
+}
+
+fn trailing_number(name: &str) -> Option<usize> {
+    name.rsplit('-').next()?.parse().ok()
 }

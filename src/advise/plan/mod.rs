@@ -1,5 +1,6 @@
 //! Capacity plans: how many partitions, how much disk, which size limits, and what a shorter retention costs.
 
+pub mod catch_up;
 pub mod cut;
 pub mod disk;
 pub mod measure;

@@ -14,16 +14,17 @@ MAY_USE: dict[str, set[str]] = {
     "telemetry": set(),
     "advise": {"model"},
     "config": {"model"},
-    "kafka": {"model", "telemetry", "config"},
-    "collect": {"model", "telemetry", "advise", "config", "kafka"},
+    "http": {"model", "config"},
+    "kafka": {"model", "telemetry", "config", "http"},
+    "collect": {"model", "telemetry", "advise", "config", "http", "kafka"},
     "metrics": {"model", "telemetry", "advise", "config"},
     "web": {"model", "telemetry", "advise", "config", "metrics"},
 }
 MAY_USE["daemon"] = {"model", "telemetry", "config", "collect", "metrics", "web"}
 # `doctor` runs a real poll, so inspect/ may use collect/.
-MAY_USE["inspect"] = {"model", "telemetry", "advise", "config", "kafka", "collect"}
+MAY_USE["inspect"] = MAY_USE["collect"] | {"collect"}
 # A command sends no request itself: it calls inspect/ or collect/.
-MAY_USE["cli"] = set(MAY_USE) - {"kafka"}
+MAY_USE["cli"] = set(MAY_USE) - {"http", "kafka"}
 
 # Crates that only one module may name, so that replacing one touches nothing else.
 KEPT_IN = {"kacrab_protocol": "kafka", "rdkafka": "kafka"}

@@ -8,6 +8,7 @@ pub mod cli;
 pub mod collect;
 pub mod config;
 pub mod daemon;
+pub mod http;
 pub mod inspect;
 pub mod kafka;
 pub mod metrics;

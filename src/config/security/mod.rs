@@ -1,6 +1,7 @@
 //! TLS and SASL settings. Both of our Kafka clients use the same [`Security`], so they authenticate alike.
 
 mod authorities;
+mod base_url;
 mod client_properties;
 mod jaas;
 mod jks;
@@ -11,6 +12,7 @@ mod settings;
 mod tls;
 
 pub use self::authorities::read_authorities;
+pub use self::base_url::BaseUrl;
 pub use self::client_properties::ClientProperties;
 pub use self::keystore::{ClientKey, ip_address};
 pub use self::sasl::{

@@ -18,12 +18,12 @@ use aws_smithy_runtime_api::client::result::ConnectorError;
 use aws_smithy_types::body::SdkBody;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use ureq::tls::RootCerts;
 use url::Url;
 
-use super::issuer::{MAX_REPLY_BYTES, http_client};
+use super::issuer::MAX_REPLY_BYTES;
 use super::token::Token;
 use crate::config::security::AwsIam;
+use crate::http;
 use crate::kafka::Cause;
 
 /// The longest that MSK accepts.
@@ -123,7 +123,7 @@ struct Http {
 impl Http {
     fn send(self, request: HttpRequest) -> Result<HttpResponse, BoxError> {
         let request = request.try_into_http1x()?.map(|body| body.bytes().unwrap_or_default().to_vec());
-        let mut client = http_client(RootCerts::PlatformVerifier, Duration::from_secs(10));
+        let mut client = http::agent(http::trusting(None), Duration::from_secs(10));
         // Plain HTTP is the instance's or the container's own credential service, which no proxy can reach.
         if request.uri().scheme_str() != Some("https") {
             client = client.proxy(None);

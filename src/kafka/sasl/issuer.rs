@@ -2,32 +2,18 @@
 
 use std::time::{Duration, SystemTime};
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
-use ureq::Agent;
-use ureq::config::ConfigBuilder;
 use ureq::http::{StatusCode, Uri};
-use ureq::tls::{Certificate, RootCerts, TlsConfig, TlsProvider};
-use ureq::typestate::AgentScope;
 
 use super::token::Token;
 use crate::config::security::{OAuthClient, Password, read_authorities, read_credential};
+use crate::http;
 use crate::kafka::Cause;
 use crate::kafka::error::quote_peer;
 
 pub(super) const MAX_REPLY_BYTES: u64 = 256 << 10;
 const CERTIFICATE_ADVICE: &str = "; its root authority, not only an intermediate one, must be in `token_ca_file` \
     or the login's truststore, and its name is checked whatever ssl.endpoint.identification.algorithm says";
-
-/// An HTTP client for credentials: OpenSSL, and no redirects, which could carry them elsewhere.
-pub(super) fn http_client(roots: RootCerts, timeout: Duration) -> ConfigBuilder<AgentScope> {
-    Agent::config_builder()
-        .tls_config(TlsConfig::builder().provider(TlsProvider::NativeTls).root_certs(roots).build())
-        .timeout_global(Some(timeout))
-        .http_status_as_error(false)
-        .max_redirects(0)
-}
 
 pub(super) fn request_token(client: &OAuthClient, timeout: Duration) -> Result<Token, Cause> {
     // The host alone is named in messages, since the rest of a URL can hold a secret.
@@ -40,7 +26,9 @@ pub(super) fn request_token(client: &OAuthClient, timeout: Duration) -> Result<T
     let id = read_credential(&client.client_id)?;
     let secret = client.client_secret.as_ref().map(read_credential).transpose()?;
     let user = client.user.as_ref().map(Password::read).transpose()?;
-    let agent = http_client(roots(client)?, timeout).build().new_agent();
+    let authorities =
+        (!client.ca.is_empty()).then(|| read_authorities(&client.ca, client.ca_password.as_ref()));
+    let agent = http::agent(http::trusting(authorities.transpose()?), timeout).build().new_agent();
 
     let mut form = match &user {
         Some((name, password)) => {
@@ -53,7 +41,7 @@ pub(super) fn request_token(client: &OAuthClient, timeout: Duration) -> Result<T
     let post = |basic: Option<String>, form: &[(&str, &str)]| {
         let mut request = agent.post(&url).header("Accept", "application/json");
         if let Some(basic) = basic {
-            request = request.header("Authorization", format!("Basic {}", BASE64_STANDARD.encode(basic)));
+            request = request.header("Authorization", basic);
         }
         let reply = request.send_form(form.iter().copied()).and_then(|mut reply| {
             let body = reply.body_mut().with_config().limit(MAX_REPLY_BYTES).read_to_vec()?;
@@ -69,7 +57,10 @@ pub(super) fn request_token(client: &OAuthClient, timeout: Duration) -> Result<T
     // Send the secret in the Authorization header first, as Kafka's Java client does. If that is refused, send it in
     // the form: issuers disagree on how the header is escaped, and some accept only the form.
     let asked = SystemTime::now();
-    let in_header = secret.as_ref().map(|secret| post(Some(format!("{id}:{secret}")), &form)).transpose()?;
+    let in_header = secret
+        .as_ref()
+        .map(|secret| post(Some(http::basic_authorization(&id, secret)), &form))
+        .transpose()?;
     let (status, body) = match in_header {
         // `invalid_grant` is the user's wrong password. A second try would only bring a lockout closer.
         Some((status, body))
@@ -99,15 +90,4 @@ pub(super) fn request_token(client: &OAuthClient, timeout: Duration) -> Result<T
     let token = token.ok_or_else(|| failure("sent no access_token; check the token URL".into()))?;
     let lifetime = body["expires_in"].as_u64().or_else(|| body["expires_in"].as_str()?.parse().ok());
     Token::new(token, lifetime.filter(|&seconds| seconds > 0).map(Duration::from_secs), asked)
-}
-
-fn roots(client: &OAuthClient) -> Result<RootCerts, Cause> {
-    if client.ca.is_empty() {
-        return Ok(RootCerts::PlatformVerifier);
-    }
-    let authorities = read_authorities(&client.ca, client.ca_password.as_ref())?;
-    let encoded = authorities.into_iter().filter_map(|cert| cert.to_der().ok());
-    Ok(RootCerts::new_with_certs(
-        &encoded.map(|der| Certificate::from_der(&der).to_owned()).collect::<Vec<_>>(),
-    ))
 }

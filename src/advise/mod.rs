@@ -4,6 +4,7 @@
 //! escapes it for their medium.
 
 pub mod audit;
+pub mod command;
 pub mod compression;
 pub mod finding;
 pub mod paging;

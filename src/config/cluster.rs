@@ -223,6 +223,7 @@ pub(super) fn resolve(
             sidecar_of: keys.broker_id.map(|id| id.0),
             shard: keys.shard,
             raw_offsets: !compat.names.is_empty(),
+            access: defaults.model.access,
         },
         compat,
         ..defaults

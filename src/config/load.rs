@@ -9,6 +9,7 @@ use std::path::Path;
 use config::Value;
 use serde::Deserialize;
 
+use super::access::{self, Origin};
 use super::cluster::{self, ClusterKeys};
 use super::error::Error;
 use super::file;
@@ -62,7 +63,7 @@ impl Sources {
             Some(path) => file::read(Path::new(path), &schema::names_a_file)?,
             None => Table::new(),
         };
-        let empty_file = path.filter(|_| file.is_empty());
+        let empty_file = path.as_ref().filter(|_| file.is_empty());
         let variables = variables.settings(&file, &top_level_keys(), &mut warnings)?;
         let given = [Layer::split(file)?, Layer::split(variables)?, Layer::split(flags)?];
 
@@ -80,13 +81,14 @@ impl Sources {
         if given.iter().any(|layer| !layer.clusters.is_empty()) {
             defaults.every_cluster.retain(|key, _| !SINGLE_CLUSTER_KEYS.contains(&key.as_str()));
         }
-        let layers: Vec<_> = [defaults].into_iter().chain(given).collect();
+        let [file, variables, flags] = given;
+        let layers = [defaults, file, variables, flags];
 
         let process = merge(layers.iter().map(|layer| layer.process.clone()))?;
         let name_origin = process.get("cluster_name").cloned().unwrap_or_default();
         let ProcessKeys { mut web, log, detail, max_series, cluster_name } = tree::decode(process)?;
-        let clusters =
-            clusters(&layers, cluster_name.map(|Parsed(name)| name.0), &name_origin, &mut warnings)?;
+        let chosen = cluster_name.map(|Parsed(name)| name.0);
+        let clusters = clusters(&layers, path.as_deref(), chosen, &name_origin, &mut warnings)?;
 
         web.config_file.take_if(|path| path.as_os_str().is_empty());
         let mut metrics = MetricsConfig::default();
@@ -144,7 +146,8 @@ impl Layer {
 
 /// `chosen` is the value of `cluster_name`: it selects one of several clusters, or renames the only one.
 fn clusters(
-    layers: &[Layer],
+    layers: &[Layer; 4],
+    file: Option<&str>,
     chosen: Option<String>,
     chosen_at: &Value,
     warnings: &mut Vec<String>,
@@ -156,7 +159,7 @@ fn clusters(
         .map(|(name, value)| (name.as_str(), value))
         .collect();
     if named.is_empty() {
-        return Ok(vec![cluster::resolve(chosen, &cluster_settings(layers, None)?, false, warnings)?]);
+        return Ok(vec![resolve_cluster(layers, file, None, chosen, warnings)?]);
     }
     if let Some(chosen) = chosen.as_deref().filter(|_| named.len() > 1) {
         if !named.contains_key(chosen) {
@@ -175,9 +178,30 @@ fn clusters(
     }
     let mut resolve = |key: &str| {
         let Identifier(name) = chosen.as_deref().unwrap_or(key).parse().map_err(Error::new)?;
-        cluster::resolve(Some(name), &cluster_settings(layers, Some(key))?, true, warnings)
+        resolve_cluster(layers, file, Some(key), Some(name), warnings)
     };
     named.into_iter().map(|(key, value)| resolve(key).map_err(|error| error.at_value(value))).collect()
+}
+
+/// `key` is the cluster's key under `clusters`, if it stands there.
+fn resolve_cluster(
+    layers: &[Layer; 4],
+    file: Option<&str>,
+    key: Option<&str>,
+    name: Option<String>,
+    warnings: &mut Vec<String>,
+) -> Result<ClusterConfig, Error> {
+    let settings = cluster_settings(layers, key)?;
+    let mut cluster = cluster::resolve(name, &settings, key.is_some(), warnings)?;
+    let [_defaults, of_file, overrides @ ..] = layers;
+    let origin = Origin {
+        file: file.filter(|_| key.is_none_or(|key| of_file.clusters.contains_key(key))),
+        is_named: key.is_some(),
+        in_file: cluster_settings(std::slice::from_ref(of_file), key)?,
+        overrides: cluster_settings(overrides, key)?,
+    };
+    cluster.model.access = access::resolve(&cluster, &settings, &origin);
+    Ok(cluster)
 }
 
 /// Every setting that applies to one cluster.

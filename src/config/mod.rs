@@ -3,6 +3,7 @@
 //! Each source becomes a `tree` of untyped values that know their origin (`file`, `variables`, `flags`). `load` has
 //! the trees merged (`merge`) and deserializes the result into the types of `resolved`, which other modules use.
 
+mod access;
 mod address;
 mod cluster;
 mod compat;

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer};
 use tracing::Level;
 
+use super::access;
 use super::address::{Address, ListenAddress};
 use super::compat::CompatConfig;
 use super::security::Security;
@@ -52,6 +53,7 @@ pub struct ProbeConfig {
 impl ClusterConfig {
     /// A plaintext cluster with every default.
     pub fn new(name: impl Into<String>, bootstrap_servers: Vec<Address>) -> Self {
+        let access = access::by_address(&bootstrap_servers);
         Self {
             name: name.into(),
             bootstrap_servers,
@@ -61,7 +63,7 @@ impl ClusterConfig {
             log_dirs: Vec::new(),
             probe: None,
             compat: CompatConfig::default(),
-            model: model::Settings::default(),
+            model: model::Settings { access, ..model::Settings::default() },
         }
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use proptest::prelude::*;
 
 use super::*;
-use crate::model::{Capacity, Selector};
+use crate::model::{Capacity, Selector, ToolLogin};
 
 const EXAMPLE: &str = include_str!("../../config/plimsoll.yaml");
 const TWO_CLUSTERS: &str =
@@ -52,6 +52,14 @@ impl Setup {
         self.sources.load().unwrap().config
     }
 
+    /// For comparing settings that come from different files.
+    #[track_caller]
+    fn load_without_access(&self) -> Config {
+        let mut config = self.load();
+        config.clusters.values_mut().for_each(|cluster| cluster.model.access = Default::default());
+        config
+    }
+
     #[track_caller]
     fn cluster(&self) -> ClusterConfig {
         let mut clusters = self.load().clusters;
@@ -91,8 +99,51 @@ fn an_empty_file_is_refused_unless_the_cluster_is_given_elsewhere() {
 }
 
 #[test]
+fn the_flags_of_a_suggested_command_lead_to_the_same_cluster_and_login() {
+    let properties = "security.protocol=SSL\nbootstrap.servers=c:1";
+    let with_properties = |setup: Setup| {
+        let path = setup.folder.path().join("c.properties");
+        setup.file("c.properties", properties).variable("PLIMSOLL_COMMAND_CONFIG", path.to_str().unwrap())
+    };
+    for setup in [
+        nothing(),
+        nothing().variable("PLIMSOLL_BOOTSTRAP_SERVER", "a:1,[::1]:2"),
+        with_properties(nothing()),
+        with_properties(yaml("bootstrap_servers: 'a:1'")),
+        yaml("command_config: c.properties").file("c.properties", properties),
+        yaml("bootstrap_servers: 'a:1'\ntls: true").flag("bootstrap-server", "b:1"),
+        yaml(TWO_CLUSTERS),
+        yaml(TWO_CLUSTERS).variable("PLIMSOLL_CLUSTERS__US__BOOTSTRAP_SERVERS", "d:1"),
+        yaml(TWO_CLUSTERS).variable("PLIMSOLL_CLUSTERS__ASIA__BOOTSTRAP_SERVERS", "d:1"),
+        yaml("clusters: { a: { bootstrap_servers: 'a:1' } }").flag("cluster-name", "renamed"),
+    ] {
+        for cluster in setup.load().clusters.into_values() {
+            let access = &cluster.model.access;
+            let again =
+                access.flags.iter().fold(nothing(), |setup, (flag, value)| setup.flag(&flag[2..], value));
+            let again = again.cluster();
+            assert_eq!(again.bootstrap_servers, cluster.bootstrap_servers, "{access:?}");
+            assert!(again.security == cluster.security && !access.flags_lack_login, "{access:?}");
+        }
+    }
+}
+
+#[test]
+fn a_login_that_a_suggested_command_cannot_name_is_marked_and_not_shown() {
+    let login = "sasl: { mechanism: plain, username: a, password: hunter2 }";
+    let in_file = yaml(login).cluster().model.access;
+    assert_eq!((&in_file.tool_login, in_file.flags_lack_login), (&ToolLogin::Unknown, false));
+    let in_variable = yaml(login).variable("PLIMSOLL_SASL__PASSWORD", "hunter3").cluster().model.access;
+    assert!(in_variable.flags_lack_login);
+    assert!(!format!("{in_file:?}{in_variable:?}").contains("hunter"));
+}
+
+#[test]
 fn the_example_shows_the_defaults() {
-    assert_eq!(yaml(EXAMPLE).load(), nothing().flag("cluster-name", "local").load());
+    assert_eq!(
+        yaml(EXAMPLE).load_without_access(),
+        nothing().flag("cluster-name", "local").load_without_access()
+    );
 }
 
 #[test]
@@ -392,14 +443,14 @@ fn every_way_of_writing_the_file_gives_the_same_configuration() {
     let merged = "---\nmax_series: '1000'\nclusters:\n  prod.EU:\n    <<: { tls: false, bootstrap_servers: 'a:1,b:2' }\n    \
                   tls:\n    reads: { bytes_per_second: 0B, remote: Yes }\n    groups:\n      include:\n";
     let windows = format!("\u{feff}{}", text.replace('\n', " \r\n"));
-    let expected = yaml(text).load();
+    let expected = yaml(text).load_without_access();
     for (name, contents) in [
         ("p.TOML", toml.as_bytes().to_vec()),
         ("p", merged.into()),
         ("p.yml", windows.clone().into()),
         ("p.yaml", windows.encode_utf16().flat_map(u16::to_le_bytes).collect()),
     ] {
-        assert_eq!(nothing().config(name, contents).load(), expected, "{name}");
+        assert_eq!(nothing().config(name, contents).load_without_access(), expected, "{name}");
     }
 }
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::readers::{GroupScan, unlisted};
-use super::shell::quote;
 use super::{Error, Survey};
+use crate::advise::command::quote;
 use crate::advise::plan::measure::Offsets;
 use crate::kafka::Partial;
 use crate::model::{GroupKind, GroupRef, Listing, Member, Name, TopicCommits};

@@ -12,7 +12,6 @@ pub mod groups;
 pub mod rates;
 mod readers;
 pub mod retention;
-pub mod shell;
 mod survey;
 
 pub use cluster::{Cluster, OnProgress};

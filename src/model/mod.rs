@@ -2,6 +2,7 @@
 //!
 //! Nothing here opens a socket or reads a clock, so days of history run in a test in milliseconds.
 
+mod access;
 mod age;
 mod batches;
 mod brokers;
@@ -30,6 +31,7 @@ mod tracker;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use access::{Access, ToolLogin};
 pub use duration::parse_duration;
 pub use health::*;
 pub use observation::*;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{BrokerId, Filter, Name, Pattern, Selector, Shard};
+use super::{Access, BrokerId, Filter, Name, Pattern, Selector, Shard};
 
 /// The default name of the end-to-end probe's topic, and a part of any other name for it.
 pub const PROBE_TOPIC: &str = "plimsoll-probe";
@@ -39,6 +39,7 @@ pub struct Settings {
     /// Whether each partition's start and end offsets are exported, as other exporters do. Every start is then
     /// read in every poll, and a shard's snapshot has the partitions of all topics that its groups read.
     pub raw_offsets: bool,
+    pub access: Access,
 }
 
 impl Default for Settings {
@@ -57,6 +58,7 @@ impl Default for Settings {
             sidecar_of: None,
             shard: Shard::default(),
             raw_offsets: false,
+            access: Access::default(),
         }
     }
 }

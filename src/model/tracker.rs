@@ -401,6 +401,7 @@ impl Tracker {
         let mut snapshot = Snapshot {
             cluster: self.cluster.clone(),
             labels: context.settings.labels.clone(),
+            access: context.settings.access.clone(),
             scope: context.settings.scope(),
             taken_at: clock_offset.to_wall(now),
             clock_offset,

@@ -1,6 +1,6 @@
 //! What the exporter cannot see, and why. Without these findings, missing data would look like a healthy cluster.
 
-use super::types::{Finding, Subject};
+use super::types::{Finding, Subject, doctor};
 use crate::advise::units::plural;
 use crate::model::{BrokerId, Collector, CollectorHealth, DiskUnknown, Reason, Snapshot};
 
@@ -10,19 +10,21 @@ pub fn blind_spots(snapshot: &Snapshot) -> Vec<Finding> {
         let summary = "Nothing is known yet: the first poll has not ended.";
         return vec![Finding::warning("no_poll_yet", Subject::Cluster, summary.into(), "Wait for it.")];
     }
-    let mut findings: Vec<_> = snapshot.collectors.iter().filter_map(collector).collect();
+    let doctor = doctor(snapshot);
+    let mut findings: Vec<_> =
+        snapshot.collectors.iter().filter_map(|health| collector(health, &doctor)).collect();
     let unknown = &snapshot.disks.unknown;
     for &(broker, cause) in unknown {
         let mut with_cause = unknown.iter().filter(|(_, other)| *other == cause);
         // Each cause is reported once, under the first broker that has it.
         if with_cause.next() == Some(&(broker, cause)) {
-            findings.push(disk_unknown(broker, with_cause.count() as u64, cause));
+            findings.push(disk_unknown(broker, with_cause.count() as u64, cause, &doctor));
         }
     }
     findings
 }
 
-fn disk_unknown(broker: BrokerId, other_brokers: u64, cause: DiskUnknown) -> Finding {
+fn disk_unknown(broker: BrokerId, other_brokers: u64, cause: DiskUnknown, doctor: &str) -> Finding {
     let (subject, others) = match other_brokers {
         0 => (Subject::Broker { broker }, String::new()),
         _ => (Subject::Cluster, format!(" and {}", plural(other_brokers, "other"))),
@@ -30,16 +32,16 @@ fn disk_unknown(broker: BrokerId, other_brokers: u64, cause: DiskUnknown) -> Fin
     let (why, action) = match cause {
         DiskUnknown::NoCapacity => (
             "no capacity is reported",
-            "Give the disks' capacity in the config, or run a sidecar with --log-dir on each broker.",
+            "Give the disks' capacity in the config, or run a sidecar with --log-dir on each broker.".into(),
         ),
-        DiskUnknown::Unreadable(reason) => explain(reason),
+        DiskUnknown::Unreadable(reason) => explain(reason, doctor),
     };
     let summary =
         format!("Disk fullness is unknown on broker {broker}{others}, so no disk alert can fire: {why}.");
-    Finding::warning("disk_unknown", subject, summary, action)
+    Finding::warning("disk_unknown", subject, summary, &action)
 }
 
-fn collector(health: &CollectorHealth) -> Option<Finding> {
+fn collector(health: &CollectorHealth, doctor: &str) -> Option<Finding> {
     let problem = health.problems.first()?;
     let effect = match health.collector {
         Collector::Metadata if problem.reason == Reason::WrongCluster => "More than one cluster answers",
@@ -59,44 +61,47 @@ fn collector(health: &CollectorHealth) -> Option<Finding> {
     };
     let action = match problem.missing_right {
         Some(right) => format!(
-            "Grant {} on the {}. `plimsoll doctor` prints the kafka-acls.sh lines.",
+            "Grant {} on the {}. {doctor} prints the kafka-acls.sh lines.",
             right.operation, right.resource
         ),
-        None => explain(problem.reason).1.into(),
+        None => explain(problem.reason, doctor).1,
     };
     let summary = format!("{effect}: {}{more}.", problem.message.trim_end_matches('.'));
     Some(Finding::warning("collector_failing", Subject::Cluster, summary, &action))
 }
 
 /// The cause as a clause, and the action.
-fn explain(reason: Reason) -> (&'static str, &'static str) {
+fn explain(reason: Reason, doctor: &str) -> (&'static str, String) {
     match reason {
         Reason::Unreachable => (
             "the broker cannot be reached",
-            "Check that the broker runs, and that its advertised address can be reached from here.",
+            "Check that the broker runs, and that its advertised address can be reached from here.".into(),
         ),
-        Reason::Timeout => ("no answer came in time", "Check the broker's load, or raise request_timeout."),
-        Reason::Tls => ("TLS failed", "Run `plimsoll doctor` to see which certificate or name is at fault."),
-        Reason::Authentication => ("authentication failed", "Check the credentials with `plimsoll doctor`."),
-        Reason::Unauthorized => ("an ACL is missing", "`plimsoll doctor` prints the kafka-acls.sh lines."),
-        Reason::Unsupported => {
-            ("the broker does not offer the request", "`plimsoll doctor` lists what works on this cluster.")
+        Reason::Timeout => {
+            ("no answer came in time", "Check the broker's load, or raise request_timeout.".into())
         }
-        Reason::Throttled => ("a quota was reached", "Raise this client's quota, or poll less often."),
+        Reason::Tls => ("TLS failed", format!("Run {doctor} to see which certificate or name is at fault.")),
+        Reason::Authentication => ("authentication failed", format!("Check the credentials with {doctor}.")),
+        Reason::Unauthorized => ("an ACL is missing", format!("{doctor} prints the kafka-acls.sh lines.")),
+        Reason::Unsupported => {
+            ("the broker does not offer the request", format!("{doctor} lists what works on this cluster."))
+        }
+        Reason::Throttled => ("a quota was reached", "Raise this client's quota, or poll less often.".into()),
         Reason::Malformed => (
             "the answer made no sense",
-            "Check for a proxy in between, and that the port is a Kafka listener.",
+            "Check for a proxy in between, and that the port is a Kafka listener.".into(),
         ),
         Reason::Unavailable => (
             "the broker cannot serve it now",
-            "This passes after an election or a restart. If it lasts, read the broker's log.",
+            "This passes after an election or a restart. If it lasts, read the broker's log.".into(),
         ),
         Reason::WrongCluster => (
             "its address leads to another cluster",
-            "Make the bootstrap and advertised addresses lead to one cluster. `plimsoll doctor` checks them.",
+            format!("Make the bootstrap and advertised addresses lead to one cluster. {doctor} checks them."),
         ),
-        Reason::Filesystem => {
-            ("the volume cannot be measured", "Check that --log-dir names a mounted, readable directory.")
-        }
+        Reason::Filesystem => (
+            "the volume cannot be measured",
+            "Check that --log-dir names a mounted, readable directory.".into(),
+        ),
     }
 }

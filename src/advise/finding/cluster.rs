@@ -1,6 +1,6 @@
 //! What is wrong with a cluster as a whole: its brokers, its replication and its retention.
 
-use super::types::{Finding, Severity, Subject};
+use super::types::{Finding, Severity, Subject, doctor};
 use crate::advise::units::{self, duration, percent, plural};
 use crate::model::{Partition, RetentionStuck, Snapshot, Status, Topic};
 
@@ -35,7 +35,7 @@ fn unreachable(snapshot: &Snapshot) -> Option<Finding> {
         let problem = snapshot.collectors.iter().flat_map(|health| &health.problems).next();
         let cause = problem.map(|problem| format!(": {}", problem.message.trim_end_matches('.')));
         let summary = format!("The cluster cannot be read{}.", cause.unwrap_or_default());
-        let action = "Check that the brokers run, then run `plimsoll doctor` with the same settings.";
+        let action = format!("Check that the brokers run, then run {}.", doctor(snapshot));
         Finding::new(Severity::Critical, "cluster_unreadable", Subject::Cluster, summary, action)
     })
 }

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use super::types::{Finding, Severity, Subject};
+use crate::advise::command::Command;
 use crate::advise::units::{self, bytes, duration, percent};
-use crate::model::{Codec, LogDir, LogDirTopic, Snapshot, is_topic_character};
+use crate::model::{Codec, LogDir, LogDirTopic, Snapshot};
 
 /// The fullness above which somebody is paged.
 pub const DISK_HIGH: f64 = 0.80;
@@ -90,7 +91,7 @@ fn cause(dir: &LogDir, used: u64, snapshot: &Snapshot) -> (String, String) {
     let known = snapshot.topic(name);
     let codec = known.and_then(|topic| topic.batches).map(|batches| batches.codec);
     let uncompressed = codec == Some(Codec::None);
-    let argument = argument(name);
+    let plan = Command::plimsoll(&snapshot.access, "plan disk").option("--topic", name);
     let mut action = match known.and_then(|topic| topic.config.as_ref()) {
         Some(config) if !config.deletes => {
             format!(
@@ -98,20 +99,14 @@ fn cause(dir: &LogDir, used: u64, snapshot: &Snapshot) -> (String, String) {
             )
         }
         _ => format!(
-            "Grow the volume, or lower the retention of {name}: `plimsoll plan disk --topic {argument} \
-             --retention DURATION` says what that frees and who would lose records."
+            "Grow the volume, or lower the retention of {name}: {} says how much disk it needs.",
+            plan.in_text()
         ),
     };
     // The codec is unknown until records have been read. Suggest the command then too, since it reads some.
     if codec.is_none_or(|codec| codec == Codec::None) {
-        action +=
-            &format!(" `plimsoll compression {argument}` says how far compression would slow its growth.");
+        let trial = Command::plimsoll(&snapshot.access, "compression").operand(name);
+        action += &format!(" {} says how far compression would slow its growth.", trial.in_text());
     }
     (format!("; {name}{} {share}", if uncompressed { " (uncompressed)" } else { "" }), action)
-}
-
-/// A topic's name goes into a suggested command only if neither a shell nor the command could misread it.
-fn argument(topic: &str) -> &str {
-    let is_plain = topic.chars().all(is_topic_character);
-    if is_plain && !topic.starts_with('-') { topic } else { "TOPIC" }
 }

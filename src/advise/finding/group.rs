@@ -6,8 +6,9 @@ use foldhash::HashSet;
 
 use super::paging::{self, is_late};
 use super::types::{Finding, Severity, Subject};
+use crate::advise::command::Command;
 use crate::advise::units::{self, duration, plural};
-use crate::model::{Group, GroupKind, GroupTopic, Status, Unmeasured};
+use crate::model::{Group, GroupKind, GroupTopic, Snapshot, Status, Unmeasured};
 
 /// The wait above which growing lag is critical, in a group without a configured objective.
 const CRITICAL_GROWING_WAIT: Duration = Duration::from_secs(60);
@@ -43,9 +44,11 @@ pub fn group_severity(group: &Group) -> Option<Severity> {
 }
 
 /// `None` if all is well with the group.
-pub fn group_finding(group: &Group) -> Option<Finding> {
+pub fn group_finding(group: &Group, snapshot: &Snapshot) -> Option<Finding> {
     let severity = group_severity(group)?;
     let (mut kind, state, mut action) = describe(group);
+    let plan = Command::plimsoll(&snapshot.access, "plan partitions").option("--group", &group.name);
+    action = action.replace("`plimsoll plan partitions --group GROUP`", &plan.in_text());
     let mut summary = format!("{} {state}.", units::name(&group.name));
     if let Some(margin) = expires_in(group) {
         let when = if margin.is_zero() { "at any moment".into() } else { format!("in {}", duration(margin)) };

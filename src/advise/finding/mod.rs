@@ -40,7 +40,7 @@ impl Findings {
             snapshot.groups.iter().filter(|group| group_severity(group) > Some(Severity::Info)).collect();
         groups.sort_by_cached_key(|group| order::group_key(group));
         let (described, counted) = groups.split_at(limit.min(groups.len()));
-        findings.add(described.iter().filter_map(|group| group_finding(group)));
+        findings.add(described.iter().filter_map(|group| group_finding(group, snapshot)));
         findings.total += counted.len();
         findings.critical +=
             counted.iter().filter(|group| group_severity(group) == Some(Severity::Critical)).count();

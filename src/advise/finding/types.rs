@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::model::{BrokerId, Name};
+use crate::advise::command::Command;
+use crate::model::{BrokerId, Name, Snapshot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -57,4 +58,9 @@ impl Finding {
     pub(super) fn warning(kind: &'static str, subject: Subject, summary: String, action: &str) -> Self {
         Self::new(Severity::Warning, kind, subject, summary, action)
     }
+}
+
+/// `plimsoll doctor` for this cluster, as it stands in an action.
+pub(super) fn doctor(snapshot: &Snapshot) -> String {
+    Command::plimsoll(&snapshot.access, "doctor").in_text()
 }

@@ -57,7 +57,7 @@ impl<'a> GroupView<'a> {
             consumption_records_per_second: group.flow.map(|flow| flow.consumption),
             catch_up_seconds: seconds(group.catch_up),
             retention_margin_seconds: seconds(group.retention_margin),
-            finding: group_finding(group),
+            finding: group_finding(group, snapshot),
             paging: PagingView::new(group),
         }
     }

@@ -14,10 +14,10 @@ pub(super) use self::args::Args;
 use self::text::margin_needs_a_rate;
 use super::session::{Session, first_problem, reached};
 use super::terminal::{self, Reader};
+use crate::advise::command::quote;
 use crate::advise::finding::order;
 use crate::cli::failure::Failure;
 use crate::config::Sources;
-use crate::inspect::shell::quote;
 use crate::model::{Collector, Disks, Group, Snapshot};
 
 const SECOND_POLL_AFTER: Duration = Duration::from_secs(2);

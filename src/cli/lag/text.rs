@@ -5,11 +5,11 @@ use std::time::{Duration, SystemTime};
 
 use super::args::Args;
 use super::json::partitions;
+use crate::advise::command::Command;
 use crate::advise::finding::{Severity, group_finding, group_severity};
 use crate::advise::paging;
 use crate::advise::units::{self, count, duration, plural, rate};
 use crate::cli::terminal::{Cell, Screen, Table, Tone};
-use crate::inspect::shell::quote;
 use crate::model::{Age, Group, Snapshot, Status};
 
 /// How many groups' findings are printed below the table of all groups.
@@ -50,9 +50,9 @@ pub(super) fn draw(
         partition_table(snapshot, groups, args).draw(screen)?;
     }
     match groups {
-        [group] if args.group.is_some() => explain_one(screen, group, args),
+        [group] if args.group.is_some() => explain_one(screen, snapshot, group, args),
         _ if room.is_some() => Ok(()),
-        _ => explain_worst(screen, groups),
+        _ => explain_worst(screen, snapshot, groups),
     }
 }
 
@@ -137,7 +137,7 @@ fn partition_table(snapshot: &Snapshot, groups: &[&Group], args: &Args) -> Table
     table
 }
 
-fn explain_one(screen: &mut Screen, group: &Group, args: &Args) -> io::Result<()> {
+fn explain_one(screen: &mut Screen, snapshot: &Snapshot, group: &Group, args: &Args) -> io::Result<()> {
     let mut notes = Vec::new();
     if let Some(worst) = &group.worst {
         let owner =
@@ -165,28 +165,26 @@ fn explain_one(screen: &mut Screen, group: &Group, args: &Args) -> io::Result<()
     notes.push(paging::sentence(group));
     let lacks_status = !args.watch && group.status == Status::Unknown;
     if lacks_status {
-        notes.push(format!("For rates and a status: plimsoll lag --watch {}", argument(group)));
+        let watch = Command::plimsoll(&snapshot.access, "lag --watch").operand(&group.name);
+        notes.push(format!("For rates and a status: {watch}"));
     }
-    let finding = group_finding(group).filter(|finding| !lacks_status || finding.severity > Severity::Info);
+    let finding =
+        group_finding(group, snapshot).filter(|finding| !lacks_status || finding.severity > Severity::Info);
     screen.blank()?;
     finding.iter().try_for_each(|finding| screen.finding(finding))?;
     notes.iter().try_for_each(|note| screen.line(note))
 }
 
-fn explain_worst(screen: &mut Screen, groups: &[&Group]) -> io::Result<()> {
+fn explain_worst(screen: &mut Screen, snapshot: &Snapshot, groups: &[&Group]) -> io::Result<()> {
     let troubled = Vec::from_iter(groups.iter().filter(|group| group_severity(group) > Some(Severity::Info)));
     let Some(worst) = troubled.first() else { return Ok(()) };
     screen.blank()?;
-    for finding in troubled.iter().take(MOST_FINDINGS).filter_map(|group| group_finding(group)) {
+    for finding in troubled.iter().take(MOST_FINDINGS).filter_map(|group| group_finding(group, snapshot)) {
         screen.finding(&finding)?;
     }
     if let Some(more @ 1..) = troubled.len().checked_sub(MOST_FINDINGS) {
         screen.line(format!("And {} in trouble.", plural(more as u64, "more group")))?;
     }
-    screen.line(format!("For the partitions of the worst: plimsoll lag {}", argument(worst)))
-}
-
-/// A name that starts with a dash must not be taken for a flag.
-fn argument(group: &Group) -> String {
-    format!("{}{}", if group.name.starts_with('-') { "-- " } else { "" }, quote(&group.name))
+    let lag = Command::plimsoll(&snapshot.access, "lag").operand(&worst.name);
+    screen.line(format!("For the partitions of the worst: {lag}"))
 }

@@ -10,6 +10,7 @@ use super::show::unknown_topic;
 use crate::advise::audit::{
     Audit, AuditSubject, LARGE_TOPIC_BYTES, Remedy, Rule, RuleCounts, Violation, is_internal_name,
 };
+use crate::advise::command::quote;
 use crate::advise::finding::{Finding, Severity, blind_spots};
 use crate::advise::plan::quantity;
 use crate::advise::units::{count, plural};
@@ -17,7 +18,6 @@ use crate::cli::failure::Failure;
 use crate::cli::session::{Session, exact_filter, first_problem, reached};
 use crate::cli::terminal::{self, Output, Screen, Tone};
 use crate::config::{ClusterConfig, Sources};
-use crate::inspect::shell::quote;
 use crate::model::{BrokerId, Collector, Snapshot, Topic};
 
 /// So that 3,000 topics with one fault do not hide the other rules.

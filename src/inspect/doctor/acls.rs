@@ -4,9 +4,9 @@
 
 use super::principal::principal;
 use super::report::{Report, Verdict};
+use crate::advise::command::quote;
 use crate::config::security::TokenSource;
 use crate::config::{ClusterConfig, Sasl};
-use crate::inspect::shell::quote;
 use crate::kafka::Admin;
 use crate::model::{Collector, Name, Right, Snapshot};
 

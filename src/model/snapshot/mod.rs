@@ -13,12 +13,14 @@ pub use group::*;
 pub use paging::*;
 pub use topic::*;
 
-use super::{BrokerId, ClockOffset, CollectorHealth, Labels, Name, Shard, Timestamp};
+use super::{Access, BrokerId, ClockOffset, CollectorHealth, Labels, Name, Shard, Timestamp};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Snapshot {
     pub cluster: Name,
     pub labels: Labels,
+    /// For the commands that findings suggest.
+    pub access: Access,
     /// By the wall clock, as is each collector's last success.
     pub taken_at: Timestamp,
     pub clock_offset: ClockOffset,

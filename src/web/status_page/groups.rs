@@ -114,7 +114,7 @@ pub(super) fn one(request: &Request) -> Result<Screen, RequestError> {
     ];
     let (snapshot, group) = listing::group(request.clusters, request.query)?;
     let mut blocks = Vec::new();
-    blocks.extend(group_finding(group).map(Block::finding));
+    blocks.extend(group_finding(group, snapshot).map(Block::finding));
     blocks.push(facts(group, snapshot));
     blocks.push(Block::note(&paging::sentence(group)));
     blocks.extend(Plot::of_wait(&request.history.waits(snapshot, group), group).map(Block::Plot));

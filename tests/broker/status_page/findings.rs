@@ -2,9 +2,12 @@
 
 use std::time::Duration;
 
+use plimsoll::advise::command::quote;
 use plimsoll::advise::finding::Severity::{Critical, Info, Warning};
 use plimsoll::advise::finding::order;
-use plimsoll::advise::finding::{Findings, blind_spots, disk_finding, group_finding, group_severity};
+use plimsoll::advise::finding::{
+    Finding, Findings, blind_spots, disk_finding, group_finding, group_severity,
+};
 use plimsoll::model::*;
 
 use crate::fixture::{eventful, reader};
@@ -32,8 +35,12 @@ fn billing(status: Status, members: u32, owners: u32) -> Group {
     Group { worst: Some(WorstPartition { topic: "orders".into(), partition: 4, owner: Some(1) }), ..group }
 }
 
+fn finding_of(group: &Group) -> Option<Finding> {
+    group_finding(group, &Snapshot::default())
+}
+
 fn summary(group: &Group) -> String {
-    group_finding(group).unwrap().summary
+    finding_of(group).unwrap().summary
 }
 
 #[test]
@@ -81,7 +88,7 @@ fn without_a_trend_a_late_group_is_given_the_cause_that_one_poll_shows() {
         (empty, ", and has no members", "crashing"),
         (with_ages([0, 9, 0, 0, 14, 0]), "", "what they wait on"),
     ] {
-        let finding = group_finding(&group).unwrap();
+        let finding = finding_of(&group).unwrap();
         assert_eq!(finding.summary, format!("billing is 14 min behind, past its objective of 5 min{clue}."));
         assert!(finding.action.contains(action), "{finding:?}");
     }
@@ -104,7 +111,7 @@ fn every_status_has_its_words_and_is_critical_only_once_it_is_late() {
         (Status::Ok, "past its objective of 5 min", None, Warning),
     ] {
         assert_eq!(group_severity(&reader("billing", 1, status, 30)), on_time, "{status:?}");
-        let finding = group_finding(&reader("billing", 1, status, 840)).unwrap();
+        let finding = finding_of(&reader("billing", 1, status, 840)).unwrap();
         assert_eq!(finding.severity, late, "{status:?}");
         assert!(finding.summary.contains(words) && finding.action.ends_with('.'), "{finding:?}");
     }
@@ -128,8 +135,7 @@ fn a_stopped_group_is_no_graver_than_the_alert_that_it_would_get() {
         (Role::Periodic { period: MINUTE * 6 }, Critical, "has no members"),
     ] {
         let finding =
-            group_finding(&Group { paging: Paging { role, ..Paging::default() }, ..stopped.clone() })
-                .unwrap();
+            finding_of(&Group { paging: Paging { role, ..Paging::default() }, ..stopped.clone() }).unwrap();
         assert!(finding.severity == severity && finding.summary.contains(words), "{finding:?}");
     }
 }
@@ -137,8 +143,8 @@ fn a_stopped_group_is_no_graver_than_the_alert_that_it_would_get() {
 #[test]
 fn records_near_deletion_are_critical_but_short_retention_alone_is_not() {
     let waiting = |wait| Group { retention_margin: Some(MINUTE), ..reader("billing", 1, Status::Ok, wait) };
-    assert_eq!(group_finding(&waiting(5)), None);
-    let finding = group_finding(&waiting(120)).unwrap();
+    assert_eq!(finding_of(&waiting(5)), None);
+    let finding = finding_of(&waiting(120)).unwrap();
     assert_eq!((finding.severity, finding.kind), (Critical, "records_expiring"));
     assert_eq!(finding.summary, "billing is 2 min behind. Retention can delete its unread records in 1 min.");
 }
@@ -189,7 +195,7 @@ fn a_filling_disk_names_what_fills_it() {
 }
 
 #[test]
-fn a_filling_disk_suggests_a_trial_unless_its_topic_is_compressed_and_pastes_no_odd_name() {
+fn a_filling_disk_suggests_a_trial_unless_its_topic_is_compressed_and_quotes_an_odd_name() {
     let mut snapshot = eventful();
     snapshot.topics[1].batches.as_mut().unwrap().codec = Codec::Zstd;
     let action = |name: &str| {
@@ -200,11 +206,11 @@ fn a_filling_disk_suggests_a_trial_unless_its_topic_is_compressed_and_pastes_no_
         };
         disk_finding(&dir, &snapshot).unwrap().action
     };
-    assert!(action("orders").contains("`plimsoll plan disk --topic orders --retention "));
+    assert!(action("orders").contains("`plimsoll plan disk --topic orders`"));
     assert!(!action("orders").contains("compression"));
     assert!(action("never.read").contains("`plimsoll compression never.read`"));
-    for odd in ["--help", "$(reboot)"] {
-        assert!(action(odd).contains("`plimsoll compression TOPIC`"), "{}", action(odd));
+    for (odd, typed) in [("--help", "-- --help"), ("$(id)", "'$(id)'")] {
+        assert!(action(odd).contains(&format!("`plimsoll compression {typed}`")), "{}", action(odd));
     }
 }
 
@@ -239,4 +245,16 @@ fn an_abandoned_group_comes_last_however_old_its_backlog() {
             .map(|(status, wait)| reader("billing", 1, status, wait));
     let statuses: Vec<_> = order::groups(&groups).iter().map(|group| group.status).collect();
     assert_eq!(statuses, [Status::LosingData, Status::Stopped, Status::Ok, Status::Abandoned]);
+}
+
+#[test]
+fn a_shell_gives_back_every_quoted_word_unchanged() {
+    for word in ["plain", "", "two words", "it's", "$(id) `id` *", "a\nb\u{1b}[2J'\\", "é\u{202e}1", "é", "~"]
+    {
+        let quoted = quote(word);
+        assert!(plimsoll::telemetry::printable(&quoted) == quoted && !quoted.contains('`'), "{quoted}");
+        let script = format!("printf %s {quoted}");
+        let echoed = std::process::Command::new("bash").args(["-c", &script]).output().unwrap();
+        assert_eq!(String::from_utf8(echoed.stdout).unwrap(), word);
+    }
 }

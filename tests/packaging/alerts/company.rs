@@ -173,7 +173,7 @@ fn a_client_that_is_off_by_one_gets_a_ticket_and_a_blocked_last_record_pages() {
     let mut run = off_by_one();
     let group = std::iter::from_fn(|| run.poll_by(25 * MINUTE)).last().unwrap().groups.remove(0);
     assert_eq!(group.paging.off_by_one, Some(OffByOne::Likely));
-    let finding = plimsoll::advise::finding::group_finding(&group).unwrap();
+    let finding = plimsoll::advise::finding::group_finding(&group, &Default::default()).unwrap();
     assert!(
         finding.summary.contains("by one record") && !finding.action.contains("failing on"),
         "{finding:?}"

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use tokio::signal::unix::{SignalKind, signal};
 
+use crate::advise::command::quote;
 use crate::advise::units::plural;
 use crate::cli::failure::Failure;
 use crate::cli::session::Session;
@@ -17,7 +18,6 @@ use crate::cli::terminal::Output;
 use crate::config::Sources;
 use crate::config::profiles::{self, ProfiledTopic};
 use crate::inspect::apply::{Applier, Options, Outcome};
-use crate::inspect::shell::quote;
 use crate::model::parse_duration;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);

@@ -27,7 +27,7 @@ fn assert_stalled_on(partition: i32, polls: &[Group]) {
     let group = polls.last().unwrap();
     assert_eq!((group.status, group.worst.as_ref().unwrap().partition), (Status::Stalled, partition));
     assert_eq!(group.wait, Some(POLL * (polls.len() as u32 - 1)));
-    let finding = group_finding(group).unwrap();
+    let finding = group_finding(group, &Snapshot::default()).unwrap();
     assert_eq!(finding.severity, Severity::Critical);
     assert!(
         finding.summary.contains(&format!("never committed on partition {partition} of t")),
@@ -134,7 +134,7 @@ fn a_group_that_assigns_itself_some_partitions_gets_a_warning_and_no_wait_for_th
         assert!(polls.iter().all(|group| group.wait == Some(Duration::ZERO) && group.status != Status::Ok));
         let group = polls.last().unwrap();
         assert_eq!((group.status, group.unknown_partitions), (Status::NotCommitting, 0));
-        let finding = group_finding(group).unwrap();
+        let finding = group_finding(group, &Snapshot::default()).unwrap();
         assert_eq!(
             (finding.severity, finding.summary),
             (Severity::Warning, format!("g commits no offsets on partition {first_other} of t."))

@@ -38,7 +38,7 @@ fn a_group_with_a_hidden_topic_is_unknown_for_as_long_as_that_lasts_and_says_why
             let group = world.next_poll();
             assert_eq!((group.status, group.unknown_partitions), (Status::Unknown, 2));
         }
-        let finding = group_finding(&world.next_poll()).unwrap();
+        let finding = group_finding(&world.next_poll(), &Snapshot::default()).unwrap();
         assert_eq!(
             (finding.severity, &*finding.summary),
             (Severity::Warning, "g reads t, which Plimsoll cannot see, so its lag there is unknown.")
@@ -97,7 +97,12 @@ fn a_group_that_joined_never_committed_and_left_is_unknown() {
     world.group().members.clear();
     let group = world.poll_for(MINUTE * 6);
     assert_eq!((group.status, &group.unmeasured), (Status::Unknown, &Some(Unmeasured::NoOffsets)));
-    assert!(group_finding(&group).unwrap().summary.contains("has no commits that Plimsoll can see"));
+    assert!(
+        group_finding(&group, &Snapshot::default())
+            .unwrap()
+            .summary
+            .contains("has no commits that Plimsoll can see")
+    );
 }
 
 #[test]
@@ -286,7 +291,7 @@ fn a_group_is_ok_only_if_every_partition_that_it_should_read_was_measured() {
             kinds_of_gap.extend(lasting.keys().map(std::mem::discriminant));
             let Some(group) = group else { continue };
             if group.status == Status::Unknown {
-                assert!(group_finding(&group).is_some(), "seed {seed}, poll {poll}");
+                assert!(group_finding(&group, &Snapshot::default()).is_some(), "seed {seed}, poll {poll}");
             }
             if group.status != Status::Ok {
                 continue;

@@ -10,9 +10,11 @@ mod compat;
 mod exposition;
 mod limit;
 mod series;
+mod state;
 mod store;
 mod value;
 mod writer;
 
 pub use catalogue::{Family, families};
+pub use state::ClusterState;
 pub use store::SnapshotStore;

@@ -15,6 +15,7 @@ use flate2::write::GzEncoder;
 
 use super::exposition::Exposition;
 use super::limit::SeriesLimiter;
+use super::state::ClusterState;
 use crate::config::{ClusterConfig, CompatConfig, MetricsConfig};
 use crate::model::{Name, Snapshot};
 use crate::telemetry::Telemetry;
@@ -36,7 +37,7 @@ pub struct SnapshotStore {
 #[derive(Debug, Default)]
 struct State {
     config: MetricsConfig,
-    snapshots: BTreeMap<Name, Arc<Snapshot>>,
+    clusters: BTreeMap<Name, ClusterState>,
     /// Only of the clusters that are served under other exporters' names.
     compat: BTreeMap<Name, Arc<CompatConfig>>,
     limiter: SeriesLimiter,
@@ -70,14 +71,15 @@ impl SnapshotStore {
         } else {
             state.compat.insert(name.clone(), Arc::new(config.compat.clone()));
         }
-        state.snapshots.entry(name).or_insert_with_key(|name| {
-            Arc::new(Snapshot {
+        state.clusters.entry(name).or_insert_with_key(|name| {
+            let unpolled = Snapshot {
                 cluster: name.clone(),
                 poll_interval: config.model.poll_interval,
                 sidecar_of: config.model.sidecar_of,
                 shard: config.model.shard,
                 ..Snapshot::default()
-            })
+            };
+            ClusterState::new(unpolled, None)
         });
         state.update_exposition();
     }
@@ -85,7 +87,9 @@ impl SnapshotStore {
     /// Replaces a cluster's snapshot.
     pub fn publish(&self, snapshot: Snapshot) {
         let mut state = lock(&self.state);
-        let replaced = state.snapshots.insert(snapshot.cluster.clone(), Arc::new(snapshot));
+        let name = snapshot.cluster.clone();
+        let next = ClusterState::new(snapshot, state.clusters.get(&name));
+        let replaced = state.clusters.insert(name, next);
         state.update_exposition();
         // Freeing a large snapshot takes a while, so release the lock first.
         drop(state);
@@ -95,7 +99,7 @@ impl SnapshotStore {
     pub fn remove(&self, cluster: &str) {
         let mut state = lock(&self.state);
         state.compat.remove(cluster);
-        if state.snapshots.remove(cluster).is_some() {
+        if state.clusters.remove(cluster).is_some() {
             state.update_exposition();
         }
     }
@@ -112,7 +116,12 @@ impl SnapshotStore {
 
     /// In the order of the clusters' names.
     pub fn snapshots(&self) -> Vec<Arc<Snapshot>> {
-        lock(&self.state).snapshots.values().cloned().collect()
+        self.clusters().into_iter().map(|cluster| cluster.latest).collect()
+    }
+
+    /// In the order of their names.
+    pub fn clusters(&self) -> Vec<ClusterState> {
+        lock(&self.state).clusters.values().cloned().collect()
     }
 
     /// The body of a scrape, as one gzip member. Blocks if it has to be compressed first.
@@ -166,7 +175,7 @@ impl SnapshotStore {
 impl State {
     fn update_exposition(&mut self) {
         self.version += 1;
-        let snapshots = || self.snapshots.values().cloned();
+        let snapshots = || self.clusters.values().map(|cluster| cluster.latest.clone());
         let compat = |snapshot: &Snapshot| self.compat.get(&snapshot.cluster);
         let has_native_metrics = |snapshot: &Snapshot| compat(snapshot).is_none_or(|compat| !compat.only);
         let limited: Vec<_> = snapshots().filter(|snapshot| has_native_metrics(snapshot)).collect();

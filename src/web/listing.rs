@@ -1,16 +1,14 @@
 //! Finds, filters and sorts what a request asks for. The status page and the API share it.
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use regex::Regex;
+use std::time::{Duration, SystemTime};
 
 use super::query::{Query, RequestError};
+use super::search::Search;
 use crate::advise::finding::order;
 use crate::advise::units;
-use crate::model::{
-    Fullness, Group, GroupPartition, GroupTopic, IfStopped, Labels, LogDir, Snapshot, Status, Topic,
-};
+use crate::advise::view::OutageView;
+use crate::metrics::ClusterState;
+use crate::model::{Fullness, Group, GroupPartition, GroupTopic, IfStopped, LogDir, Snapshot, Status, Topic};
 
 /// A longer name could overflow the request line once it is escaped, so it is linked by its digest.
 const LONGEST_LINKED_NAME: usize = 1024;
@@ -50,14 +48,19 @@ enum SortKey<R> {
 
 /// The cluster that the request names, or else all of them.
 pub(super) fn clusters<'a>(
-    all: &'a [Arc<Snapshot>],
+    all: &'a [ClusterState],
     query: &Query,
-) -> Result<Vec<&'a Snapshot>, RequestError> {
-    let mut all = all.iter().map(Arc::as_ref);
-    let Some(name) = query.get("cluster") else { return Ok(all.collect()) };
+) -> Result<&'a [ClusterState], RequestError> {
+    let Some(name) = query.get("cluster") else { return Ok(all) };
     let unknown =
         || RequestError::not_found(format!("No cluster called {:?} is watched here.", units::name(name)));
-    all.find(|snapshot| *snapshot.cluster == *name).map(|snapshot| vec![snapshot]).ok_or_else(unknown)
+    all.iter().find(|cluster| *cluster.latest.cluster == *name).map(std::slice::from_ref).ok_or_else(unknown)
+}
+
+/// `None` if the cluster's latest poll could read it.
+pub(super) fn outage(cluster: &ClusterState) -> Option<OutageView> {
+    let last_read = cluster.last_read.as_ref().map(|snapshot| snapshot.taken_at);
+    OutageView::new(&cluster.latest, cluster.unreadable_since, last_read, SystemTime::now().into())
 }
 
 pub(super) fn groups<'a>(
@@ -65,12 +68,14 @@ pub(super) fn groups<'a>(
     query: &Query,
     default: &'static str,
 ) -> Result<Listing<Row<'a, Group>>, RequestError> {
-    let (search, status) = (query.search()?, query.choice("status", &STATUSES.map(Status::as_str))?);
+    let (search, status) = (Search::of(query)?, query.choice("status", &STATUSES.map(Status::as_str))?);
     let if_stopped = query.choice("if_stopped", &IfStopped::ALL.map(IfStopped::as_str))?;
     let rows = rows(clusters, |snapshot| &snapshot.groups).filter(|(_, group)| {
         status.is_none_or(|status| group.status.as_str() == status)
             && if_stopped.is_none_or(|outcome| group.paging.role.if_stopped().as_str() == outcome)
-            && matches_search(search.as_ref(), &group.name, &group.policy.labels)
+            && search.as_ref().is_none_or(|search| {
+                search.matches(&group.name, &group.policy.labels) || search.topic_of(group).is_some()
+            })
     });
     let keys: [(_, SortKey<Row<Group>>); _] = [
         ("name", SortKey::Name),
@@ -88,12 +93,14 @@ pub(super) fn topics<'a>(
     query: &Query,
     default: &'static str,
 ) -> Result<Listing<Row<'a, Topic>>, RequestError> {
-    let search = query.search()?;
+    let search = Search::of(query)?;
     let rows = rows(clusters, |snapshot| &snapshot.topics)
-        .filter(|(_, topic)| matches_search(search.as_ref(), &topic.name, &topic.labels));
+        .filter(|(_, topic)| search.as_ref().is_none_or(|search| search.matches(&topic.name, &topic.labels)));
     let keys: [(_, SortKey<Row<Topic>>); _] = [
         ("name", SortKey::Name),
         ("size", SortKey::Number(|row| Some(row.1.storage.size_bytes? as f64))),
+        ("growth", SortKey::Number(|row| row.1.storage.growth_bytes_per_second)),
+        ("inflow", SortKey::Number(|row| row.1.records_per_second)),
         ("partitions", SortKey::Number(|row| Some(row.1.partitions.len() as f64))),
         ("record_size", SortKey::Number(|row| row.1.storage.record_bytes)),
     ];
@@ -105,9 +112,9 @@ pub(super) fn disks<'a>(
     query: &Query,
     default: &'static str,
 ) -> Result<Listing<Row<'a, LogDir>>, RequestError> {
-    let (search, broker) = (query.search()?, query.number("broker")?);
+    let (search, broker) = (Search::of(query)?, query.number("broker")?);
     let rows = rows(clusters, |snapshot| &snapshot.disks.log_dirs).filter(|(_, dir)| {
-        let matches = |search: &Regex| search.is_match(&format!("broker {} {}", dir.broker, dir.path));
+        let matches = |search: &Search| search.is_in(&format!("broker {} {}", dir.broker, dir.path));
         broker.is_none_or(|broker: i32| dir.broker == broker) && search.as_ref().is_none_or(matches)
     });
     let keys: [(_, SortKey<Row<LogDir>>); _] = [
@@ -143,26 +150,42 @@ pub(super) fn group<'a>(clusters: &[&'a Snapshot], query: &Query) -> Result<Row<
         Some(name) => snapshot.group(name),
         None => snapshot.groups.iter().find(|group| digest_if_long(&group.name).as_deref() == Some(asked)),
     };
-    let found = clusters.iter().filter_map(|&snapshot| Some((snapshot, find(snapshot)?)));
-    exactly_one(found, || {
-        format!(
-            "No group called {:?} is known here. It may be deleted, filtered out, watched by another shard, \
-             or in a cluster that cannot be read.",
-            units::name(asked)
-        )
-    })
+    let why_not = "It may be deleted, filtered out, or watched by another shard.";
+    exactly_one(clusters, find, &format!("group called {:?}", units::name(asked)), why_not)
 }
 
-pub(super) fn exactly_one<T>(
-    mut found: impl Iterator<Item = T>,
-    if_none: impl FnOnce() -> String,
-) -> Result<T, RequestError> {
-    match (found.next(), found.next()) {
-        (Some(only), None) => Ok(only),
-        (Some(_), Some(_)) => {
-            Err(RequestError::bad_request("Several clusters have this. Name one with `cluster`."))
+/// The topic that `topic` names. A shard also has the topics of other shards that its groups read.
+pub(super) fn topic<'a>(clusters: &[&'a Snapshot], query: &Query) -> Result<Row<'a, Topic>, RequestError> {
+    let name = query.get("topic").ok_or_else(|| RequestError::bad_request("Name the topic with `topic`."))?;
+    let find = |snapshot: &'a Snapshot| snapshot.topic(name).or_else(|| snapshot.topic_of_other_shard(name));
+    let why_not = "It may be deleted, filtered out, watched by another shard, or lack the Describe ACL.";
+    exactly_one(clusters, find, &format!("topic called {:?}", units::name(name)), why_not)
+}
+
+/// What `find` finds in one cluster alone. For the errors, `what` names it, and `why_not` says why it may be missing.
+pub(super) fn exactly_one<'a, T>(
+    clusters: &[&'a Snapshot],
+    find: impl Fn(&'a Snapshot) -> Option<&'a T>,
+    what: &str,
+    why_not: &str,
+) -> Result<Row<'a, T>, RequestError> {
+    let found: Vec<_> = clusters.iter().filter_map(|&snapshot| Some((snapshot, find(snapshot)?))).collect();
+    match found[..] {
+        [only] => Ok(only),
+        [] => Err(match clusters.iter().find(|snapshot| !snapshot.up) {
+            // "Not found" would suggest that it was deleted.
+            Some(down) => RequestError::unavailable(format!(
+                "Nothing is known of a {what}, because cluster {} cannot be read.",
+                units::name(&down.cluster)
+            )),
+            None => RequestError::not_found(format!("No {what} is known here. {why_not}")),
+        }),
+        _ => {
+            let clusters: Vec<_> = found.iter().map(|(snapshot, _)| snapshot.cluster.clone()).collect();
+            let message =
+                format!("Several clusters have a {what}. Name one with `cluster`: {}.", clusters.join(", "));
+            Err(RequestError { clusters, ..RequestError::bad_request(message) })
         }
-        (None, _) => Err(RequestError::not_found(if_none())),
     }
 }
 
@@ -181,10 +204,6 @@ fn rows<'a, T: 'a>(
     items: fn(&'a Snapshot) -> &'a Vec<T>,
 ) -> impl Iterator<Item = Row<'a, T>> {
     clusters.iter().flat_map(move |&snapshot| items(snapshot).iter().map(move |item| (snapshot, item)))
-}
-
-fn matches_search(search: Option<&Regex>, name: &str, labels: &Labels) -> bool {
-    search.is_none_or(|search| search.is_match(name) || labels.values().any(|value| search.is_match(value)))
 }
 
 fn sorted<R>(

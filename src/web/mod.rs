@@ -14,6 +14,7 @@ mod policy;
 mod query;
 mod renderer;
 mod scrape;
+mod search;
 mod status_page;
 mod tls;
 mod users;

@@ -9,24 +9,29 @@ use std::str::FromStr;
 
 use askama::filters::urlencode_strict;
 use axum::http::{StatusCode, Uri};
-use regex::{Regex, RegexBuilder};
 
-const MAX_SEARCH_CHARS: usize = 256;
+use crate::model::Name;
 
 /// Why a request cannot be answered, with a message for the client.
 #[derive(Debug)]
 pub(super) struct RequestError {
     pub status: StatusCode,
     pub message: String,
+    /// The clusters to choose from, if several have what was asked for.
+    pub clusters: Vec<Name>,
 }
 
 impl RequestError {
     pub fn bad_request(message: impl Into<String>) -> Self {
-        Self { status: StatusCode::BAD_REQUEST, message: message.into() }
+        Self { status: StatusCode::BAD_REQUEST, message: message.into(), clusters: Vec::new() }
     }
 
     pub fn not_found(message: impl Into<String>) -> Self {
-        Self { status: StatusCode::NOT_FOUND, message: message.into() }
+        Self { status: StatusCode::NOT_FOUND, ..Self::bad_request(message) }
+    }
+
+    pub fn unavailable(message: impl Into<String>) -> Self {
+        Self { status: StatusCode::SERVICE_UNAVAILABLE, ..Self::bad_request(message) }
     }
 }
 
@@ -53,18 +58,6 @@ impl Query {
         let choice = choices.iter().find(|choice| choice.eq_ignore_ascii_case(text));
         let wrong = || RequestError::bad_request(format!("`{name}` must be one of: {}.", choices.join(", ")));
         choice.copied().map(Some).ok_or_else(wrong)
-    }
-
-    /// Matches whatever contains the text of `search`, in either case.
-    pub fn search(&self) -> Result<Option<Regex>, RequestError> {
-        let Some(text) = self.get("search").map(str::trim).filter(|text| !text.is_empty()) else {
-            return Ok(None);
-        };
-        let pattern = (text.chars().count() <= MAX_SEARCH_CHARS)
-            .then(|| RegexBuilder::new(&regex::escape(text)).case_insensitive(true).build().ok());
-        let too_long =
-            || RequestError::bad_request(format!("`search` can be {MAX_SEARCH_CHARS} characters at most."));
-        pattern.flatten().map(Some).ok_or_else(too_long)
     }
 
     /// Rejects unknown parameters. If a misspelt filter were ignored, it would seem to have matched everything.

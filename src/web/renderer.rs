@@ -10,8 +10,7 @@ use tokio::sync::Mutex;
 use tokio::task::{JoinError, spawn_blocking};
 
 use super::history::History;
-use crate::metrics::SnapshotStore;
-use crate::model::Snapshot;
+use crate::metrics::{ClusterState, SnapshotStore};
 
 /// How often to check whether the plots are due a new point. The check itself is very cheap.
 const RECORD_EVERY: Duration = Duration::from_secs(1);
@@ -30,10 +29,10 @@ impl Renderer {
 
     pub async fn render(
         &self,
-        write: impl FnOnce(&[Arc<Snapshot>], &History) -> Response + Send + 'static,
+        write: impl FnOnce(&[ClusterState], &History) -> Response + Send + 'static,
     ) -> Response {
         let headers = [(header::CACHE_CONTROL, "no-store"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
-        match self.run_blocking(|snapshots, history| write(snapshots, history)).await {
+        match self.run_blocking(|store, history| write(&store.clusters(), history)).await {
             Ok(response) => (headers, response).into_response(),
             Err(_) => (StatusCode::INTERNAL_SERVER_ERROR, "This is a bug; see the log.\n").into_response(),
         }
@@ -43,16 +42,16 @@ impl Renderer {
     pub async fn record_history(&self) {
         loop {
             // A panic here is logged by the panic hook, and only loses one point.
-            self.run_blocking(|snapshots, history| *history = history.advanced(snapshots)).await.ok();
+            self.run_blocking(|store, history| *history = history.advanced(&store.snapshots())).await.ok();
             tokio::time::sleep(RECORD_EVERY).await;
         }
     }
 
     async fn run_blocking<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&[Arc<Snapshot>], &mut History) -> T + Send + 'static,
+        work: impl FnOnce(&SnapshotStore, &mut History) -> T + Send + 'static,
     ) -> Result<T, JoinError> {
         let (store, mut history) = (self.store.clone(), self.history.clone().lock_owned().await);
-        spawn_blocking(move || work(&store.snapshots(), &mut history)).await
+        spawn_blocking(move || work(&store, &mut history)).await
     }
 }

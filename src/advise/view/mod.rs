@@ -4,9 +4,13 @@
 //! units, and are a part of the name. What is unknown is `null`, never zero.
 
 mod cluster;
+mod disk;
 mod group;
-mod storage;
+mod outage;
+mod topic;
 
 pub use cluster::ClusterView;
+pub use disk::DiskView;
 pub use group::{GroupPartitionView, GroupTopicView, GroupView};
-pub use storage::{DiskView, TopicView};
+pub use outage::OutageView;
+pub use topic::{TopicPartitionView, TopicReaderView, TopicView, topic_findings, topic_readers};

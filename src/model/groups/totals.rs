@@ -182,6 +182,7 @@ impl GroupTotals {
         };
         let (non_empty, unreadable) = (contents.non_empty.len(), contents.unreadable_partitions as usize);
         let mut totals = TopicTotals { topic, entry, age: None, non_empty, unreadable };
+        let wait_on_other_topics = self.wait.take();
         let mut to_add = owned.iter().copied().peekable();
         for commit in &mut progress.commits {
             while let Some(earlier) = to_add.next_if(|(partition, _)| *partition < commit.partition) {
@@ -214,6 +215,8 @@ impl GroupTotals {
         self.rows.clear();
         entry.partitions = progress.snapshot_rows.clone();
         entry.age = age.map(Into::into);
+        entry.wait = self.wait.filter(|_| !left);
+        self.wait = self.wait.max(wait_on_other_topics);
         if let Some(lag) = entry.lag_records {
             add(&mut self.lag, lag);
         }

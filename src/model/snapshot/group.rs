@@ -173,6 +173,8 @@ pub struct GroupTopic {
     pub left: bool,
     pub lag_records: Option<u64>,
     pub age: Option<Age>,
+    /// The group's wait on this topic alone. `None` if it has left.
+    pub wait: Option<Duration>,
     pub stamps: UnreadStamps,
     pub consumed_records_total: u64,
     pub lost_records: u64,

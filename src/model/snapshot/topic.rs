@@ -16,6 +16,8 @@ pub struct Topic {
     pub config: Option<TopicConfig>,
     /// Offsets added since the exporter first saw the name.
     pub records_total: u64,
+    /// The recent inflow. `None` unless that of every partition is known.
+    pub records_per_second: Option<f64>,
     /// Records between the stable offsets and the high watermarks.
     pub open_transaction_records: u64,
     /// The busiest partition's recent inflow over the mean of all.
@@ -40,6 +42,8 @@ pub struct Partition {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TopicStorage {
     pub size_bytes: Option<u64>,
+    /// After what retention deletes.
+    pub growth_bytes_per_second: Option<f64>,
     pub written_bytes_total: Option<u64>,
     pub deleted_bytes_total: Option<u64>,
     /// The mean, as stored.

@@ -86,13 +86,14 @@ pub(super) fn add_up(
     for placements in placements.chunk_by(|a, b| a.key == b.key) {
         let watched = placements[0].key.map(|key| &topics[key]);
         let projections = watched.map_or_else(Vec::new, |topic| project(topic, horizon, negligible, context));
-        let mut size: u64 = 0;
+        let (mut size, mut growth) = (0_u64, Some(0.0));
         for &Placement { dir_index, contents, topic, .. } in placements {
             let (broker, replicas) = (dirs[dir_index].broker, contents.replicas(topic));
             let projected = watched.and_then(|topic| {
                 totals[dir_index].add_topic(topic, broker, replicas, &projections, context)
             });
             let growth_bytes_per_second = projected.or(topic.measured_growth.map(f64::from));
+            growth = growth.zip(growth_bytes_per_second).map(|(sum, here)| sum + here);
             totals[dir_index].topics.push(LogDirTopic {
                 name: topic.name.clone(),
                 size_bytes: topic.bytes,
@@ -103,6 +104,7 @@ pub(super) fn add_up(
         }
         if let Some(key) = placements[0].key {
             topics[key].bytes.size = Some(size);
+            topics[key].bytes.growth = growth;
         }
     }
     for totals in &mut totals {

@@ -16,6 +16,8 @@ pub(in crate::model) struct TopicBytes {
     deleted: u64,
     /// The sum over all replicas whose sizes are known.
     pub size: Option<u64>,
+    /// In bytes a second, over the same replicas.
+    pub growth: Option<f64>,
     pub history: InflowHistory,
 }
 
@@ -176,6 +178,7 @@ impl TopicBytes {
         let ages = readable.filter_map(|partition| partition.bytes.oldest?.age(context.now));
         TopicStorage {
             size_bytes: self.size,
+            growth_bytes_per_second: self.size.and(self.growth),
             written_bytes_total: self.size.map(|_| self.written),
             deleted_bytes_total: self.size.map(|_| self.deleted),
             record_bytes: (records > 0.0).then(|| bytes / records),

@@ -226,12 +226,18 @@ impl TopicState {
             partitions: self.last_snapshot.clone(),
             config: self.config(poll).cloned(),
             records_total: self.records_total,
+            records_per_second: self.records_per_second(poll),
             open_transaction_records: open.fold(0, u64::saturating_add),
             skew_ratio: self.skew_ratio(poll),
             storage,
             batches: self.batches.summary(),
             stamps: self.batches.stamps(self.disorder.backwards(poll)),
         }
+    }
+
+    fn records_per_second(&self, poll: Poll) -> Option<f64> {
+        let inflows = self.partitions.iter().map(|partition| partition.records_per_second(poll));
+        inflows.sum::<Option<f64>>().filter(|_| !self.partitions.is_empty())
     }
 
     fn skew_ratio(&self, poll: Poll) -> Option<f64> {

@@ -109,14 +109,10 @@ fn find<'a>(request: &Request<'a>) -> Result<Row<'a, LogDir>, RequestError> {
     let path = request.query.get("dir").unwrap_or_default();
     let no_broker = || RequestError::bad_request("`dir` needs a `broker` beside it.");
     let broker: BrokerId = request.query.number("broker")?.ok_or_else(no_broker)?;
-    let found = request.clusters.iter().filter_map(|&snapshot| {
-        Some((snapshot, snapshot.disks.log_dirs.iter().find(|dir| dir.broker == broker && dir.path == path)?))
-    });
-    listing::exactly_one(found, || {
-        format!(
-            "Broker {broker} reports no directory {} now. If it was filling, it may have stopped the broker: \
-             see the overview.",
-            display_name(path)
-        )
-    })
+    listing::exactly_one(
+        request.clusters,
+        |snapshot| snapshot.disks.log_dirs.iter().find(|dir| dir.broker == broker && dir.path == path),
+        &format!("directory {} on broker {broker}", display_name(path)),
+        "If it was filling, it may have stopped the broker: see the overview.",
+    )
 }

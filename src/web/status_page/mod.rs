@@ -29,7 +29,8 @@ use super::listing;
 use super::query::{Query, RequestError};
 use super::renderer::Renderer;
 use crate::advise::units;
-use crate::model::{Snapshot, Timestamp};
+use crate::metrics::ClusterState;
+use crate::model::{Name, Snapshot, Timestamp};
 
 const STYLE: &str = include_str!("templates/style.css");
 const VIEWS: [(&str, &str); 4] =
@@ -85,15 +86,17 @@ pub(super) fn route(renderer: Renderer, telemetry_path: &str) -> MethodRouter {
     get(respond).with_state(renderer)
 }
 
-fn render(snapshots: &[Arc<Snapshot>], history: &History, query: &Query, telemetry_path: &str) -> Response {
+fn render(snapshots: &[ClusterState], history: &History, query: &Query, telemetry_path: &str) -> Response {
     let (clusters, screen) = match listing::clusters(snapshots, query) {
         Ok(clusters) => {
+            let clusters: Vec<_> = clusters.iter().map(|cluster| &*cluster.latest).collect();
             let screen = choose_screen(&Request { query, clusters: &clusters, history });
             (clusters, screen)
         }
         Err(error) => (Vec::new(), Err(error)),
     };
-    let (status, screen) = screen.map_or_else(error_screen, |screen| (StatusCode::OK, screen));
+    let (status, screen) =
+        screen.map_or_else(|error| error_screen(error, query), |screen| (StatusCode::OK, screen));
     let scope = if clusters.is_empty() { Query::default() } else { query.only(&["cluster"]) };
     let view =
         |(view, title): (&str, &str)| Tab::new(title, scope.clone().with("view", view), view == screen.view);
@@ -126,16 +129,25 @@ fn choose_screen(request: &Request) -> Result<Screen, RequestError> {
     }
 }
 
-fn error_screen(error: RequestError) -> (StatusCode, Screen) {
-    let title = if error.status == StatusCode::NOT_FOUND { "Not found" } else { "This link is wrong" };
-    let blocks = vec![Block::note(&error.message)];
+fn error_screen(error: RequestError, query: &Query) -> (StatusCode, Screen) {
+    let in_cluster = |name: &Name| Block::link(&format!("In {name}"), query.clone().with("cluster", name));
+    let title = match error.status {
+        StatusCode::NOT_FOUND => "Not found",
+        StatusCode::SERVICE_UNAVAILABLE => "The cluster cannot be read",
+        _ if !error.clusters.is_empty() => "Several clusters have this",
+        _ => "This link is wrong",
+    };
+    let blocks = match error.clusters.is_empty() {
+        true => vec![Block::note(&error.message)],
+        false => error.clusters.iter().map(in_cluster).collect(),
+    };
     (error.status, Screen { view: "overview", title: title.into(), blocks })
 }
 
-fn cluster_tabs(snapshots: &[Arc<Snapshot>], query: &Query, view: &str) -> Vec<Tab> {
+fn cluster_tabs(snapshots: &[ClusterState], query: &Query, view: &str) -> Vec<Tab> {
     let (all, chosen) = (Query::default().with("view", view), query.get("cluster"));
     let tabs = snapshots.iter().map(|snapshot| {
-        let name = &*snapshot.cluster;
+        let name = &*snapshot.latest.cluster;
         Tab::new(name, all.clone().with("cluster", name), snapshots.len() == 1 || chosen == Some(name))
     });
     let every = (snapshots.len() > 1).then(|| Tab::new("All clusters", all.clone(), chosen.is_none()));

@@ -6,9 +6,9 @@ use harness::percent_encode;
 use plimsoll::model::{Snapshot, Status};
 use serde_json::{Value, json};
 
-use crate::fixture::{eventful, reader};
+use crate::fixture::{NOW, eventful, reader};
 use crate::openapi::Document;
-use crate::site::{Site, cluster_of, crowd, odd_names};
+use crate::site::{Site, cluster_of, crowd, failed_poll, odd_names};
 
 struct Api {
     site: Site,
@@ -58,7 +58,9 @@ fn each_path_takes_exactly_the_documented_parameters_and_choices() {
             item["get"]["parameters"].as_array().unwrap().iter().map(|it| api.document.resolve(it));
         let names: BTreeSet<String> =
             parameters.clone().map(|it| it["name"].as_str().unwrap().into()).collect();
-        let url = format!("{path}?{}", if names.contains("group") { "group=billing&" } else { "" });
+        let subjects = [("group", "group=billing&"), ("topic", "topic=orders&")];
+        let subject = subjects.iter().find(|(name, _)| names.contains(*name)).map_or("", |(_, pair)| pair);
+        let url = format!("{path}?{subject}");
         api.expect(200, &url);
         api.expect(404, &format!("{url}cluster=north"));
         assert_eq!(listed(api.expect(400, &format!("{url}colour=red"))), names, "{path}");
@@ -97,6 +99,59 @@ fn lists_are_filtered_and_sorted_with_the_unknown_last() {
     assert_eq!(api.names("/groups?search=.*"), [""; 0]);
     assert_eq!(api.names("/topics?sort=size"), ["orders", "accounts"]);
     assert_eq!(api.expect(200, "/disks?broker=2")["total"], 1);
+}
+
+#[test]
+fn groups_are_found_by_their_topics_and_by_a_whole_label() {
+    let mut audit = reader("audit", 1, Status::Ok, 0);
+    audit.topics[0].name = "orders-eu".into();
+    let mut snapshot = eventful();
+    snapshot.groups.insert(0, audit);
+    let api = Api::showing([snapshot]);
+    assert_eq!(api.names("/groups?search=ORDERS"), ["audit", "billing", "mail"]);
+    assert_eq!(api.names("/groups?search=topic%3Dorders"), ["billing", "mail"]);
+    assert_eq!(api.names("/groups?search=team+%3D+Payments"), ["billing"]);
+    assert_eq!(api.names("/groups?search=team%3Dpay"), [""; 0]);
+    assert_eq!(api.names("/groups?search=owner%3Dpayments"), [""; 0]);
+    assert_eq!(api.names("/topics?search=team%3Dshop"), ["orders"]);
+}
+
+#[test]
+fn a_topic_comes_with_its_findings_its_partitions_and_its_readers() {
+    let api = Api::showing([eventful()]);
+    let orders = api.expect(200, "/topic?topic=orders&limit=2");
+    let rates = ["growth_bytes_per_second", "inflow_records_per_second"].map(|name| &orders["topic"][name]);
+    assert_eq!(json!(rates), json!([20_480.0, 120.5]));
+    assert_eq!(orders["findings"][0]["kind"], "retention_stuck");
+    assert_eq!(json!([orders["partitions"]["total"], orders["partitions"]["next_offset"]]), json!([3, 2]));
+    let readers = orders["groups"]["items"].as_array().unwrap().iter();
+    let waits: Vec<_> = readers.map(|reader| (&reader["group"], &reader["wait_seconds"])).collect();
+    assert_eq!(json!(waits), json!([["billing", 600.05], ["mail", 0.0]]));
+    assert_eq!(api.expect(200, "/topic/groups?topic=orders&offset=1")["items"][0]["group"], "mail");
+    assert_eq!(api.expect(200, "/topic/groups?topic=accounts")["total"], 0);
+    api.expect(404, "/topic?topic=order");
+    api.expect(400, "/topic");
+}
+
+#[test]
+fn every_answer_names_the_clusters_that_cannot_be_read_and_none_calls_their_groups_unknown() {
+    let west = || cluster_of("west", vec![reader("search", 1, Status::Ok, 0)]);
+    let api = Api::showing([eventful(), west(), failed_poll("west", 15), failed_poll("west", 30)]);
+    for path in ["/clusters", "/findings", "/groups", "/topics", "/disks", "/group?group=billing"] {
+        let outages = &api.expect(200, path)["outages"];
+        let fields = ["cluster", "since_timestamp_seconds", "last_read_timestamp_seconds"];
+        let expected = json!(["west", NOW.as_seconds() + 15.0, NOW.as_seconds()]);
+        assert_eq!(json!(fields.map(|name| &outages[0][name])), expected, "{path}");
+    }
+    assert_eq!(api.expect(200, "/groups?cluster=east")["outages"], json!([]));
+    assert_eq!(api.expect(503, "/group?group=search")["outages"][0]["cause"], "connection refused");
+    api.expect(503, "/topic?cluster=west&topic=orders");
+    api.expect(404, "/group?cluster=east&group=search");
+
+    api.site.store.publish(west());
+    assert_eq!(api.expect(200, "/group?group=search")["outages"], json!([]));
+    api.site.store.publish(failed_poll("west", 60));
+    assert_eq!(api.expect(200, "/groups")["outages"][0]["since_timestamp_seconds"], NOW.as_seconds() + 60.0);
 }
 
 #[test]

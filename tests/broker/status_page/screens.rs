@@ -213,7 +213,7 @@ fn the_first_screen_covers_every_cluster_and_a_wrong_link_says_what_is_wrong_wit
         ("group=billing", 400, "Several clusters"),
         ("cluster=north", 404, "No cluster called"),
         ("cluster=east&group=gone", 404, "No group called"),
-        ("cluster=east&broker=7&dir=/data", 404, "Broker 7 reports no directory /data"),
+        ("cluster=east&broker=7&dir=/data", 404, "No directory /data on broker 7"),
         ("view=groups&sort=colour", 400, "must be one of"),
         ("view=groups&offset=-1", 400, "whole number"),
         ("view=groups&offset=18446744073709551615", 200, "billing"),

@@ -3,16 +3,17 @@
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::thread;
+use std::time::Duration;
 
 use harness::{Response, http_get};
 use plimsoll::config::{MetricsConfig, WebConfig};
 use plimsoll::metrics::SnapshotStore;
-use plimsoll::model::{Group, Snapshot, Status};
+use plimsoll::model::{Collector, CollectorHealth, Group, Problem, Reason, Snapshot, Status};
 use plimsoll::telemetry::Telemetry;
 use plimsoll::web::{Policy, Server};
 use tokio::runtime::{Builder, Runtime};
 
-use crate::fixture::{cluster, reader};
+use crate::fixture::{NOW, cluster, reader};
 
 pub struct Site {
     pub store: SnapshotStore,
@@ -67,6 +68,20 @@ fn forward(mut client: &TcpStream, server: SocketAddr, prefix: &str) -> io::Resu
 pub fn cluster_of(name: &str, mut groups: Vec<Group>) -> Snapshot {
     groups.sort_by(|a, b| a.name.cmp(&b.name));
     cluster(name, groups)
+}
+
+/// A poll, this long after the fixture's, by which an outage has outlasted all figures.
+pub fn failed_poll(name: &str, seconds_later: u64) -> Snapshot {
+    let problem =
+        Problem { reason: Reason::Unreachable, missing_right: None, message: "connection refused".into() };
+    let metadata = CollectorHealth {
+        collector: Collector::Metadata,
+        duration: Duration::ZERO,
+        last_success: None,
+        problems: vec![problem],
+    };
+    let taken_at = NOW + Duration::from_secs(seconds_later);
+    Snapshot { up: false, taken_at, collectors: vec![metadata], ..cluster(name, Vec::new()) }
 }
 
 /// Group `app-N` has waited N seconds, and every thousandth has stopped.

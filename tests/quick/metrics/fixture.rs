@@ -64,8 +64,14 @@ pub fn reader(name: &str, partitions: i32, status: Status, wait_seconds: u64) ->
     let lag_records = Some(wait_seconds * partitions as u64);
     let partition = |number| GroupPartition::new(number, None, Some(1000), Some(wait_seconds), Some(wait));
     let partitions = (0..partitions).map(partition).collect();
-    let topics =
-        vec![GroupTopic { name: "orders".into(), lag_records, age, partitions, ..Default::default() }];
+    let topics = vec![GroupTopic {
+        name: "orders".into(),
+        lag_records,
+        age,
+        wait: Some(wait),
+        partitions,
+        ..Default::default()
+    }];
     let worst = Some(WorstPartition { topic: "orders".into(), partition: 0, owner: None });
     Group { status, lag_records, age, wait: Some(wait), worst, topics, ..unknown_group(name) }
 }
@@ -151,6 +157,7 @@ fn troubled_group() -> Group {
         left: false,
         lag_records: Some(4200),
         age,
+        wait: Some(millis(600_050)),
         stamps: UnreadStamps::default(),
         consumed_records_total: 98_000,
         lost_records: 11,
@@ -235,10 +242,12 @@ fn topics() -> Vec<Topic> {
         labels: team("shop"),
         config: Some(config),
         records_total: 102_200,
+        records_per_second: Some(120.5),
         open_transaction_records: 40,
         skew_ratio: Some(2.25),
         storage: TopicStorage {
             size_bytes: Some(18 * GIB),
+            growth_bytes_per_second: Some(20_480.0),
             written_bytes_total: Some(5 * GIB),
             deleted_bytes_total: Some(2 * GIB),
             record_bytes: Some(128.4),

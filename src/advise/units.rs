@@ -5,6 +5,8 @@ use std::time::Duration;
 
 /// Kafka's longest topic name. Other names, which can be 32 kB, are cut to this.
 const LONGEST_NAME: usize = 249;
+/// Every size is shown in powers of 1,024, as in `df -h` and in Kafka's defaults.
+const BYTE_UNITS: [&str; 7] = [" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"];
 
 /// `450 ms`, `42 s`, `14 min`, `3.2 h`, `12 d`.
 pub fn duration(duration: Duration) -> String {
@@ -25,13 +27,13 @@ pub(super) fn seconds(duration: Option<Duration>) -> Option<f64> {
 
 /// `512 B`, `1.5 GiB`, `120 GiB`.
 pub fn bytes(bytes: u64) -> String {
-    scaled(bytes as f64, 1024.0, &[" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"])
+    scaled(bytes as f64, 1024.0, &BYTE_UNITS)
 }
 
-/// `600 B`, `2.18 TB`, `38.7 GB`: three digits, in the powers of 1,000 in which disks are sold.
-pub fn decimal_bytes(bytes: f64) -> String {
-    let (value, unit) = in_unit(bytes, 1000.0, &["B", "kB", "MB", "GB", "TB", "PB", "EB"]);
-    format!("{} {unit}", figure(value))
+/// `600 B`, `1.98 TiB`, `36.1 GiB`: three digits, for a line of arithmetic.
+pub fn precise_bytes(bytes: f64) -> String {
+    let (value, unit) = in_unit(bytes, 1024.0, &BYTE_UNITS);
+    format!("{}{unit}", figure(value))
 }
 
 /// `604,800`, `13.3`, `0.0167`: a number in a line of arithmetic, with at least three significant digits.

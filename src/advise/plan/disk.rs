@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::step::{InvalidPlan, Step};
 use crate::advise::finding::DISK_HIGH;
-use crate::advise::units::{bytes, count, decimal_bytes, figure, percent, plural};
+use crate::advise::units::{count, figure, percent, plural, precise_bytes};
 
 pub const DEFAULT_SEGMENT_BYTES: u64 = 1 << 30;
 pub const DEFAULT_SEGMENT_TIME: Duration = Duration::from_secs(7 * 86_400);
@@ -66,15 +66,16 @@ pub fn plan(load: Load) -> Result<Plan, InvalidPlan> {
             "that comes to an exabyte or more; check the units of the rate, size and retention".into(),
         ));
     }
-    let sum = format!("{} + {}", decimal_bytes(retained), decimal_bytes(overhang));
+    let sum = format!("{} + {}", precise_bytes(retained), precise_bytes(overhang));
     steps.push(step("headroom", format!("({sum}) x {}%", figure(load.headroom * 100.0)), headroom));
-    steps.push(step("total", format!("{sum} + {}", decimal_bytes(headroom)), total));
+    steps.push(step("total", format!("{sum} + {}", precise_bytes(headroom)), total));
 
     let mut notes = Vec::new();
     let per_broker = load.brokers.map(|brokers| per_broker(&load, brokers, total, &mut steps, &mut notes));
-    let mut summary = format!("Retention keeps {}. Plan for {} in all", decimal_bytes(retained), both(total));
+    let mut summary =
+        format!("Retention keeps {}. Plan for {} in all", precise_bytes(retained), precise_bytes(total));
     if let Some(each) = per_broker {
-        summary.push_str(&format!(", and a disk of {} on each broker", both(each)));
+        summary.push_str(&format!(", and a disk of {} on each broker", precise_bytes(each)));
     }
     summary.push('.');
     Ok(Plan {
@@ -114,7 +115,7 @@ fn retained(load: &Load, steps: &mut Vec<Step>) -> Result<f64, InvalidPlan> {
     });
     let by_size = load.retention_bytes.map(|limit| {
         let kept = limit as f64 * load.replicas() as f64;
-        let working = format!("{} x {}", decimal_bytes(limit as f64), plural(load.replicas(), "replica"));
+        let working = format!("{} x {}", precise_bytes(limit as f64), plural(load.replicas(), "replica"));
         steps.push(step("kept by size", working, kept));
         kept
     });
@@ -131,8 +132,8 @@ fn overhang(load: &Load, steps: &mut Vec<Step>) -> f64 {
     let unchecked = inflow * CHECK_SECONDS;
     let working = format!(
         "({} segment + {} in 5 min) x {}",
-        decimal_bytes(segment),
-        decimal_bytes(unchecked),
+        precise_bytes(segment),
+        precise_bytes(unchecked),
         plural(load.replicas(), "replica")
     );
     let overhang = (segment + unchecked) * replicas;
@@ -164,16 +165,11 @@ fn per_broker(load: &Load, brokers: u32, total: f64, steps: &mut Vec<Step>, note
         None => (1.0 / f64::from(sharing), format!("/ {}", plural(sharing.into(), "broker"))),
     };
     let each = total * share / DISK_HIGH;
-    let working = format!("{} {working} / {}", decimal_bytes(total), percent(DISK_HIGH));
+    let working = format!("{} {working} / {}", precise_bytes(total), percent(DISK_HIGH));
     steps.push(step("each broker", working, each));
     each
 }
 
 fn step(name: &str, working: String, result: f64) -> Step {
-    Step::new(name, working, decimal_bytes(result))
-}
-
-/// In decimal and in binary units: disks are sold in the first, and `df -h` reports the second.
-fn both(size: f64) -> String {
-    format!("{} ({})", decimal_bytes(size), bytes(size as u64))
+    Step::new(name, working, precise_bytes(result))
 }

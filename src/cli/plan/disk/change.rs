@@ -5,7 +5,7 @@ use std::io;
 use serde::Serialize;
 
 use crate::advise::plan::cut::{Cut, DiskGain, GroupLoss, Loss};
-use crate::advise::units::{self, count, decimal_bytes, percent, plural};
+use crate::advise::units::{self, count, percent, plural, precise_bytes};
 use crate::cli::terminal::{Cell, Screen, Table, Tone};
 
 #[derive(Serialize)]
@@ -94,7 +94,7 @@ fn draw_disks(screen: &mut Screen, disks: &[DiskGain]) -> io::Result<()> {
     if disks.is_empty() {
         return Ok(());
     }
-    let size = |bytes: u64| decimal_bytes(bytes as f64);
+    let size = |bytes: u64| precise_bytes(bytes as f64);
     let mut table = Table::new([">BROKER", "DIRECTORY", ">TOPIC", ">FREES", ">USED", ">AT-BEST"]);
     for disk in disks {
         let frees = disk.freed_bytes_high.map(|high| match disk.freed_bytes_low {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use plimsoll::advise::plan::measure::{Offsets, Oldest, Worker, WorkerRate, window_starts, worker_rate};
 use plimsoll::advise::plan::{partitions, quantity};
-use plimsoll::advise::units::{decimal_bytes, figure};
+use plimsoll::advise::units::{figure, precise_bytes};
 use plimsoll::model::Timestamp;
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -29,7 +29,7 @@ fn figures_keep_three_digits() {
         [0.0, 0.016_67, 9.999, 10.0, 13.33, 99.96].map(figure),
         ["0", "0.0167", "10", "10", "13.3", "100"]
     );
-    assert_eq!([0.0, 600.0, 999_700.0, 2.177e12].map(decimal_bytes), ["0 B", "600 B", "1 MB", "2.18 TB"]);
+    assert_eq!([0.0, 600.0, 1_048_300.0, 2.177e12].map(precise_bytes), ["0 B", "600 B", "1 MiB", "1.98 TiB"]);
 }
 
 #[test]

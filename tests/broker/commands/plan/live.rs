@@ -43,7 +43,7 @@ fn disk_takes_rate_size_and_settings_from_a_groups_topic_unless_they_are_given()
     assert_eq!(number(&report["retained_bytes"]), (rate * size * 86_400.0).round());
 
     let line = "disk --topic plan-sized --rate 10 --record-size 1kB --replication-factor 2 --brokers 4";
-    plan(&kafka().bootstrap(), line).exits(0).shows("10/s x 1,000 B x 86,400 s x 2 / 1 1.73 GB");
+    plan(&kafka().bootstrap(), line).exits(0).shows("10/s x 1,000 B x 86,400 s x 2 / 1 1.61 GiB");
 }
 
 #[test]

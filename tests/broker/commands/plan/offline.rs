@@ -29,7 +29,7 @@ fn partitions_come_with_their_arithmetic_and_the_warning_about_keys() {
 
 #[test]
 fn disk_adds_overhang_and_headroom_and_outlives_a_broker() {
-    offline(DISK).exits(0).shows("kept by time 5,000/s x 600 B x 604,800 s x 3 / 2.5 2.18 TB");
+    offline(DISK).exits(0).shows("kept by time 5,000/s x 600 B x 604,800 s x 3 / 2.5 1.98 TiB");
 
     let report = offline(&format!("{DISK} --brokers 6 -o json")).exits(0).json();
     let bytes = |key: &str| report[key].as_u64().unwrap();

@@ -135,7 +135,7 @@ export const exporter = page('exporter', "Whether Plimsoll's figures can be trus
       title: 'Bytes received',
       description: "Fetch is the reading of records' timestamps, which has a budget.",
       width: 8,
-      field: { unit: 'Bps' },
+      field: { unit: 'binBps' },
       lines: [{ legend: '{{api}}', expr: `sum by (api) (${rate('kafka_received_bytes_total')})` }],
     }),
   )

@@ -59,7 +59,7 @@ export function addJmxRow(page: DashboardBuilder) {
         ...panel,
         title: 'Bytes in',
         description: 'What producers send, by broker. Replication is not counted.',
-        field: { unit: 'Bps' },
+        field: { unit: 'binBps' },
         lines: [{ legend: '{{instance}}', expr: perBroker('BytesIn') }],
       }),
     )
@@ -68,7 +68,7 @@ export function addJmxRow(page: DashboardBuilder) {
         ...panel,
         title: 'Bytes out',
         description: 'What consumers fetch, by broker. Replication is not counted.',
-        field: { unit: 'Bps' },
+        field: { unit: 'binBps' },
         lines: [{ legend: '{{instance}}', expr: perBroker('BytesOut') }],
       }),
     )

@@ -13,7 +13,7 @@ import { NEVER, targets } from './promql.ts';
 
 const DATASOURCE: common.DataSourceRef = { type: 'prometheus', uid: '${datasource}' };
 
-type Unit = 'bytes' | 'Bps' | 'dtdurations' | 'ms' | 'none' | 'percentunit' | 'reqps' | 's' | 'short';
+type Unit = 'bytes' | 'binBps' | 'dtdurations' | 'ms' | 'none' | 'percentunit' | 'reqps' | 's' | 'short';
 
 /** How a value is shown. */
 export type Field = dashboard.FieldConfig & { unit: Unit };

@@ -4,12 +4,16 @@
 //! come before its alert, or pass without one. The thresholds are the alerts' defaults.
 
 mod blind_spots;
+mod capacity;
 mod cluster;
+mod connect;
 mod disk;
 mod group;
 pub mod order;
 mod paging;
+mod stuck;
 mod types;
+mod unmeasured;
 
 pub use blind_spots::blind_spots;
 pub use disk::{DISK_HIGH, disk_finding, disk_severity};

@@ -58,6 +58,40 @@ fn a_slow_group_is_told_whether_more_consumers_can_help() {
 }
 
 #[test]
+fn a_slow_group_is_told_how_many_consumers_keep_up_unless_only_some_are_behind() {
+    let mut group =
+        Group { flow: Some(Flow { inflow: 250.0, consumption: 200.0 }), ..billing(Status::Growing, 2, 2) };
+    group.topics[0].lag_records = Some(21_000);
+    let action = finding_of(&group).unwrap().action;
+    assert!(action.contains("3 consumers would keep up, and clear the backlog in 7 min."), "{action}");
+
+    let row = |number| {
+        let age = if number == 4 { MINUTE * 14 } else { Duration::from_secs(2) };
+        GroupPartition::new(number, Some(number as u32 % 2), Some(1), Some(1), Some(age))
+    };
+    group.topics[0].partitions = (0..6).map(row).collect();
+    let finding = finding_of(&group).unwrap();
+    assert!(finding.summary.ends_with("only 1 of its 2 consumers on orders is behind."), "{finding:?}");
+    assert!(finding.action.contains("hot key") && !finding.action.contains("keep up"), "{finding:?}");
+}
+
+#[test]
+fn a_connect_sink_gets_connects_advice() {
+    let action = |status| {
+        finding_of(&Group { name: "connect-s3 sink".into(), ..billing(status, 2, 2) }).unwrap().action
+    };
+    assert!(action(Status::Stopped).contains("POST /connectors/s3%20sink/restart?includeTasks=true"));
+    assert!(
+        action(Status::Stalled).contains("If it is paused")
+            && action(Status::Stalled).contains("stop the connector")
+    );
+    assert!(action(Status::Growing).contains("tasks.max"));
+    for status in [Status::Stopped, Status::Stalled, Status::Growing, Status::Unknown] {
+        assert!(!action(status).contains("consumer's log") && !action(status).contains("add consumers"));
+    }
+}
+
+#[test]
 fn a_stalled_partition_is_named_with_its_owner() {
     let expected =
         "billing is 14 min behind and stuck on partition 4 of orders, which till-1 at 10.0.0.7 owns.";

@@ -185,6 +185,8 @@ pub struct Commit {
     pub offset: i64,
     /// The broker's own figure for a share group, from Kafka 4.2.
     pub share_lag: Option<i64>,
+    /// Most consumers commit the leader epoch of the last record that they have read. A reset has none.
+    pub has_leader_epoch: bool,
 }
 
 /// A topic's settings. A limit that is switched off is `None`.

@@ -27,7 +27,15 @@ pub async fn commits(link: &mut Link, groups: &[Name]) -> Result<Partial<GroupCo
         for group in link.call(&requests[0], version).await?.groups {
             let topics = group.topics.iter().map(|topic| {
                 let entries = topic.partitions.iter();
-                (&topic.name, entries.map(|at| entry(at.error_code, at.partition_index, at.committed_offset)))
+                (
+                    &topic.name,
+                    entries.map(|at| {
+                        (
+                            at.error_code,
+                            commit(at.partition_index, at.committed_offset, Some(at.committed_leader_epoch)),
+                        )
+                    }),
+                )
             });
             add(&mut answer, link, API, name(&group.group_id), gather(group.error_code, topics));
         }
@@ -35,7 +43,19 @@ pub async fn commits(link: &mut Link, groups: &[Name]) -> Result<Partial<GroupCo
         for (group, reply) in groups.iter().zip(link.call_each(&requests, version).await?) {
             let topics = reply.topics.iter().map(|topic| {
                 let entries = topic.partitions.iter();
-                (&topic.name, entries.map(|at| entry(at.error_code, at.partition_index, at.committed_offset)))
+                (
+                    &topic.name,
+                    entries.map(|at| {
+                        (
+                            at.error_code,
+                            commit(
+                                at.partition_index,
+                                at.committed_offset,
+                                (version >= 5).then_some(at.committed_leader_epoch),
+                            ),
+                        )
+                    }),
+                )
             });
             add(&mut answer, link, API, group.clone(), gather(reply.error_code, topics));
         }
@@ -91,7 +111,7 @@ pub async fn share_offsets(link: &mut Link, groups: &[Name]) -> Result<Partial<G
         let topics = group.topics.iter().map(|topic| {
             let entries = topic.partitions.iter().map(|at| {
                 let share_lag = known(at.lag).filter(|_| version >= 1);
-                (at.error_code, Commit { partition: at.partition_index, offset: at.start_offset, share_lag })
+                (at.error_code, Commit { share_lag, ..commit(at.partition_index, at.start_offset, None) })
             });
             (&topic.topic_name, entries)
         });
@@ -100,8 +120,8 @@ pub async fn share_offsets(link: &mut Link, groups: &[Name]) -> Result<Partial<G
     Ok(answer)
 }
 
-fn entry(error_code: i16, partition: i32, offset: i64) -> (i16, Commit) {
-    (error_code, Commit { partition, offset, share_lag: None })
+fn commit(partition: i32, offset: i64, leader_epoch: Option<i32>) -> Commit {
+    Commit { partition, offset, share_lag: None, has_leader_epoch: leader_epoch.and_then(known).is_some() }
 }
 
 /// A group's commits, or the first error code, because a list that lacks a partition would understate the lag.

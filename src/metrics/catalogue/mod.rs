@@ -7,6 +7,7 @@ mod cluster;
 mod disk;
 mod group;
 mod metric;
+mod offsets;
 mod paging;
 mod topic;
 
@@ -15,8 +16,8 @@ pub(super) use self::metric::{Metric, Source};
 use crate::config::Detail;
 use crate::telemetry;
 
-const TABLES: [&[Metric]; 5] =
-    [cluster::METRICS, group::METRICS, paging::METRICS, topic::METRICS, disk::METRICS];
+const TABLES: [&[Metric]; 6] =
+    [cluster::METRICS, group::METRICS, offsets::METRICS, paging::METRICS, topic::METRICS, disk::METRICS];
 
 /// The metrics that exist at a level of detail, in the order in which they are written.
 pub(super) fn metrics(detail: Detail) -> impl Iterator<Item = &'static Metric> {

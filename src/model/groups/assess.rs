@@ -10,7 +10,7 @@ use super::status::decide;
 use super::totals::{GroupInput, GroupTotals};
 use super::uncommitted::TopicContents;
 use crate::model::topics::{TopicKey, Topics};
-use crate::model::{Context, Group, GroupState, Name, Status, Unmeasured};
+use crate::model::{Context, Group, GroupOffsets, GroupState, Name, Status, Unmeasured};
 
 pub(super) fn assess(
     name: &Name,
@@ -103,6 +103,11 @@ pub(super) fn assess(
         rebalances_total: group.members.rebalances_total,
         rewinds_total: group.commits.rewinds_total,
         lost_records_total: group.commits.lost_records_total,
+        offsets: GroupOffsets {
+            still_for: group.commits.moved_at.filter(|_| fresh).map(|moved| now.since(moved)),
+            skipped_records_total: group.skips.total,
+            recent_skip: group.skips.recent(now),
+        },
         paging: Default::default(),
         topics: assessed,
     }

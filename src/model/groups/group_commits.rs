@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::ownership::UnownedState;
 use super::partition_commit::CommitState;
+use super::skips::ForwardMoves;
 use super::turns::Turns;
 use super::uncommitted::Uncommitted;
 use crate::model::age::Log;
@@ -127,7 +128,12 @@ impl GroupCommitHistory {
         })
     }
 
-    pub fn observe(&mut self, mut observed: Vec<TopicCommits>, topics: &Topics, context: &Context) {
+    pub fn observe(
+        &mut self,
+        mut observed: Vec<TopicCommits>,
+        topics: &Topics,
+        context: &Context,
+    ) -> ForwardMoves {
         let now = context.now;
         (self.without_partition, self.on_excluded_topics) = (0, false);
         self.on_unreadable_topics.clear();
@@ -156,11 +162,11 @@ impl GroupCommitHistory {
 
         let watched = self.read.is_some();
         let mut observed = observed.into_iter().peekable();
-        let mut rewound = false;
+        let (mut rewound, mut moves) = (false, ForwardMoves::default());
         for progress in &mut self.topics {
             match (observed.next_if(|observed| observed.topic == progress.name), topics.get(&progress.name)) {
                 (Some(observed), Some(topic)) => {
-                    rewound |= progress.observe(observed.partitions, topic, watched, now)
+                    rewound |= progress.observe(observed.partitions, topic, watched, &mut moves, context)
                 }
                 (_, topic) => progress.observe_no_commits(topic.is_some(), context),
             }
@@ -171,6 +177,7 @@ impl GroupCommitHistory {
         self.topics.retain(|progress| now.since(progress.seen_at) < FORGET_AFTER);
         self.rewinds_total += u64::from(rewound);
         self.read = Some(context.poll);
+        moves
     }
 
     /// The topics that went from the metadata along with their commits. A hidden one is asked about only now and
@@ -312,8 +319,10 @@ impl TopicProgress {
         mut observed: Vec<Commit>,
         topic: &TopicState,
         watched: bool,
-        now: Timestamp,
+        moves: &mut ForwardMoves,
+        context: &Context,
     ) -> bool {
+        let now = context.now;
         observed.sort_unstable_by_key(|commit| commit.partition);
         observed.dedup_by_key(|commit| commit.partition);
         // Commits that come back as they were have not moved, and are no sign of life.
@@ -336,6 +345,7 @@ impl TopicProgress {
         let mut rewound = false;
         for (known, commit) in self.commits.iter_mut().zip(&observed) {
             rewound |= commit.offset.max(0) < known.offset;
+            moves.add(known, commit, topic, context.poll);
             self.consumed_total = self.consumed_total.saturating_add(known.observe(commit, now));
         }
         rewound

@@ -7,6 +7,7 @@ use super::group_commits::GroupCommitHistory;
 use super::group_trend::GroupTrend;
 use super::members::MemberHistory;
 use super::paging::PagingHistory;
+use super::skips::SkipDetector;
 use crate::model::{BrokerId, Context, GroupKind, GroupPolicy, Poll, Timestamp};
 
 pub(super) struct GroupHistory {
@@ -22,6 +23,7 @@ pub(super) struct GroupHistory {
     pub deleted: bool,
     pub members: MemberHistory,
     pub commits: GroupCommitHistory,
+    pub skips: SkipDetector,
     pub failover: FailoverGuard,
     pub trend: GroupTrend,
     pub paging: PagingHistory,
@@ -38,6 +40,7 @@ impl GroupHistory {
             deleted: false,
             members: MemberHistory::default(),
             commits: GroupCommitHistory::default(),
+            skips: SkipDetector::default(),
             failover: FailoverGuard::default(),
             trend: GroupTrend::default(),
             paging: PagingHistory::new(name, is_new),
@@ -52,6 +55,7 @@ impl GroupHistory {
         (self.deleted, self.unlisted, self.listed) = (true, false, None);
         self.members.clear();
         self.commits.clear();
+        self.skips.clear();
         (self.failover, self.trend) = (FailoverGuard::default(), GroupTrend::default());
         self.paging = PagingHistory::new(name, true);
     }

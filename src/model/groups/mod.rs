@@ -12,6 +12,7 @@ mod ownership;
 mod paging;
 mod partition_commit;
 mod partition_lag;
+mod skips;
 mod status;
 mod totals;
 mod turns;
@@ -186,7 +187,11 @@ impl Groups {
         if !group.failover.accepts_reply(has_lower_offsets, context.now) {
             return;
         }
-        group.commits.observe(commits.topics, topics, context);
+        let follows_a_reading = group.commits.is_fresh(context.poll);
+        let moves = group.commits.observe(commits.topics, topics, context);
+        if matches!(group.kind, GroupKind::Classic | GroupKind::Consumer | GroupKind::Streams) {
+            group.skips.observe(moves, &group.members, follows_a_reading, group.policy.trend_window, context);
+        }
         if group.unlisted && group.commits.is_empty() {
             group.delete(&commits.group);
         } else if group.unlisted && !is_new {

@@ -11,10 +11,9 @@ pub(super) struct CommitState {
     pub partition: i32,
     /// Whether it moved in this poll.
     pub moved: bool,
-    /// Whether it was added to a group that was already being watched. That counts as its first move.
-    appeared: bool,
-    /// Whether that first move was in this poll.
+    /// Whether it was added in this poll to a group that was already being watched. That counts as its first move.
     pub is_first: bool,
+    pub has_leader_epoch: bool,
     /// Whether it has been compared with the log start before. Loss from before that is not counted.
     compared: bool,
     /// 0 for a negative commit, which leaves the whole log unread.
@@ -41,7 +40,14 @@ impl CommitState {
         let Commit { partition, offset, .. } = *commit;
         let rare =
             (offset < 0).then(|| Box::new(RareFields { negative: Some(offset), ..RareFields::default() }));
-        Self { partition, appeared, offset: offset.max(0), still_since: now, rare, ..Self::default() }
+        Self {
+            partition,
+            is_first: appeared,
+            offset: offset.max(0),
+            still_since: now,
+            rare,
+            ..Self::default()
+        }
     }
 
     fn negative(&self) -> Option<i64> {
@@ -67,6 +73,12 @@ impl CommitState {
         self.offset.saturating_add(self.rare.as_ref().map_or(0, |rare| rare.safe_until))
     }
 
+    /// The offsets from the commit up to `offset` that may hold a record which can still be read.
+    pub fn records_until(&self, offset: i64) -> u64 {
+        let is_known = self.compared || self.negative().is_none();
+        if is_known { offset.saturating_sub(self.safe_until()).max(0).unsigned_abs() } else { 0 }
+    }
+
     fn set_rare(&mut self, share_lag: Option<i64>, safe_until: i64, lost: u64) {
         let safe_until = (safe_until - self.offset).max(0);
         self.store_rare(RareFields { share_lag, safe_until, lost, negative: self.negative() });
@@ -82,8 +94,9 @@ impl CommitState {
 
     /// Takes this poll's reading, and returns the records consumed since the last.
     pub fn observe(&mut self, commit: &Commit, now: Timestamp) -> u64 {
-        self.is_first = std::mem::take(&mut self.appeared);
-        self.moved = self.is_first;
+        // `moved` is still false at the first reading, and true at the one after a first move.
+        self.is_first &= !self.moved;
+        (self.moved, self.has_leader_epoch) = (self.is_first, commit.has_leader_epoch);
         let consumed = if commit.offset == self.stored() { 0 } else { self.move_to(commit.offset, now) };
         if commit.share_lag != self.share_lag() {
             // A share group's start offset can trail its acknowledgements.

@@ -104,7 +104,8 @@ impl Uncommitted {
             .filter_map(|partition| {
                 let (end, is_added) =
                     (end(partition)?, self.added_from.is_some_and(|first| partition >= first));
-                let commit = Commit { partition, offset: if is_added { 0 } else { end }, share_lag: None };
+                let offset = if is_added { 0 } else { end };
+                let commit = Commit { partition, offset, share_lag: None, has_leader_epoch: false };
                 Some(CommitState::new(&commit, false, now))
             })
             .collect();

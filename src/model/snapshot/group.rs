@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::model::label::labelled_enum;
-use crate::model::{GroupKind, GroupPolicy, GroupState, Member, Name, Paging};
+use crate::model::{GroupKind, GroupOffsets, GroupPolicy, GroupState, Member, Name, Paging};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Group {
@@ -35,6 +35,7 @@ pub struct Group {
     pub rebalances_total: u64,
     pub rewinds_total: u64,
     pub lost_records_total: u64,
+    pub offsets: GroupOffsets,
     pub paging: Paging,
     /// Sorted by name.
     pub topics: Vec<GroupTopic>,

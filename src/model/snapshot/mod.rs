@@ -3,6 +3,7 @@
 
 mod disk;
 mod group;
+mod offsets;
 mod paging;
 mod topic;
 
@@ -10,6 +11,7 @@ use std::time::Duration;
 
 pub use disk::*;
 pub use group::*;
+pub use offsets::*;
 pub use paging::*;
 pub use topic::*;
 

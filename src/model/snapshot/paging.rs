@@ -113,7 +113,7 @@ pub struct GroupProblem {
     pub reason: ProblemReason,
     pub state: ProblemState,
     /// What the rules compare with a threshold: the wait for `Growing` and the retention margin for
-    /// `Expiring`, in seconds, and the number of rebalances for `Rebalancing`. Otherwise 1.
+    /// `Expiring`, in seconds, the number of rebalances for `Rebalancing`, and the records for `Skipped`. Otherwise 1.
     pub value: f64,
     /// Set for `TopicUnowned`.
     pub topic: Option<Name>,
@@ -139,6 +139,7 @@ labelled_enum! {
         TopicUnowned => "topic_unowned",
         Missing => "missing",
         Abandoned => "abandoned",
+        Skipped => "skipped",
     }
 }
 

@@ -28,5 +28,6 @@ mod groups;
 mod lag;
 mod member;
 mod serving;
+mod skips;
 mod transactions;
 mod zookeeper;

@@ -52,6 +52,7 @@ pub fn unknown_group(name: &str) -> Group {
         rebalances_total: 0,
         rewinds_total: 0,
         lost_records_total: 0,
+        offsets: GroupOffsets::default(),
         paging: Paging { role: Role::Service, ..Paging::default() },
         topics: Vec::new(),
     }
@@ -205,6 +206,11 @@ fn troubled_group() -> Group {
         rebalances_total: 6,
         rewinds_total: 7,
         lost_records_total: 8,
+        offsets: GroupOffsets {
+            still_for: Some(millis(45_000)),
+            skipped_records_total: 9,
+            recent_skip: None,
+        },
         paging: Paging {
             role: Role::Configured,
             idle_allowance: Some(Duration::MAX),

@@ -36,6 +36,9 @@ impl Warnings {
         if group.missing {
             problems.push(ticket(ProblemReason::Missing));
         }
+        if let Some(skip) = &group.offsets.recent_skip {
+            problems.push(GroupProblem { value: skip.records as f64, ..ticket(ProblemReason::Skipped) });
+        }
         if group.has_members() != Some(true) {
             return problems;
         }

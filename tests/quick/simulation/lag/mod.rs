@@ -7,6 +7,7 @@ mod groups;
 mod margin;
 mod reads;
 mod records;
+mod skips;
 mod takeover;
 mod turns;
 mod uncommitted;

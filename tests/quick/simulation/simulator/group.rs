@@ -10,6 +10,8 @@ type Commits = BTreeMap<(&'static str, i32), i64>;
 #[derive(Clone, Debug, Default)]
 pub struct StoredGroup {
     pub commits: Commits,
+    /// Whether its commits carry leader epochs.
+    pub has_leader_epochs: bool,
     /// Commits that land after a poll has read the group's, and before it reads the log starts.
     pub late_commits: Commits,
     pub members: Vec<Member>,

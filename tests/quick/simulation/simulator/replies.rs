@@ -115,7 +115,12 @@ impl<'a> Replies<'a> {
     fn commits(&self, group: &StoredGroup) -> Vec<TopicCommits> {
         let mut topics = Vec::<TopicCommits>::new();
         for (&(topic, partition), &offset) in &group.commits {
-            let commit = Commit { partition, offset, share_lag: group.share_lag };
+            let commit = Commit {
+                partition,
+                offset,
+                share_lag: group.share_lag,
+                has_leader_epoch: group.has_leader_epochs,
+            };
             match topics.last_mut().filter(|last| *last.topic == *topic) {
                 Some(last) => last.partitions.push(commit),
                 None => topics.push(TopicCommits { topic: topic.into(), partitions: vec![commit] }),

@@ -51,6 +51,12 @@ impl Command {
         }
     }
 
+    /// Changes one setting of a topic.
+    pub fn set_topic_config(access: &Access, topic: &str, key: &str, value: impl Display) -> Self {
+        let alter = Self::kafka(access, "kafka-configs.sh").words("--alter").option("--topic", topic);
+        alter.option("--add-config", format!("{key}={value}"))
+    }
+
     /// A command that does not connect to Kafka.
     pub fn program(words: &str) -> Self {
         Self { start: words.into(), connection: String::new(), dashed: String::new(), missing_login: None }

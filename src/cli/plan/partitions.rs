@@ -90,11 +90,7 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
         plan.notes.insert(0, caution.into());
     }
     let report = Report { topic: live.as_ref().map(|live| &*live.topic.name), inputs: &inputs, plan: &plan };
-    let draw = |screen: &mut Screen| {
-        inputs.draw(screen)?;
-        report::draw_steps(screen, &plan.steps)?;
-        report::draw_conclusion(screen, &plan.summary, &plan.notes)
-    };
+    let draw = |screen: &mut Screen| report::draw(screen, &plan.summary, &inputs, &plan.steps, &plan.notes);
     args.output.print(|| report, draw).map(drop)
 }
 

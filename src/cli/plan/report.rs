@@ -4,6 +4,7 @@ use std::io;
 
 use serde::Serialize;
 
+use crate::advise::command::Command;
 use crate::advise::plan::Step;
 use crate::cli::terminal::{Cell, Screen, Table, Tone};
 
@@ -62,6 +63,21 @@ impl Inputs {
     }
 }
 
+/// The answer comes first, and then how it was reached.
+pub(super) fn draw(
+    screen: &mut Screen,
+    summary: &str,
+    inputs: &Inputs,
+    steps: &[Step],
+    notes: &[String],
+) -> io::Result<()> {
+    screen.toned(Tone::Heading, summary)?;
+    screen.blank()?;
+    inputs.draw(screen)?;
+    draw_steps(screen, steps)?;
+    draw_notes(screen, notes)
+}
+
 pub(super) fn draw_steps(screen: &mut Screen, steps: &[Step]) -> io::Result<()> {
     let mut table = Table::new(["STEP", "WORKING", ">RESULT"]);
     for Step { name, working, result } in steps {
@@ -73,5 +89,16 @@ pub(super) fn draw_steps(screen: &mut Screen, steps: &[Step]) -> io::Result<()> 
 
 pub(super) fn draw_conclusion(screen: &mut Screen, summary: &str, notes: &[String]) -> io::Result<()> {
     screen.toned(Tone::Heading, summary)?;
+    draw_notes(screen, notes)
+}
+
+pub(super) fn draw_notes(screen: &mut Screen, notes: &[String]) -> io::Result<()> {
     notes.iter().try_for_each(|note| screen.labelled(Tone::Warning, "note:", note))
+}
+
+/// The command has a line to itself, so that it is easy to copy.
+pub(super) fn draw_command(screen: &mut Screen, purpose: &str, command: &Command) -> io::Result<()> {
+    let login = command.missing_login().map(|note| format!(" ({note})"));
+    screen.line(format!("{purpose}{}:", login.unwrap_or_default()))?;
+    screen.line(format!("  {command}"))
 }

@@ -70,6 +70,9 @@ impl TopicLogs<'_> {
                 (!may_fetch).then_some(Remedy::AllowReads)
             };
         }
+        if may_search {
+            self.find_single_segments(config, now).await;
+        }
         if may_fetch {
             self.find_markers(reads.burst_bytes).await;
             if let Some(limit) = limits.size_limit() {
@@ -84,6 +87,23 @@ impl TopicLogs<'_> {
             self.measure_time_left(now - limit, close).await;
         }
         self.logs
+    }
+
+    /// A segment rolls when it would pass `segment.bytes`, or span more than `segment.ms`. A log within both is
+    /// therefore one segment, unless those settings were lower once, or the cleaner has shrunk it. This only lowers the
+    /// estimate of the space that is freed, and never makes a group count as safe.
+    async fn find_single_segments(&mut self, config: &TopicConfig, now: Timestamp) {
+        let Some((bytes, time)) = config.segment_bytes.zip(config.segment_time) else { return };
+        let is_small = |log: &Log| log.size_bytes.is_some_and(|size| size <= bytes);
+        if config.compacts || !self.logs.values().flatten().any(is_small) {
+            return;
+        }
+        for (partition, found) in self.survey.search(self.topic, Timestamp::EPOCH).await {
+            if let (Some(Some(log)), Found::Record { timestamp, .. }) = (self.logs.get_mut(&partition), found)
+            {
+                log.is_one_segment = is_small(log) && now.since(timestamp) < time;
+            }
+        }
     }
 
     /// A log whose local start cannot be read becomes `None`, like one whose other offsets cannot.

@@ -33,6 +33,8 @@ pub struct Log {
     pub first_young: Option<i64>,
     /// For each offset whose batch was read and has a timestamp, whether it is young enough to stay.
     pub is_young: BTreeMap<i64, bool>,
+    /// Whether its size and its oldest record show that its first segment has not rolled.
+    pub is_one_segment: bool,
     /// Of a tiered log, the first offset on the leader's disk.
     pub local_start: Option<i64>,
     /// The largest replica. `None` also where part of the log is in tiered storage.
@@ -126,6 +128,12 @@ impl Log {
         let matters = self.first_young_may_go(limits) && position < self.end;
         let next = Some(position).filter(|_| self.first_young != Some(position));
         next.into_iter().chain(self.local_start_after(position)).filter(move |_| matters)
+    }
+
+    /// Whether a replica of this size holds records past the limits, and frees none of them, because they share its
+    /// only segment with records that stay.
+    pub(super) fn is_held_by_open_segment(&self, size: u64, limits: &Tightening) -> bool {
+        self.is_one_segment && self.expired_bytes(size, limits).is_some_and(|bytes| 0 < bytes && bytes < size)
     }
 
     /// Whether the log holds nothing that the limits would delete, however soon they were enforced.

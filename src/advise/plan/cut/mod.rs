@@ -59,6 +59,8 @@ pub struct Cut {
     /// Whether `records` is an estimate, and not an upper bound.
     pub estimated: bool,
     pub disks: Vec<DiskGain>,
+    /// How many partitions free nothing yet, because all their records are in one open segment.
+    pub held_by_open_segment: usize,
     /// Why some disks are missing from the list.
     pub unread_disks: Vec<String>,
     /// The worst first.
@@ -76,7 +78,7 @@ pub struct DiskGain {
     pub topic_bytes: u64,
     /// The high value less one segment for each replica, since a segment stays whole while any record in it must stay.
     pub freed_bytes_low: Option<u64>,
-    /// All that is past the new limits.
+    /// All that is past the new limits, unless it is in a partition's only segment.
     pub freed_bytes_high: Option<u64>,
     pub used_ratio: Option<f64>,
     /// Once `freed_bytes_high` are gone.
@@ -132,8 +134,14 @@ impl Cut {
             RecordsAtRisk::AtMost(records) | RecordsAtRisk::About(records) => Some(records),
             RecordsAtRisk::Unknown(_) => None,
         });
+        let held = evidence
+            .logs
+            .values()
+            .flatten()
+            .filter(|log| log.size_bytes.is_some_and(|size| log.is_held_by_open_segment(size, limits)));
         Self {
             tightens: !limits.is_none(),
+            held_by_open_segment: held.count(),
             records: total(expired),
             estimated: at_risk().any(|at_risk| matches!(at_risk, Some(RecordsAtRisk::About(_)))),
             disks: evidence.dirs.iter().map(|dir| disk_gain(dir, &evidence, limits)).collect(),
@@ -146,6 +154,15 @@ impl Cut {
 
     pub fn is_safe(&self) -> bool {
         self.blind_spots.is_empty() && self.groups.iter().all(|group| group.loss == Loss::Nothing)
+    }
+
+    /// The least and the most that it frees on all disks together. Each is `None` if a disk's part is unknown.
+    pub fn freed_bytes(&self) -> (Option<u64>, Option<u64>) {
+        if self.disks.is_empty() || !self.unread_disks.is_empty() {
+            return (None, None);
+        }
+        let disks = || self.disks.iter();
+        (total(disks().map(|disk| disk.freed_bytes_low)), total(disks().map(|disk| disk.freed_bytes_high)))
     }
 
     /// A clause for each reason why it is not safe.
@@ -266,7 +283,10 @@ fn disk_gain(dir: &Dir, evidence: &Evidence, limits: &Tightening) -> DiskGain {
     let expired = |replica: &ReplicaSize| {
         // The disk holds only the newest part of a tiered log, so its size cannot be divided over the offsets.
         let log = evidence.logs.get(&replica.partition)?.as_ref();
-        log.filter(|_| !evidence.tiered || limits.everything)?.expired_bytes(replica.bytes, limits)
+        match log.filter(|_| !evidence.tiered || limits.everything)? {
+            log if log.is_held_by_open_segment(replica.bytes, limits) => Some(0),
+            log => log.expired_bytes(replica.bytes, limits),
+        }
     };
     let surely = |replica: &ReplicaSize| match expired(replica)? {
         // With nothing to keep, the broker rolls the active segment and deletes that too.

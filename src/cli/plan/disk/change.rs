@@ -4,9 +4,17 @@ use std::io;
 
 use serde::Serialize;
 
-use crate::advise::plan::cut::{Cut, DiskGain, GroupLoss, Loss};
+use crate::advise::command::Command;
+use crate::advise::plan::cut::{Change, Cut, DiskGain, GroupLoss, Loss};
 use crate::advise::units::{self, count, percent, plural, precise_bytes};
+use crate::cli::plan::report::draw_command;
 use crate::cli::terminal::{Cell, Screen, Table, Tone};
+use crate::model::Access;
+
+/// Shorter segments would make for thousands of files.
+const SHORTEST_SEGMENT_MS: i64 = 60_000;
+/// The least that Kafka 4 allows.
+const SMALLEST_SEGMENT_BYTES: i64 = 1 << 20;
 
 #[derive(Serialize)]
 pub(super) struct View<'a> {
@@ -68,45 +76,82 @@ impl<'a> GroupView<'a> {
     }
 }
 
-pub(super) fn draw(screen: &mut Screen, cut: &Cut) -> io::Result<()> {
-    screen.blank()?;
+/// `roll` is the command that makes the topic's segments roll sooner.
+pub(super) fn draw(screen: &mut Screen, cut: &Cut, roll: &Command) -> io::Result<()> {
     if !cut.tightens {
         return screen.toned(Tone::Heading, "The change would delete nothing that is kept today.");
     }
     let view = View::new(cut);
-    let roughly = if cut.estimated { "about" } else { "up to" };
-    let records = cut.records.map(|records| format!("{roughly} {}", plural(records, "record")));
-    let records = records.as_deref().unwrap_or("an unknown number of records");
-    screen.toned(Tone::Heading, format!("Made now, the change would delete {records}."))?;
+    screen.toned(Tone::Heading, answer(cut))?;
+    if view.safe {
+        screen.toned(Tone::Good, "No group would lose unread records now.")?;
+    } else {
+        screen.labelled(Tone::Warning, "not safe; first:", &cut.advice())?;
+    }
     draw_disks(screen, view.disks)?;
     screen.blank()?;
     draw_groups(screen, &view.groups)?;
     cut.blind_spots.iter().try_for_each(|why| screen.labelled(Tone::Warning, "unknown:", why))?;
     cut.close_calls().iter().try_for_each(|call| screen.labelled(Tone::Warning, "warning:", call))?;
-    if view.safe {
-        screen.toned(Tone::Good, "No group would lose unread records now.")
-    } else {
-        screen.labelled(Tone::Warning, "first:", &cut.advice())
+    if cut.held_by_open_segment > 0 {
+        let purpose = format!(
+            "A segment goes only when all of it is past the limit, and {} only one. To roll sooner",
+            if cut.held_by_open_segment == 1 {
+                "1 partition has".into()
+            } else {
+                format!("{} partitions have", count(cut.held_by_open_segment as u64))
+            }
+        );
+        draw_command(screen, &purpose, roll)?;
     }
+    Ok(())
+}
+
+fn answer(cut: &Cut) -> String {
+    let roughly = if cut.estimated { "about" } else { "up to" };
+    let records = cut.records.map(|records| format!("{roughly} {}", plural(records, "record")));
+    let records = records.as_deref().unwrap_or("an unknown number of records");
+    match cut.freed_bytes() {
+        (_, Some(0)) if cut.held_by_open_segment > 0 => format!(
+            "Made now, the change would free 0 B: what is past the limit ({records}) shares one open segment with \
+             newer records."
+        ),
+        (low, high) => {
+            let freed = freed(low, high).unwrap_or("an unknown amount of space".into());
+            format!("Made now, the change would delete {records}, and free {freed}.")
+        }
+    }
+}
+
+fn freed(low: Option<u64>, high: Option<u64>) -> Option<String> {
+    let size = |bytes: u64| precise_bytes(bytes as f64);
+    high.map(|high| match low {
+        Some(low) if low == high => size(high),
+        Some(low) => format!("{} to {}", size(low), size(high)),
+        None => format!("up to {}", size(high)),
+    })
+}
+
+/// Segments of a quarter of the new limit keep a quarter more than it asks.
+pub(super) fn roll_sooner(access: &Access, topic: &str, change: &Change) -> Command {
+    let (key, value) = match (change.retention_ms, change.retention_bytes) {
+        (Some(millis), _) => ("segment.ms", (millis / 4).max(SHORTEST_SEGMENT_MS)),
+        (None, bytes) => ("segment.bytes", (bytes.unwrap_or(0) / 4).max(SMALLEST_SEGMENT_BYTES)),
+    };
+    Command::set_topic_config(access, topic, key, value)
 }
 
 fn draw_disks(screen: &mut Screen, disks: &[DiskGain]) -> io::Result<()> {
     if disks.is_empty() {
         return Ok(());
     }
-    let size = |bytes: u64| precise_bytes(bytes as f64);
     let mut table = Table::new([">BROKER", "DIRECTORY", ">TOPIC", ">FREES", ">USED", ">AT-BEST"]);
     for disk in disks {
-        let frees = disk.freed_bytes_high.map(|high| match disk.freed_bytes_low {
-            Some(low) if low == high => size(high),
-            Some(low) => format!("{} to {}", size(low), size(high)),
-            None => format!("up to {}", size(high)),
-        });
         table.row([
             disk.broker.to_string().into(),
             units::name(&disk.dir).into(),
-            size(disk.topic_bytes).into(),
-            frees.into(),
+            precise_bytes(disk.topic_bytes as f64).into(),
+            freed(disk.freed_bytes_low, disk.freed_bytes_high).into(),
             disk.used_ratio.map(percent).into(),
             disk.used_ratio_after.map(percent).into(),
         ]);

@@ -128,15 +128,15 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
         change: cut.as_ref().map(change::View::new),
     };
     args.output.print(report, |screen| {
-        match &sized {
-            Ok(plan) => {
-                inputs.draw(screen)?;
-                report::draw_steps(screen, &plan.steps)?;
-                report::draw_conclusion(screen, &plan.summary, &plan.notes)?;
-            }
-            Err(why) => screen.line(format!("The topic cannot be sized: {why}."))?,
+        if let Some((cut, live)) = cut.as_ref().zip(changed) {
+            let access = &live.session.cluster.config.model.access;
+            change::draw(screen, cut, &change::roll_sooner(access, &live.topic.name, &change))?;
+            screen.blank()?;
         }
-        cut.iter().try_for_each(|cut| change::draw(screen, cut))
+        match &sized {
+            Ok(plan) => report::draw(screen, &plan.summary, &inputs, &plan.steps, &plan.notes),
+            Err(why) => screen.line(format!("The topic cannot be sized: {why}.")),
+        }
     })?;
     let Some(cut) = cut else { return Ok(()) };
     cut.unread_disks.iter().for_each(|why| terminal::warn(why));

@@ -7,7 +7,7 @@ use harness::{Kafka, Records, now_ms, wait_until};
 use kafka_protocol::messages::{DescribeLogDirsRequest, ListOffsetsRequest};
 use serde_json::Value;
 
-use super::{HOUR_MS, QUIET, number, plan};
+use super::{HOUR_MS, QUIET, as_printed, number, plan, printed_commands};
 use crate::{MINUTE_MS, kafka};
 
 /// The `change` of the report. A given rate spares the wait for one.
@@ -60,6 +60,27 @@ fn a_shorter_time_frees_and_loses_what_was_foretold() {
     assert_eq!(QUIET.start_offsets("timed"), [100]);
     let freed = before - bytes_on_disk("timed");
     assert!((number(&disk["freed_bytes_high"]) / freed - 1.0).abs() < 0.05, "{freed}: {disk}");
+}
+
+#[test]
+fn one_open_segment_frees_nothing_and_the_command_that_is_offered_rolls_it() {
+    QUIET.create_topic("unrolled", 1);
+    for hours in [5, 2] {
+        QUIET.produce(100, Records::to("unrolled").size(1000).stamped(now_ms() - hours * HOUR_MS));
+    }
+    let line = "--topic unrolled --retention 3h";
+    assert_eq!(change(&QUIET.bootstrap(), line, 0)["disks"][0]["freed_bytes_high"], 0);
+    let said = plan(&QUIET.bootstrap(), &format!("disk --rate 1 {line}")).exits(0).stdout;
+    assert!(said.starts_with("Made now, the change would free 0 B"), "{said}");
+    let files = || fs::read_dir(QUIET.log_dirs(1)[0].join("unrolled-0")).unwrap().flatten();
+    let segments = || files().filter(|file| file.file_name().to_string_lossy().ends_with(".log")).count();
+    assert_eq!(segments(), 1);
+
+    as_printed(&QUIET, printed_commands(&said)[0]).exits(0);
+    wait_until("a write to roll the segment", || {
+        QUIET.produce(1, Records::to("unrolled"));
+        segments() > 1
+    });
 }
 
 #[test]

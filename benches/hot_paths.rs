@@ -1,4 +1,5 @@
-//! The code that a poll and a scrape spend their time in, without a network: `cargo bench --bench hot_paths`.
+//! The code that a poll, a scrape and a plan of moves spend their time in, without a network:
+//! `cargo bench --bench hot_paths`.
 
 #[expect(dead_code, unused_imports, reason = "the benchmark needs only a part of the simulator")]
 #[path = "../tests/quick/simulation/simulator/mod.rs"]
@@ -10,12 +11,13 @@ use std::time::{Duration, Instant};
 
 use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_main};
 use harness::simulated::record_batch;
+use plimsoll::advise::plan::moves::{Goal, plan};
 use plimsoll::config::MetricsConfig;
 use plimsoll::kafka::BatchReader;
 use plimsoll::metrics::SnapshotStore;
 use plimsoll::model::{Settings, Snapshot};
 use plimsoll::telemetry::Telemetry;
-use simulator::{Cluster, Exporter, SECOND, Topic};
+use simulator::{Cluster, DAY, Exporter, HOUR, SECOND, Topic};
 
 const TOPICS: usize = 3000;
 const PARTITIONS: i32 = 5;
@@ -107,12 +109,44 @@ fn batch_reader(criterion: &mut Criterion) {
     group.finish();
 }
 
+/// 102,000 growing replicas on 24 brokers in three racks, which would peak at 90%, beside six new and empty brokers.
+fn plan_moves(criterion: &mut Criterion) {
+    let mut cluster = Cluster::new(0, 24);
+    for number in 0..1417 {
+        let topic = Topic::new(&format!("topic-{number}"), 24_000 + number * 100).retention(Some(DAY));
+        cluster.create(topic, 24, 3);
+    }
+    cluster.brokers.resize(30, cluster.brokers[0].clone());
+    cluster.brokers.iter_mut().for_each(|broker| broker.capacity = 1 << 50);
+    cluster.step(HOUR * 12);
+    let mut exporter = Exporter::new(Settings::default());
+    exporter.watch(&mut cluster, SECOND * 30);
+    let horizon = DAY * 7;
+    let placement = || {
+        let mut placement = exporter.placement(horizon);
+        let peak = placement.volumes[0].used_bytes.iter().copied().fold(0.0, f64::max);
+        placement.volumes.iter_mut().for_each(|volume| volume.capacity_bytes = (peak / 0.9) as u64);
+        placement.racks = (0..30).map(|broker| (broker, format!("rack-{}", broker % 3))).collect();
+        placement
+    };
+
+    let mut group = criterion.benchmark_group("plan moves, 100000 replicas");
+    for (name, limit, enough) in [("enough", 0.75, true), ("not enough", 0.6, false)] {
+        let run = || plan(&placement(), Goal { limit, horizon, throttle: 1 << 30 });
+        let first = run();
+        println!("{}", first.summary);
+        assert_eq!(first.enough, enough);
+        group.bench_function(name, |bencher| bencher.iter(run));
+    }
+    group.finish();
+}
+
 criterion_group! {
     name = hot_paths;
     config = Criterion::default()
         .sample_size(10)
         .warm_up_time(Duration::from_millis(500))
         .measurement_time(Duration::from_secs(2));
-    targets = poll_and_scrape, batch_reader
+    targets = poll_and_scrape, batch_reader, plan_moves
 }
 criterion_main!(hot_paths);

@@ -9,7 +9,7 @@ use super::clock;
 use super::source::{Caller, LiveSource};
 use crate::config::ClusterConfig;
 use crate::kafka::{Admin, Binding, Connector, Error, MetadataOptions, Timeouts};
-use crate::model::{ClockOffset, Snapshot, Tracker};
+use crate::model::{ClockOffset, Placement, Snapshot, Tracker};
 use crate::telemetry::ClusterTelemetry;
 
 /// The longest that a poll waits for a broker that timed out in the last one.
@@ -103,6 +103,11 @@ impl Poller {
     /// Reads everything and waits for every background request, as a command that polls only once needs.
     pub async fn poll(&mut self) -> Snapshot {
         self.poll_as(Caller::Command).await
+    }
+
+    /// See [`Tracker::placement`].
+    pub fn placement(&self, ahead: Duration) -> Placement {
+        self.tracker.placement(ahead)
     }
 
     async fn poll_as(&mut self, caller: Caller) -> Snapshot {

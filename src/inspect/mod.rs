@@ -9,6 +9,7 @@ pub mod compression;
 pub mod doctor;
 mod error;
 pub mod groups;
+pub mod placement;
 pub mod rates;
 mod readers;
 pub mod retention;

@@ -26,8 +26,8 @@ use super::storage::Storage;
 use super::topics::Topics;
 use super::{
     BackgroundReply, BrokerId, ClockOffset, Collector, CollectorHealth, CollectorRun, Context, Disks,
-    GroupListings, KafkaSource, Metadata, Name, OffsetKind, OffsetsReply, Overview, Period, Poll, Problem,
-    Right, Settings, SizesWanted, Snapshot, Timestamp, TopicOffsets, VanishedTopic,
+    GroupListings, KafkaSource, Metadata, Name, OffsetKind, OffsetsReply, Overview, Period, Placement, Poll,
+    Problem, Right, Settings, SizesWanted, Snapshot, Timestamp, TopicOffsets, VanishedTopic,
 };
 
 /// How many arrival times all partitions keep together, at 24 bytes each.
@@ -107,6 +107,14 @@ impl Tracker {
             snapshot.disks = Disks::default();
         }
         snapshot
+    }
+
+    /// Every replica as the last poll saw it, with forecasts that reach `ahead` into the future.
+    pub fn placement(&self, ahead: Duration) -> Placement {
+        let context = self.current.at_start();
+        let brokers = self.brokers.snapshot(&context).into_iter();
+        let racks = brokers.filter_map(|broker| Some((broker.id, broker.rack?))).collect();
+        Placement { racks, ..self.storage.placement(&self.topics, ahead, &context) }
     }
 
     /// Steps 2 to 8.

@@ -1,10 +1,12 @@
-//! Capacity plans: how many partitions, how much disk, which size limits, and what a shorter retention costs.
+//! Capacity plans: how many partitions, how much disk, which size limits, what a shorter retention costs, and which
+//! replicas to move.
 
 pub mod catch_up;
 pub mod cut;
 pub mod disk;
 pub mod measure;
 pub mod message_size;
+pub mod moves;
 pub mod partitions;
 pub mod quantity;
 mod step;

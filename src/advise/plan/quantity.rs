@@ -73,6 +73,15 @@ pub fn headroom(text: &str) -> Result<f64, String> {
     percent.map(|percent| percent.abs() / 100.0).ok_or_else(|| "write 0%, or from 1% to 1000%".into())
 }
 
+/// The share of a disk that is used, from `80%` or `80`.
+pub fn fullness(text: &str) -> Result<f64, String> {
+    // Below 1 it is most likely a ratio, which would be misread.
+    let percent = number(text.trim().trim_end_matches('%')).filter(|percent| (1.0..=100.0).contains(percent));
+    percent
+        .map(|percent| percent / 100.0)
+        .ok_or_else(|| "write a percentage from 1 to 100, such as 80%".into())
+}
+
 /// Bytes before compression over bytes after, from `2.5`, `2.5x` or `2.5:1`.
 pub fn compression_ratio(text: &str) -> Result<f64, String> {
     let ratio = number(text.trim().trim_end_matches(":1").trim_end_matches(['x', 'X']));

@@ -96,7 +96,7 @@ impl Live<'_> {
     }
 }
 
-fn parse_sample(text: &str) -> Result<Duration, String> {
+pub(super) fn parse_sample(text: &str) -> Result<Duration, String> {
     let sample = quantity::duration(text)?;
     (1..=3600).contains(&sample.as_secs()).then_some(sample).ok_or_else(|| "it must be from 1s to 1h".into())
 }

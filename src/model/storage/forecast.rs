@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::totals::{DirTotals, Moves, add_up};
-use super::traffic::{DAY, Horizon};
+use super::traffic::{DAY, Horizon, Series};
 use super::volumes::ReportedDir;
 use crate::model::bytes::{Curve, Point};
 use crate::model::topics::Topics;
@@ -58,7 +58,8 @@ pub(super) struct DirForecast {
 pub(super) struct VolumeForecast {
     pub bytes_per_second: Option<f64>,
     pub steady_state_ratio: Option<f64>,
-    pub full_at: Option<Timestamp>,
+    pub growth: Option<Series>,
+    full_at: Option<Timestamp>,
     /// The history of the bytes that no projection covers.
     rest: Curve,
     last_rest: Option<RestReading>,
@@ -163,6 +164,11 @@ impl Usage {
 }
 
 impl VolumeForecast {
+    pub fn full_in(&self, fullness: Fullness, now: Timestamp) -> Option<Duration> {
+        let left = self.full_at.map(|full_at| full_at.since(now));
+        if fullness.available_bytes == 0 { Some(Duration::ZERO) } else { left }
+    }
+
     fn update(&mut self, totals: &DirTotals, usage: &Usage, horizon: &Horizon, now: Timestamp) {
         if usage.has_current_sizes {
             self.record_reading(totals, usage, horizon.now);
@@ -206,6 +212,7 @@ impl VolumeForecast {
             .and_then(|full| horizon.time_to_reach(&growth, full.available_bytes as f64 + soon_free));
         self.full_at =
             seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).map(|left| now + left);
+        self.growth = Some(growth);
     }
 
     /// Measures the change in the rest, and the speed of the moves, since the previous reading of sizes.

@@ -10,10 +10,12 @@
 //! | `totals` | Adds up the projections in a directory |
 //! | `forecast` | Adds moves and other files, and finds when the volume is full |
 //! | `report` | Puts all of it into the snapshot |
+//! | `placement` | Lists each replica with its own forecast, for a plan of moves |
 
 mod backfill;
 mod dirs;
 mod forecast;
+mod placement;
 mod projection;
 mod report;
 mod searches;
@@ -22,6 +24,7 @@ mod traffic;
 mod volumes;
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use dirs::BrokerDirs;
 use forecast::Forecasts;
@@ -30,8 +33,8 @@ use volumes::{Mounts, group_by_volume, match_mounts};
 
 use super::topics::Topics;
 use super::{
-    BrokerId, Context, Disks, FORGET_AFTER, Found, LogDirReading, Period, Poll, Problem, Reading, Reason,
-    Volume,
+    BrokerId, Context, Disks, FORGET_AFTER, Found, LogDirReading, Period, Placement, Poll, Problem, Reading,
+    Reason, Volume,
 };
 
 #[derive(Default)]
@@ -116,6 +119,11 @@ impl Storage {
         if new_round || has_new_sizes || first_rates || backfilled {
             self.forecasts.update(topics, &group_by_volume(&self.brokers, &self.mounts, context), context);
         }
+    }
+
+    pub fn placement(&self, topics: &Topics, ahead: Duration, context: &Context) -> Placement {
+        let volumes = group_by_volume(&self.brokers, &self.mounts, context);
+        placement::placement(topics, &volumes, &self.forecasts, ahead, context)
     }
 
     /// The disks of `brokers`, which are all that the cluster is known to have.

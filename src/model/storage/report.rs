@@ -1,7 +1,6 @@
 //! The disks as the snapshot shows them.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use super::dirs::BrokerDirs;
 use super::forecast::Forecasts;
@@ -50,10 +49,7 @@ fn log_dir(
     };
     let Some(forecast) = forecasts.get(reported) else { return dir };
     dir.growth_bytes_per_second = forecast.volume.bytes_per_second;
-    if let Some(fullness) = dir.fullness {
-        let left = forecast.volume.full_at.map(|full_at| full_at.since(context.now));
-        dir.full_in = if fullness.available_bytes == 0 { Some(Duration::ZERO) } else { left };
-    }
+    dir.full_in = dir.fullness.and_then(|fullness| forecast.volume.full_in(fullness, context.now));
     if dir.kafka_bytes.is_some() {
         let measured =
             reported.volume.is_some() && volume.iter().all(|dir| dir.kafka_bytes(context).is_some());

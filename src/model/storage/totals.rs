@@ -80,8 +80,7 @@ pub(super) fn add_up(
         update_rates(topic, horizon, context);
     }
 
-    let capacities = dirs.iter().filter_map(|dir| dir.fullness(context)).map(|full| full.capacity_bytes);
-    let negligible = capacities.min().map_or(0.0, |smallest| smallest as f64 / NEGLIGIBLE_FRACTION);
+    let negligible = negligible_bytes(dirs.iter().copied(), context);
     let mut totals: Vec<_> = dirs.iter().map(|_| DirTotals::new()).collect();
     for placements in placements.chunk_by(|a, b| a.key == b.key) {
         let watched = placements[0].key.map(|key| &topics[key]);
@@ -111,6 +110,15 @@ pub(super) fn add_up(
         totals.topics = largest_and_fastest(std::mem::take(&mut totals.topics));
     }
     totals
+}
+
+/// The size under which an idle topic is not projected.
+pub(super) fn negligible_bytes<'a>(
+    dirs: impl Iterator<Item = &'a ReportedDir<'a>>,
+    context: &Context,
+) -> f64 {
+    let capacities = dirs.filter_map(|dir| dir.fullness(context)).map(|full| full.capacity_bytes);
+    capacities.min().map_or(0.0, |smallest| smallest as f64 / NEGLIGIBLE_FRACTION)
 }
 
 impl DirTotals {

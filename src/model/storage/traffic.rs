@@ -56,6 +56,15 @@ impl Horizon {
         PRESENT_WINDOW_POLLS * self.poll_seconds
     }
 
+    /// The values of `growth` now, at each step before `ahead` seconds from now, and then at that time.
+    pub fn until(&self, growth: &Series, ahead: f64) -> Vec<f64> {
+        let steps = self.seconds.partition_point(|&seconds| seconds < ahead).min(STEPS - 1);
+        let point = |step: usize| Point { time: self.seconds[step], bytes: growth[step] };
+        let before = steps.checked_sub(1).map_or(Point { time: 0.0, bytes: 0.0 }, point);
+        let last = before.interpolate(point(steps), ahead.min(HORIZON_SECONDS));
+        [&[0.0], &growth[..steps], &[last]].concat()
+    }
+
     /// The seconds until `growth` first reaches `bytes`, interpolated between two steps.
     pub fn time_to_reach(&self, growth: &Series, bytes: f64) -> Option<f64> {
         let step = growth.iter().position(|&grown| grown >= bytes && grown > 0.0)?;

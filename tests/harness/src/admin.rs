@@ -50,9 +50,17 @@ impl Kafka {
 
     /// One partition, whose only replica is on `broker`.
     pub fn create_topic_on(&self, topic: &str, broker: i32) {
-        let assignment = CreatableReplicaAssignment::default().with_broker_ids(vec![broker.into()]);
+        self.create_topic_assigned(topic, &[&[broker]]);
+    }
+
+    /// The brokers of each partition, with its preferred leader first.
+    pub fn create_topic_assigned(&self, topic: &str, partitions: &[&[i32]]) {
+        let assignments = (0..).zip(partitions).map(|(partition, brokers)| {
+            let brokers = brokers.iter().map(|&broker| broker.into()).collect();
+            CreatableReplicaAssignment::default().with_partition_index(partition).with_broker_ids(brokers)
+        });
         let layout = CreatableTopic::default().with_num_partitions(-1).with_replication_factor(-1);
-        self.create(topic, layout.with_assignments(vec![assignment]));
+        self.create(topic, layout.with_assignments(assignments.collect()));
     }
 
     fn create(&self, topic: &str, layout: CreatableTopic) {

@@ -6,13 +6,14 @@ use std::path::PathBuf;
 
 use crate::{Kafka, Version, scratch_dir};
 
-const TOOLS: [(&str, &str); 8] = [
+const TOOLS: [(&str, &str); 9] = [
     ("kafka-configs.sh", "ConfigCommand"),
     ("kafka-console-consumer.sh", "consumer.ConsoleConsumer"),
     ("kafka-consumer-groups.sh", "consumer.group.ConsumerGroupCommand"),
     ("kafka-delete-records.sh", "DeleteRecordsCommand"),
     ("kafka-get-offsets.sh", "GetOffsetShell"),
     ("kafka-log-dirs.sh", "LogDirsCommand"),
+    ("kafka-reassign-partitions.sh", "reassign.ReassignPartitionsCommand"),
     ("kafka-topics.sh", "TopicCommand"),
     ("kafka-transactions.sh", "TransactionsCommand"),
 ];

@@ -21,8 +21,11 @@ const COMMANDS: [(&str, &str); 8] = [
 ];
 
 /// The commands that need more of Kafka than the simulated cluster has, each with a pattern for its source files.
-const COMMANDS_READ_FROM_SOURCE: [(&str, &str); 2] =
-    [("compression", "/compression"), ("topics apply", "/apply|/advise/profile/")];
+const COMMANDS_READ_FROM_SOURCE: [(&str, &str); 3] = [
+    ("plan moves", "/plan/moves"),
+    ("compression", "/compression"),
+    ("topics apply", "/apply|/advise/profile/"),
+];
 
 /// Whether these hold anything depends on the cluster's state. They are the API's objects, so its list has their
 /// fields.

@@ -5,6 +5,8 @@ mod causes;
 mod counters;
 mod levels;
 mod measured;
+mod move_search;
+mod moves;
 mod record_size;
 mod replication;
 mod settings;

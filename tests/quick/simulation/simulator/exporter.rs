@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use plimsoll::model::{Name, Settings, Snapshot, Tracker};
+use plimsoll::model::{Name, Placement, Settings, Snapshot, Tracker};
 
 use super::cluster::Cluster;
 use super::replies::{Access, Replies, Requests};
@@ -49,6 +49,11 @@ impl Exporter {
             .get_or_insert_with(|| Tracker::new(self.cluster_name.clone(), self.settings.clone()));
         let mut replies = Replies::new(cluster, &self.access, &mut self.requests);
         tracker.poll(&mut replies).now_or_never().expect("the simulator answers at once")
+    }
+
+    /// As of the last poll.
+    pub fn placement(&self, ahead: Duration) -> Placement {
+        self.tracker.as_ref().expect("it has polled").placement(ahead)
     }
 
     /// Lets the cluster run for one poll interval, and polls it.

@@ -8,7 +8,9 @@ use crate::advise::finding::order;
 use crate::advise::units;
 use crate::advise::view::OutageView;
 use crate::metrics::ClusterState;
-use crate::model::{Fullness, Group, GroupPartition, GroupTopic, IfStopped, LogDir, Snapshot, Status, Topic};
+use crate::model::{
+    Fullness, Group, GroupPartition, GroupTopic, IfStopped, LogDir, Partition, Snapshot, Status, Topic,
+};
 
 /// A longer name could overflow the request line once it is escaped, so it is linked by its digest.
 const LONGEST_LINKED_NAME: usize = 1024;
@@ -36,6 +38,13 @@ pub(super) struct Listing<R> {
     pub rows: Vec<R>,
     pub sort: &'static str,
     pub descending: bool,
+}
+
+impl<R> Listing<R> {
+    /// For rows whose order a request cannot change.
+    pub fn unsorted(rows: Vec<R>) -> Self {
+        Self { rows, sort: "name", descending: false }
+    }
 }
 
 enum SortKey<R> {
@@ -140,6 +149,23 @@ pub(super) fn partitions<'a>(
         ("lag", SortKey::Number(|row| Some(row.1.lag_records()? as f64))),
     ];
     sorted(rows.collect(), &keys, query, default)
+}
+
+/// Each with its number.
+pub(super) fn topic_partitions<'a>(
+    topic: &'a Topic,
+    query: &Query,
+    default: &'static str,
+) -> Result<Listing<(usize, &'a Partition)>, RequestError> {
+    fn health(&(_, partition): &(usize, &Partition)) -> (bool, bool) {
+        (partition.leader.is_some(), partition.in_sync.len() >= partition.replicas.len())
+    }
+    let keys: [(_, SortKey<(usize, &Partition)>); _] = [
+        ("name", SortKey::Name),
+        ("worst", SortKey::Worst(|rows| rows.sort_by_key(health))),
+        ("size", SortKey::Number(|row| Some(row.1.size_bytes? as f64))),
+    ];
+    sorted(topic.partitions.iter().enumerate().collect(), &keys, query, default)
 }
 
 /// The group that `group` names, or whose name has the SHA-256 in `group_sha256`.

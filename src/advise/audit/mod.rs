@@ -71,10 +71,19 @@ impl<'a> Audit<'a> {
 
     /// The findings of one rule, in the snapshot's order.
     pub fn violations(self, wanted: Rule) -> Vec<Violation<'a>> {
+        self.violations_where(|rule, _| rule == wanted)
+    }
+
+    /// The findings about one topic's own settings and records.
+    pub fn violations_by_topic(self, name: &str) -> Vec<Violation<'a>> {
+        self.violations_where(|_, subject| matches!(subject, AuditSubject::Topic(topic) if topic == name))
+    }
+
+    fn violations_where(self, is_wanted: impl Fn(Rule, AuditSubject) -> bool) -> Vec<Violation<'a>> {
         let mut violations = Vec::new();
         self.walk(|rule, subject, verdict| {
             if let Some(Verdict::Violated(evidence)) = verdict
-                && rule == wanted
+                && is_wanted(rule, subject)
             {
                 violations.push(Violation { rule, subject, evidence });
             }

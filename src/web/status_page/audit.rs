@@ -1,11 +1,14 @@
 //! The audit of topics' settings. It is shown apart from the problems, with one row for each rule, because the
 //! same mistake is often made on every topic and must not hide an incident.
 
-use super::screen::{Block, Card, Request, Screen, disk_link, group_link, in_cluster, topic_link};
+use super::request::Request;
+use super::screen::{Block, Card, Screen, disk_link, group_link, in_cluster, topic_link};
 use super::table::{Cell, Column, Table};
 use crate::advise::audit::{Audit, AuditSubject, Rule, RuleCounts, Violation};
+use crate::advise::command::Command;
 use crate::advise::units::{count, plural};
 use crate::model::Snapshot;
+use crate::telemetry::printable;
 use crate::web::listing::Listing;
 use crate::web::query::{Query, RequestError};
 
@@ -57,6 +60,23 @@ pub(super) fn excerpt(request: &Request, most_rows: usize) -> Vec<Block> {
     blocks
 }
 
+/// For a topic's screen. Empty if nothing was found.
+pub(super) fn of_topic(snapshot: &Snapshot, topic: &str) -> Vec<Block> {
+    const COLUMNS: [Column; 2] = [Column::text("Rule"), Column::text("What was seen")];
+    let violations = Audit::of(snapshot).violations_by_topic(topic);
+    let row = |violation: &Violation| {
+        vec![
+            Cell::name(violation.rule.about().title, Some(rule_link(snapshot, violation.rule)), ""),
+            Cell::name(&violation.evidence(), None, ""),
+        ]
+    };
+    if violations.is_empty() {
+        Vec::new()
+    } else {
+        Block::section(TITLE, &COLUMNS, violations.iter().map(row))
+    }
+}
+
 pub(super) fn screen(request: &Request) -> Result<Screen, RequestError> {
     let choices = [&[EVERY_RULE][..], &Rule::ALL.map(Rule::id)].concat();
     let rule = request.query.choice("audit", &choices)?.and_then(Rule::named);
@@ -82,12 +102,22 @@ pub(super) fn screen(request: &Request) -> Result<Screen, RequestError> {
     } else {
         blocks.push(Block::Cards(cards));
         blocks.extend(rule.map(|rule| findings(request, rule)).transpose()?);
-        let only = rule.map(|rule| format!(" --rule {}", rule.id())).unwrap_or_default();
-        blocks.push(Block::note(&format!("For the commands to run, use: plimsoll topics audit{only}")));
+        blocks.extend(request.clusters.iter().map(|snapshot| fixes(request, snapshot, rule)));
     }
     blocks.extend(unchecked(request, &rules));
     blocks.extend(rule.map(|_| link(request, "All rules")));
-    Ok(Screen { view: "topics", title: TITLE.into(), blocks })
+    Ok(Screen::new("topics", TITLE.into(), blocks))
+}
+
+fn fixes(request: &Request, snapshot: &Snapshot, rule: Option<Rule>) -> Block {
+    let mut audit = Command::plimsoll(&snapshot.access, "topics audit");
+    if let Some(rule) = rule {
+        audit = audit.option("--rule", rule.id());
+    }
+    let place = if request.clusters.len() > 1 { format!(" in {}", snapshot.cluster) } else { String::new() };
+    Block::Advice(
+        printable(&format!("For the commands that fix these{place}, run {}.", audit.in_text())).into(),
+    )
 }
 
 fn findings(request: &Request, rule: Rule) -> Result<Block, RequestError> {
@@ -95,7 +125,7 @@ fn findings(request: &Request, rule: Rule) -> Result<Block, RequestError> {
     let rows = request.clusters.iter().flat_map(|&snapshot| {
         Audit::of(snapshot).violations(rule).into_iter().map(move |violation| (snapshot, violation))
     });
-    let listing = Listing { rows: rows.collect(), sort: "name", descending: false };
+    let listing = Listing::unsorted(rows.collect());
     let row = |&(snapshot, violation): &(&Snapshot, Violation)| {
         let link = match violation.subject {
             AuditSubject::Topic(topic) => topic_link(snapshot, topic),

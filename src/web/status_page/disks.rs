@@ -1,11 +1,11 @@
 //! The list of log directories, and one of them with the topics that fill it.
 
-use super::plot::Plot;
-use super::screen::{Block, Card, Request, Screen, Search, Tab, disk_link, topic_link};
+use super::request::Request;
+use super::screen::{Block, Card, Screen, Search, Tab, disk_link, topic_link};
 use super::table::{Cell, Column, Table};
-use super::text::{display_name, or_unknown};
+use super::text::{display_name, joined, or_unknown};
 use crate::advise::finding::{Severity, blind_spots, disk_finding, disk_severity};
-use crate::advise::units::{bytes, duration, growth, percent, plural};
+use crate::advise::units::{bytes, duration, growth, percent};
 use crate::model::{BrokerId, LogDir, Snapshot};
 use crate::web::listing::{self, Row};
 use crate::web::query::RequestError;
@@ -22,17 +22,16 @@ pub(super) const COLUMNS: [Column; 7] = [
 
 pub(super) fn row(request: &Request) -> impl Fn(&Row<LogDir>) -> Vec<Cell> {
     |&(snapshot, dir)| {
-        let note = format!("{} {}", request.cluster_tag(snapshot), dir.path);
+        let note = joined([dir.path.clone(), request.cluster_tag(snapshot)]);
         let link = disk_link(snapshot, dir.broker, &dir.path);
         vec![
-            Cell::name(&format!("Broker {}", dir.broker), Some(link), note.trim_start()),
-            status(dir),
+            Cell::name(&format!("Broker {}", dir.broker), Some(link), &note),
+            status(request, snapshot, dir),
             match dir.fullness {
                 Some(fullness) => Cell::fullness(fullness.used_ratio()),
                 None => Cell::known((dir.online == Some(false)).then(|| "offline".into())),
             },
-            Plot::of_used_ratio(&request.history.used_ratios(snapshot, dir), dir)
-                .map_or(Cell::Blank, Cell::Plot),
+            request.disk_plot(snapshot, dir).map_or(Cell::Blank, Cell::Plot),
             Cell::known(dir.fullness.map(|fullness| bytes(fullness.available_bytes))),
             Cell::known(dir.growth_bytes_per_second.map(growth)),
             Cell::optional(dir.full_in.map(duration)),
@@ -40,32 +39,34 @@ pub(super) fn row(request: &Request) -> impl Fn(&Row<LogDir>) -> Vec<Cell> {
     }
 }
 
-fn status(dir: &LogDir) -> Cell {
-    match disk_severity(dir) {
-        severity if dir.online == Some(false) => Cell::status(severity, "offline"),
-        None if dir.fullness.is_none() => Cell::status(Some(Severity::Info), "unknown"),
-        severity => Cell::status(severity, severity.map_or("ok", Severity::as_str)),
-    }
+fn status(request: &Request, snapshot: &Snapshot, dir: &LogDir) -> Cell {
+    let (severity, status) = match disk_severity(dir) {
+        severity if dir.online == Some(false) => (severity, "offline"),
+        None if dir.fullness.is_none() => (Some(Severity::Info), "unknown"),
+        severity => (severity, severity.map_or("ok", Severity::as_str)),
+    };
+    request.status(snapshot, severity, status)
 }
 
 pub(super) fn all(request: &Request) -> Result<Screen, RequestError> {
-    let listing = listing::disks(request.clusters, request.query, "worst")?;
+    let listing = listing::disks(&request.clusters, request.query, "worst")?;
     let mut search = Search::new("Broker or path", request.query);
     if let Some(broker) = request.query.number::<BrokerId>("broker")? {
         let only = Tab::new(&format!("broker {broker}"), request.query.clone(), true);
-        search.filters = vec![Tab::new("all", request.link_to("disks"), false), only];
+        search.filters =
+            vec![Tab::new("all", request.query.clone().without("broker").without("offset"), false), only];
     }
     let table = Table::paged("Disks", &COLUMNS, &listing, request.query, row(request))?;
     let mut blocks = vec![Block::Search(search), Block::Table(table)];
-    let cards = |&snapshot: &&Snapshot| -> Vec<_> {
+    let cards = |snapshot: &Snapshot| -> Vec<_> {
         let spots = blind_spots(snapshot).into_iter().filter(|spot| spot.kind == "disk_unknown");
         spots.map(|spot| Card::new(&spot, request.cluster_tag(snapshot))).collect()
     };
-    let blind: Vec<_> = request.clusters.iter().flat_map(cards).collect();
+    let blind: Vec<_> = request.readable().flat_map(cards).collect();
     if !blind.is_empty() {
         blocks.extend([Block::Heading("What Plimsoll cannot see"), Block::Cards(blind)]);
     }
-    Ok(Screen { view: "disks", title: plural(listing.rows.len() as u64, "disk"), blocks })
+    Ok(Screen::new("disks", request.list_title(listing.rows.len(), "disk"), blocks))
 }
 
 pub(super) fn one(request: &Request) -> Result<Screen, RequestError> {
@@ -76,8 +77,7 @@ pub(super) fn one(request: &Request) -> Result<Screen, RequestError> {
         Column::text("Codec").minor(),
     ];
     let (snapshot, dir) = find(request)?;
-    let mut blocks = Vec::new();
-    blocks.extend(disk_finding(dir, snapshot).map(Block::finding));
+    let mut blocks = Vec::from_iter(Block::findings(disk_finding(dir, snapshot)));
     blocks.push(Block::facts([
         ("Used", or_unknown(dir.fullness.map(|fullness| percent(fullness.used_ratio())))),
         ("Free", dir.fullness.map(|fullness| bytes(fullness.available_bytes))),
@@ -90,7 +90,7 @@ pub(super) fn one(request: &Request) -> Result<Screen, RequestError> {
         ("Being moved in", (dir.incoming_bytes > 0).then(|| bytes(dir.incoming_bytes))),
         ("Cluster", Some(display_name(&snapshot.cluster))),
     ]));
-    blocks.extend(Plot::of_used_ratio(&request.history.used_ratios(snapshot, dir), dir).map(Block::Plot));
+    blocks.extend(request.disk_plot(snapshot, dir).map(Block::Plot));
     let rows = dir.topics.iter().map(|topic| {
         let batches = snapshot.topic(&topic.name).and_then(|topic| topic.batches);
         vec![
@@ -102,7 +102,7 @@ pub(super) fn one(request: &Request) -> Result<Screen, RequestError> {
     });
     let table = Table::fixed("Topics", &TOPICS, rows);
     blocks.extend([Block::Heading("Largest and fastest-growing topics"), Block::Table(table)]);
-    Ok(Screen { view: "disks", title: format!("Broker {} {}", dir.broker, display_name(&dir.path)), blocks })
+    Ok(Screen::of(snapshot, "disks", format!("Broker {} {}", dir.broker, display_name(&dir.path)), blocks))
 }
 
 fn find<'a>(request: &Request<'a>) -> Result<Row<'a, LogDir>, RequestError> {
@@ -110,7 +110,7 @@ fn find<'a>(request: &Request<'a>) -> Result<Row<'a, LogDir>, RequestError> {
     let no_broker = || RequestError::bad_request("`dir` needs a `broker` beside it.");
     let broker: BrokerId = request.query.number("broker")?.ok_or_else(no_broker)?;
     listing::exactly_one(
-        request.clusters,
+        &request.clusters,
         |snapshot| snapshot.disks.log_dirs.iter().find(|dir| dir.broker == broker && dir.path == path),
         &format!("directory {} on broker {broker}", display_name(path)),
         "If it was filling, it may have stopped the broker: see the overview.",

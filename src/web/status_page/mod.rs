@@ -5,38 +5,42 @@
 
 mod audit;
 mod disks;
+mod frame;
+mod group;
 mod groups;
 mod overview;
 mod plot;
+mod request;
 mod screen;
 mod table;
 mod text;
+mod topic;
 mod topics;
 
 use std::sync::{Arc, LazyLock};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
-use askama::Template;
 use axum::extract::State;
 use axum::http::{StatusCode, Uri, header};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use self::screen::{Block, Request, Screen, Tab};
+use self::frame::Frame;
+use self::request::Request;
+use self::screen::{Block, Screen};
 use super::history::History;
 use super::listing;
 use super::query::{Query, RequestError};
 use super::renderer::Renderer;
-use crate::advise::units;
 use crate::metrics::ClusterState;
-use crate::model::{Name, Snapshot, Timestamp};
+use crate::model::Name;
 
 const STYLE: &str = include_str!("templates/style.css");
 const VIEWS: [(&str, &str); 4] =
     [("overview", "Overview"), ("groups", "Groups"), ("topics", "Topics"), ("disks", "Disks")];
 /// The parameters that links keep. Any other, such as one that a chat or mail program has added, is dropped.
-const PARAMETERS: [&str; 14] = [
+const PARAMETERS: [&str; 17] = [
     "audit",
     "paging",
     "if_stopped",
@@ -44,6 +48,9 @@ const PARAMETERS: [&str; 14] = [
     "view",
     "group",
     "group_sha256",
+    "topic",
+    "list",
+    "refresh",
     "broker",
     "dir",
     "search",
@@ -52,8 +59,6 @@ const PARAMETERS: [&str; 14] = [
     "order",
     "offset",
 ];
-/// Data older than this many poll intervals is marked as stale. A slow poll can take a few intervals.
-const STALE_AFTER_POLLS: u32 = 8;
 
 /// Allows the one style sheet and the icon, and nothing else.
 static CONTENT_POLICY: LazyLock<String> = LazyLock::new(|| {
@@ -65,60 +70,34 @@ static CONTENT_POLICY: LazyLock<String> = LazyLock::new(|| {
     )
 });
 
-#[derive(Template)]
-#[template(path = "page.html", config = "src/web/status_page/askama.toml")]
-struct Document<'a> {
-    screen: Screen,
-    views: Vec<Tab>,
-    clusters: Vec<Tab>,
-    freshness: String,
-    is_stale: bool,
-    reload: &'a Query,
-    telemetry_path: &'a str,
-}
-
 pub(super) fn route(renderer: Renderer, telemetry_path: &str) -> MethodRouter {
     let telemetry_path: Arc<str> = telemetry_path.into();
     let respond = move |State(renderer): State<Renderer>, uri: Uri| async move {
         let query = Query::of(&uri).only(&PARAMETERS);
-        renderer.render(move |snapshots, history| render(snapshots, history, &query, &telemetry_path)).await
+        renderer.render(move |all, history| render(all, history, &query, &telemetry_path)).await
     };
     get(respond).with_state(renderer)
 }
 
-fn render(snapshots: &[ClusterState], history: &History, query: &Query, telemetry_path: &str) -> Response {
-    let (clusters, screen) = match listing::clusters(snapshots, query) {
-        Ok(clusters) => {
-            let clusters: Vec<_> = clusters.iter().map(|cluster| &*cluster.latest).collect();
-            let screen = choose_screen(&Request { query, clusters: &clusters, history });
-            (clusters, screen)
-        }
-        Err(error) => (Vec::new(), Err(error)),
-    };
-    let (status, screen) =
-        screen.map_or_else(|error| error_screen(error, query), |screen| (StatusCode::OK, screen));
-    let scope = if clusters.is_empty() { Query::default() } else { query.only(&["cluster"]) };
-    let view =
-        |(view, title): (&str, &str)| Tab::new(title, scope.clone().with("view", view), view == screen.view);
-    let (freshness, is_stale) = freshness(&clusters, SystemTime::now().into());
-    let document = Document {
-        views: VIEWS.map(view).into(),
-        clusters: cluster_tabs(snapshots, query, screen.view),
-        screen,
-        freshness,
-        is_stale,
-        reload: query,
-        telemetry_path,
+fn render(all: &[ClusterState], history: &History, query: &Query, telemetry_path: &str) -> Response {
+    let states = listing::clusters(all, query);
+    let request =
+        Request::new(query, states.as_ref().map_or(&[], |states| states), history, SystemTime::now().into());
+    let (status, screen) = match states.and_then(|_| choose_screen(&request)) {
+        Ok(screen) => (StatusCode::OK, screen),
+        Err(error) => (error.status, error_screen(&error, query)),
     };
     let headers =
         [(header::CONTENT_SECURITY_POLICY, &**CONTENT_POLICY), (header::REFERRER_POLICY, "no-referrer")];
-    (status, headers, Html(document.to_string())).into_response()
+    (status, headers, Html(Frame::new(screen, &request, all, telemetry_path).to_string())).into_response()
 }
 
 fn choose_screen(request: &Request) -> Result<Screen, RequestError> {
+    frame::refresh_seconds(request.query)?;
     let has = |name| request.query.get(name).is_some();
     match request.query.choice("view", &VIEWS.map(|(view, _)| view))? {
-        _ if has("group") || has("group_sha256") => groups::one(request),
+        _ if has("group") || has("group_sha256") => group::screen(request),
+        _ if has("topic") => topic::screen(request),
         _ if has("dir") => disks::one(request),
         _ if has("audit") => audit::screen(request),
         _ if has("paging") => groups::paging(request),
@@ -129,7 +108,7 @@ fn choose_screen(request: &Request) -> Result<Screen, RequestError> {
     }
 }
 
-fn error_screen(error: RequestError, query: &Query) -> (StatusCode, Screen) {
+fn error_screen(error: &RequestError, query: &Query) -> Screen {
     let in_cluster = |name: &Name| Block::link(&format!("In {name}"), query.clone().with("cluster", name));
     let title = match error.status {
         StatusCode::NOT_FOUND => "Not found",
@@ -141,26 +120,5 @@ fn error_screen(error: RequestError, query: &Query) -> (StatusCode, Screen) {
         true => vec![Block::note(&error.message)],
         false => error.clusters.iter().map(in_cluster).collect(),
     };
-    (error.status, Screen { view: "overview", title: title.into(), blocks })
-}
-
-fn cluster_tabs(snapshots: &[ClusterState], query: &Query, view: &str) -> Vec<Tab> {
-    let (all, chosen) = (Query::default().with("view", view), query.get("cluster"));
-    let tabs = snapshots.iter().map(|snapshot| {
-        let name = &*snapshot.latest.cluster;
-        Tab::new(name, all.clone().with("cluster", name), snapshots.len() == 1 || chosen == Some(name))
-    });
-    let every = (snapshots.len() > 1).then(|| Tab::new("All clusters", all.clone(), chosen.is_none()));
-    every.into_iter().chain(tabs).collect()
-}
-
-/// Says how old the oldest data on the screen is, and whether that is too old.
-fn freshness(clusters: &[&Snapshot], now: Timestamp) -> (String, bool) {
-    let polled = clusters.iter().filter(|snapshot| snapshot.has_polled());
-    let Some(oldest) = polled.min_by_key(|snapshot| snapshot.taken_at) else {
-        return ("No poll yet".into(), false);
-    };
-    let age = Duration::from_secs(now.since(oldest.taken_at).as_secs());
-    let when = if age.is_zero() { "just now".into() } else { format!("{} ago", units::duration(age)) };
-    (format!("Polled {when}"), age > oldest.poll_interval.saturating_mul(STALE_AFTER_POLLS))
+    Screen::new("overview", title.into(), blocks)
 }

@@ -1,48 +1,46 @@
-//! A screen, the request that it answers, the blocks that it is built of, and the links between screens.
+//! A screen, the blocks that it is built of, and the links between screens.
 
 use super::plot::Plot;
-use super::table::{Cell, Column, Table};
+use super::request::Request;
+use super::table::{Cell, Column, Pager, Table};
 use super::text::display_name;
 use crate::advise::finding::{Finding, Severity, Subject};
 use crate::advise::units::count;
-use crate::model::{BrokerId, Snapshot};
+use crate::model::{BrokerId, Name, Snapshot};
 use crate::telemetry::printable;
-use crate::web::history::History;
-use crate::web::listing::digest_if_long;
-use crate::web::query::Query;
-
-/// What a screen is made from.
-pub(super) struct Request<'a> {
-    pub query: &'a Query,
-    pub clusters: &'a [&'a Snapshot],
-    pub history: &'a History,
-}
-
-impl Request<'_> {
-    /// The cluster name to show in a row: empty unless several clusters are on the screen.
-    pub fn cluster_tag(&self, snapshot: &Snapshot) -> String {
-        if self.clusters.len() > 1 { display_name(&snapshot.cluster) } else { String::new() }
-    }
-
-    pub fn link_to(&self, view: &str) -> Query {
-        self.query.only(&["cluster"]).with("view", view)
-    }
-}
+use crate::web::listing::{Listing, digest_if_long};
+use crate::web::query::{Query, RequestError};
 
 pub(super) struct Screen {
     pub view: &'static str,
     pub title: String,
+    /// The cluster in which its subject was found.
+    pub cluster: Option<Name>,
     pub blocks: Vec<Block>,
+}
+
+impl Screen {
+    pub fn new(view: &'static str, title: String, blocks: Vec<Block>) -> Self {
+        Self { view, title, cluster: None, blocks }
+    }
+
+    /// The screen of one group, topic or disk.
+    pub fn of(snapshot: &Snapshot, view: &'static str, title: String, blocks: Vec<Block>) -> Self {
+        Self { cluster: Some(snapshot.cluster.clone()), ..Self::new(view, title, blocks) }
+    }
 }
 
 pub(super) enum Block {
     Heading(&'static str),
     Note(String),
+    /// A sentence with commands in backticks.
+    Advice(String),
     Link(Tab),
     Cards(Vec<Card>),
     Facts(Vec<(&'static str, String)>),
     Search(Search),
     Table(Table),
+    Pager(Pager),
     Plot(Plot),
 }
 
@@ -55,8 +53,10 @@ impl Block {
         Self::Link(Tab::new(text, link, false))
     }
 
-    pub fn finding(finding: Finding) -> Self {
-        Self::Cards(vec![Card::new(&finding, String::new())])
+    /// The findings about a screen's own subject. `None` if there are none.
+    pub fn findings(findings: impl IntoIterator<Item = Finding>) -> Option<Self> {
+        let cards: Vec<_> = findings.into_iter().map(|finding| Card::new(&finding, String::new())).collect();
+        (!cards.is_empty()).then_some(Self::Cards(cards))
     }
 
     /// A heading, and under it a table of all the rows.
@@ -68,10 +68,22 @@ impl Block {
         vec![Self::Heading(title), Self::Table(Table::fixed(title, columns, rows))]
     }
 
-    /// A note such as "And 3 more, none worse.", if some of `total` items are not `shown`.
-    pub fn more(total: usize, shown: usize, comparative: &str) -> Option<Self> {
-        (total > shown)
-            .then(|| Self::Note(format!("And {} more, none {comparative}.", count((total - shown) as u64))))
+    /// A link such as "And 3 more", if some of `total` items are not `shown`.
+    pub fn more(total: usize, shown: usize, link: Query) -> Option<Self> {
+        (total > shown).then(|| Self::link(&format!("And {} more", count((total - shown) as u64)), link))
+    }
+
+    /// Where [`Self::more`] leads: all the rows in pages, and the way back.
+    pub fn whole_list<R>(
+        title: &'static str,
+        columns: &[Column],
+        listing: &Listing<R>,
+        request: &Request,
+        row: impl Fn(&R) -> Vec<Cell>,
+    ) -> Result<Vec<Self>, RequestError> {
+        let table = Table::paged(title, columns, listing, request.query, row)?;
+        let back = Self::link("Back", request.query.clone().without("list").without("offset"));
+        Ok(vec![back, Self::Heading(title), Self::Table(table)])
     }
 
     /// Facts without a value are left out.
@@ -152,7 +164,7 @@ pub(super) fn disk_link(snapshot: &Snapshot, broker: BrokerId, dir: &str) -> Que
 }
 
 pub(super) fn topic_link(snapshot: &Snapshot, name: &str) -> Query {
-    in_cluster(snapshot).with("view", "topics").with("search", name)
+    in_cluster(snapshot).with("topic", name)
 }
 
 pub(super) fn in_cluster(snapshot: &Snapshot) -> Query {

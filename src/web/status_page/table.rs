@@ -1,9 +1,11 @@
 //! A table, with links for sorting and pagination.
 
+use std::ops::Range;
+
 use askama::Template;
 
 use super::plot::Plot;
-use super::text::display_name;
+use super::text::{display_name, unbroken_parts};
 use crate::advise::finding::{DISK_HIGH, Severity};
 use crate::advise::units::{count, percent};
 use crate::web::listing::{Listing, descends_by_default};
@@ -55,7 +57,9 @@ struct Header {
     sorted: Option<&'static str>,
 }
 
-struct Pager {
+#[derive(Template)]
+#[template(path = "pager.html", config = "src/web/status_page/askama.toml")]
+pub(super) struct Pager {
     position: String,
     previous: Option<Query>,
     next: Option<Query>,
@@ -63,6 +67,8 @@ struct Pager {
 
 pub(super) enum Cell {
     Text(String),
+    /// A lag that leaves out some partitions.
+    AtLeast(String),
     Unknown,
     /// The column does not apply to this row, such as a forecast for a disk that is not filling.
     Blank,
@@ -92,13 +98,17 @@ impl Cell {
         text.map_or(Self::Blank, Self::Text)
     }
 
+    pub fn lag(records: Option<u64>, is_whole: bool) -> Self {
+        records.map(count).map_or(Self::Unknown, if is_whole { Self::Text } else { Self::AtLeast })
+    }
+
     pub fn name(name: &str, link: Option<Query>, note: &str) -> Self {
         let note = if note.is_empty() { String::new() } else { display_name(note) };
         Self::Name { text: display_name(name), link, note }
     }
 
     pub fn status(severity: Option<Severity>, word: &str) -> Self {
-        Self::Status { class: severity.map_or("fine", Severity::as_str), word: word.replace('_', " ") }
+        Self::Status { class: severity.map_or("fine", Severity::as_str), word: word.into() }
     }
 
     pub fn fullness(ratio: f64) -> Self {
@@ -128,13 +138,8 @@ impl Table {
         query: &Query,
         row: impl Fn(&R) -> Vec<Cell>,
     ) -> Result<Self, RequestError> {
-        let total = listing.rows.len();
-        // A list can shrink between two clicks. For an offset past its end, show the last rows.
-        let last_page = total.saturating_sub(1) / ROWS_PER_PAGE * ROWS_PER_PAGE;
-        let start =
-            query.number("offset")?.map_or(0, |offset| if offset < total { offset } else { last_page });
-        let end = total.min(start + ROWS_PER_PAGE);
-        let mut table = Self::fixed(label, columns, listing.rows[start..end].iter().map(row));
+        let (rows, pager) = Pager::new(listing.rows.len(), query)?;
+        let mut table = Self { pager, ..Self::fixed(label, columns, listing.rows[rows].iter().map(row)) };
 
         for (header, column) in table.headers.iter_mut().zip(columns) {
             let Some(sort) = column.sort else { continue };
@@ -144,13 +149,29 @@ impl Table {
             header.link = Some(link.with("order", if descend { "desc" } else { "asc" }));
             header.sorted = is_current.then_some(if listing.descending { "descending" } else { "ascending" });
         }
+        Ok(table)
+    }
+
+    fn has_lower_bound(&self) -> bool {
+        self.rows.iter().flatten().any(|cell| matches!(cell, Cell::AtLeast(_)))
+    }
+}
+
+impl Pager {
+    /// The rows that the request asks for, out of `total`, and a pager unless they fit one page.
+    pub fn new(total: usize, query: &Query) -> Result<(Range<usize>, Option<Self>), RequestError> {
+        // A list can shrink between two clicks. For an offset past its end, show the last rows.
+        let last_page = total.saturating_sub(1) / ROWS_PER_PAGE * ROWS_PER_PAGE;
+        let start =
+            query.number("offset")?.map_or(0, |offset| if offset < total { offset } else { last_page });
+        let end = total.min(start + ROWS_PER_PAGE);
         let page_at = |offset| query.clone().with("offset", offset);
         let [first, last, all] = [start + 1, end, total].map(|rows| count(rows as u64));
-        table.pager = (total > ROWS_PER_PAGE).then(|| Pager {
+        let pager = (total > ROWS_PER_PAGE).then(|| Self {
             position: format!("{first} to {last} of {all}"),
             previous: (start > 0).then(|| page_at(start.saturating_sub(ROWS_PER_PAGE))),
             next: (end < total).then(|| page_at(end)),
         });
-        Ok(table)
+        Ok((start..end, pager))
     }
 }

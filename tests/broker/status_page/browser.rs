@@ -86,10 +86,35 @@ impl Browser {
         self.texts("h1").concat()
     }
 
+    pub fn title(&self) -> String {
+        self.evaluate("document.title").as_str().unwrap().to_owned()
+    }
+
+    /// The value under this title in the screen's list of facts.
+    pub fn fact(&self, title: &str) -> String {
+        let place = self.texts("dt").iter().position(|found| found == title);
+        self.texts("dd").swap_remove(place.unwrap_or_else(|| panic!("there is no fact {title:?}")))
+    }
+
+    /// Whether the page, or a table on it, is wider than the window.
+    pub fn scrolls_sideways(&self) -> bool {
+        self.evaluate(
+            "[...document.querySelectorAll('html, .table')].some(e => e.scrollWidth > e.clientWidth)",
+        ) == true
+    }
+
     pub fn follow(&self, link_text: &str) {
-        let found = self.command("element", json!({ "using": "partial link text", "value": link_text }));
+        self.navigating(|| self.click_first("partial link text", link_text));
+    }
+
+    pub fn click(&self, selector: &str) {
+        self.click_first("css selector", selector);
+    }
+
+    fn click_first(&self, using: &str, value: &str) {
+        let found = self.command("element", json!({ "using": using, "value": value }));
         let id = found.as_object().and_then(|found| found.values().next()?.as_str()).unwrap();
-        self.navigating(|| drop(self.command(&format!("element/{id}/click"), json!({}))));
+        self.command(&format!("element/{id}/click"), json!({}));
     }
 
     pub fn press(&self, keys: &str) {

@@ -9,6 +9,8 @@ mod findings;
 #[path = "../../quick/metrics/fixture.rs"]
 mod fixture;
 mod live;
+mod navigation;
 mod openapi;
+mod outage;
 mod screens;
 mod site;

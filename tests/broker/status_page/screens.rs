@@ -68,7 +68,7 @@ fn the_first_screen_says_what_is_wrong_and_leads_to_it_behind_a_path_prefix() {
     browser.follow("Broker 1 /var/lib/kafka is 83% full and fills in about 2.3 h");
     assert_eq!(browser.texts(".key"), ["measured", "alert level, 80%", "forecast, full in 2.3 h"]);
     browser.follow("orders");
-    assert_eq!(browser.texts("td")[..3], ["orders team: shop", "18 GiB", "3"]);
+    assert_eq!((browser.heading(), browser.fact("Size")), ("orders".into(), "18 GiB".into()));
     assert_eq!(browser.evaluate("performance.getEntriesByType('resource').length"), 0);
     assert_eq!(browser.complaints(), json!([]));
 
@@ -152,6 +152,7 @@ fn every_screen_fits_a_phone_and_is_legible_in_light_and_dark() {
         ("groups", "/?view=groups"),
         ("group", "/?group=billing"),
         ("topics", "/?view=topics"),
+        ("topic", "/?topic=orders"),
         ("disks", "/?view=disks"),
         ("disk", "/?broker=1&dir=/var/lib/kafka"),
     ];
@@ -161,13 +162,7 @@ fn every_screen_fits_a_phone_and_is_legible_in_light_and_dark() {
         for (width, theme) in [(1200, "light"), (360, "dark")] {
             browser.emulate(width, theme);
             browser.screenshot(&format!("{name}-{theme}"));
-            assert_eq!(
-                browser.evaluate("document.documentElement.scrollWidth <= innerWidth"),
-                true,
-                "{name}"
-            );
-            let cut_off = "[...document.querySelectorAll('.table')].some(e => e.scrollWidth > e.clientWidth)";
-            assert!(name == "topics" || browser.evaluate(cut_off) == false, "{name} scrolls at {width}");
+            assert!(!browser.scrolls_sideways(), "{name} scrolls at {width}");
             let contrast = browser.evaluate(WORST_CONTRAST).as_f64().unwrap();
             assert!(contrast >= 4.5, "{name} in {theme} has a contrast of {contrast}");
             backgrounds

@@ -152,8 +152,10 @@ impl Table {
         Ok(table)
     }
 
-    fn has_lower_bound(&self) -> bool {
-        self.rows.iter().flatten().any(|cell| matches!(cell, Cell::AtLeast(_)))
+    /// The column that has a lag with `≥`, if any. The note about that sign shows only when the column does.
+    fn column_with_lower_bound(&self) -> Option<&Header> {
+        let mut cells = self.rows.iter().flat_map(|row| row.iter().zip(&self.headers));
+        cells.find(|(cell, _)| matches!(cell, Cell::AtLeast(_))).map(|(_, header)| header)
     }
 }
 

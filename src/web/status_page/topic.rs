@@ -141,7 +141,7 @@ fn partition_row(&(number, partition): &(usize, &Partition)) -> Vec<Cell> {
             Some(leader) => Cell::Text(leader.to_string()),
             None => Cell::status(Some(Severity::Critical), "offline"),
         },
-        Cell::name(&joined(partition.replicas.iter().map(BrokerId::to_string)), None, ""),
+        Cell::Text(joined(partition.replicas.iter().map(BrokerId::to_string))),
         match partition.in_sync.len() < partition.replicas.len() {
             true => Cell::status(Some(Severity::Warning), &in_sync),
             false => Cell::Text(in_sync),

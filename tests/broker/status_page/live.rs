@@ -1,6 +1,6 @@
 //! The real binary on a real broker: the metrics, the API and the page tell one story.
 
-use harness::{Exporter, Kafka, Records, Version};
+use harness::{Exporter, Kafka, Records, Version, wait_until};
 use serde_json::json;
 
 use crate::browser::Browser;
@@ -32,4 +32,19 @@ fn a_stopped_group_shows_alike_in_the_metrics_the_api_and_the_page() {
     browser.follow(&format!("{GROUP} has stopped"));
     assert_eq!(browser.heading(), GROUP);
     assert_eq!(browser.texts("[aria-label=Partitions] td")[..2], ["orders/0", "42"]);
+
+    let topic = || document.checked("/topic", &exporter.get("/api/v1/topic?topic=orders"));
+    wait_until("the topic's inflow and growth", || {
+        kafka.produce(100, Records::to("orders"));
+        let figures = topic()["topic"].take();
+        ["inflow_records_per_second", "growth_bytes_per_second"]
+            .iter()
+            .all(|rate| figures[rate].as_f64() > Some(0.0))
+    });
+    assert!(topic()["groups"]["items"][0]["wait_seconds"].as_f64() > Some(0.0));
+    browser.follow("orders/0");
+    browser.screenshot("live-topic");
+    assert_eq!(browser.texts("[aria-label=Groups] td")[..2], [GROUP, "stopped"]);
+    assert_eq!(browser.texts("[aria-label=Partitions] td")[4..], ["1", "1", "1 of 1"]);
+    assert_eq!(browser.texts("[aria-label='Topic audit'] td")[0], "One replica");
 }

@@ -42,6 +42,19 @@ fn at_rest() -> (Cluster, Exporter, (u64, u64)) {
 }
 
 #[test]
+fn a_topic_grows_by_its_inflow_on_every_replica_until_retention_keeps_pace() {
+    let rates = |topic| {
+        let (mut cluster, mut exporter) = watched(topic);
+        let snapshot = exporter.watch(&mut cluster, MINUTE * 20);
+        assert_near(snapshot.topics[0].records_per_second, cluster.topics[0].load.records_per_second, 0.02);
+        storage(&snapshot, "orders").growth_bytes_per_second
+    };
+    assert_near(rates(orders().retention(None)), 2.0 * MB as f64, 0.02);
+    let steady = rates(orders()).unwrap();
+    assert!(steady.abs() < 0.1 * MB as f64, "{steady}");
+}
+
+#[test]
 fn counters_follow_the_truth_through_retention() {
     let (mut cluster, mut exporter) = watched(orders());
     assert_true_to_life(&mut cluster, &mut exporter, 0.001);

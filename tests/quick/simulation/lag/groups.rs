@@ -198,3 +198,16 @@ fn an_age_that_cannot_be_known_on_a_left_topic_leaves_the_group_complete() {
     world.join("a", "b", &[0]);
     assert_eq!(world.poll_group().unknown_partitions, 0);
 }
+
+#[test]
+fn each_topic_has_its_own_wait_and_the_group_has_the_longest() {
+    let mut world = lagging_world();
+    world.create_topic("u", 1);
+    let stamp = world.now();
+    world.topic("u").partitions[0].log_mut().write(10, stamp);
+    world.group().commits.insert(("u", 0), 10);
+    world.poll();
+    let group = world.next_poll();
+    let waits: Vec<_> = group.topics.iter().map(|topic| topic.wait).collect();
+    assert_eq!((group.wait, waits), (Some(HOUR + POLL), vec![Some(HOUR + POLL), Some(Duration::ZERO)]));
+}

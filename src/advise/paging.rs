@@ -15,7 +15,11 @@ pub fn outcome(if_stopped: IfStopped) -> &'static str {
 
 /// The outcome and its reason, for a screen about one group.
 pub fn sentence(group: &Group) -> String {
-    format!("If it stops with a backlog: {}. {}", outcome(group.paging.role.if_stopped()), reason(group))
+    outcome_and_reason(group.paging.role.if_stopped(), &reason(group))
+}
+
+pub fn outcome_and_reason(if_stopped: IfStopped, reason: &str) -> String {
+    format!("If it stops with a backlog: {}. {reason}", outcome(if_stopped))
 }
 
 pub fn reason(group: &Group) -> String {

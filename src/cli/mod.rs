@@ -5,6 +5,7 @@ mod completions;
 mod compression;
 mod disk;
 mod doctor;
+mod exporter;
 mod failure;
 pub mod kafka_exporter;
 mod lag;

@@ -39,3 +39,4 @@ pub use resolved::{
 pub use secret::{Secret, SecretError};
 pub use security::{Sasl, Security, Tls};
 pub(crate) use values::describe_regex_error;
+pub use variables::ExporterVariable;

@@ -5,7 +5,8 @@
 use std::ffi::OsString;
 
 use super::error::{Error, nearest};
-use super::flags::FLAGS;
+use super::flags::{FLAGS, Flag};
+use super::load::Sources;
 use super::merge::merge;
 use super::schema;
 use super::tree::{self, Table};
@@ -13,6 +14,47 @@ use super::tree::{self, Table};
 const PREFIX: &str = "PLIMSOLL_";
 /// Bounds the nesting that a name can cause. The deepest real key, a cluster's `sasl.password.file`, has five levels.
 const MAX_DEPTH: usize = 8;
+
+/// The variables with which `lag` and `disk` find a daemon. They are not settings, so everything else ignores them.
+pub struct ExporterVariable;
+
+impl ExporterVariable {
+    pub const URL: &str = "PLIMSOLL_EXPORTER_URL";
+    pub const CA_FILE: &str = "PLIMSOLL_EXPORTER_CA_FILE";
+    pub const CERT_FILE: &str = "PLIMSOLL_EXPORTER_CERT_FILE";
+    pub const KEY_FILE: &str = "PLIMSOLL_EXPORTER_KEY_FILE";
+    pub const USERNAME: &str = "PLIMSOLL_EXPORTER_USERNAME";
+    pub const PASSWORD: &str = "PLIMSOLL_EXPORTER_PASSWORD";
+    pub const PASSWORD_FILE: &str = "PLIMSOLL_EXPORTER_PASSWORD_FILE";
+    pub const ALL: [&str; 7] = [
+        Self::URL,
+        Self::CA_FILE,
+        Self::CERT_FILE,
+        Self::KEY_FILE,
+        Self::USERNAME,
+        Self::PASSWORD,
+        Self::PASSWORD_FILE,
+    ];
+}
+
+/// For a command that needs a few values, and must not depend on the config file or on Kafka's settings.
+impl Sources {
+    /// An empty variable counts as unset.
+    pub fn variable(&self, wanted: &str) -> Option<&str> {
+        let (_, value) = self.environment.iter().find(|(name, _)| name == wanted)?;
+        value.to_str().filter(|value| !value.is_empty())
+    }
+
+    /// The values of a flag, or else those of its variable.
+    pub fn values_of(&self, name: &str) -> Vec<String> {
+        let given = self.flags.iter().find(|(flag, _)| flag.name == name).map(|(_, values)| values.clone());
+        let of_variable = || {
+            let flag = FLAGS.iter().find(|flag| flag.name == name)?;
+            Some(values_in_variable(flag, self.variable(&flag.variable())?))
+        };
+        given.or_else(of_variable).unwrap_or_default()
+    }
+}
 
 /// The process's `PLIMSOLL_*` variables, except those that are empty or that Kubernetes injects.
 pub(super) struct Variables(Vec<(String, String)>);
@@ -50,9 +92,8 @@ impl Variables {
         for (name, value) in &self.0 {
             let path = key_path(name);
             if let Some(flag) = FLAGS.iter().find(|flag| flag.variable() == *name) {
-                let values = if flag.splits_variable() { split_list(value) } else { vec![value.clone()] };
-                settings.push(flag.settings(name, &values));
-            } else if secrets.contains(name) {
+                settings.push(flag.settings(name, &values_in_variable(flag, value)));
+            } else if secrets.contains(name) || ExporterVariable::ALL.contains(&name.as_str()) {
                 continue;
             } else if path.len() > 1 || keys.contains(&path[0].as_str()) {
                 let path = with_spelling_of(file, path);
@@ -132,6 +173,10 @@ fn with_spelling_of(file: &Table, mut path: Vec<String>) -> Vec<String> {
         }
     }
     path
+}
+
+fn values_in_variable(flag: &Flag, text: &str) -> Vec<String> {
+    if flag.splits_variable() { split_list(text) } else { vec![text.to_owned()] }
 }
 
 /// Splits at commas, except those that belong to a regular expression, as in `a{1,3}`.

@@ -10,6 +10,9 @@ use crate::kafka::Partial;
 use crate::model::{GroupKind, GroupRef, Listing, Member, Name, TopicCommits};
 
 const NAMES_SHOWN: usize = 10;
+/// How alike two names must be for one to be taken for a typo of the other.
+const SIMILAR: f64 = 0.7;
+const LONGEST_TYPED_NAME: usize = 256;
 
 /// How a group has divided one topic among its members.
 pub struct GroupAssignment {
@@ -65,6 +68,15 @@ pub async fn list(survey: &mut Survey) -> (Vec<GroupRef>, Option<String>) {
         groups.into_iter().map(move |group| GroupRef { name: group.name, kind: group.kind, coordinator })
     });
     (groups.collect(), failures.first().map(unlisted))
+}
+
+/// The name that `typed` was most likely meant to be, if any is close.
+pub fn nearest(typed: &str, names: impl Iterator<Item = Name>) -> Option<Name> {
+    let typed = typed.to_lowercase();
+    let short = names.filter(|name| name.len().max(typed.len()) <= LONGEST_TYPED_NAME);
+    let scored =
+        short.map(|name| (strsim::normalized_damerau_levenshtein(&typed, &name.to_lowercase()), name));
+    scored.filter(|(score, _)| *score >= SIMILAR).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
 }
 
 /// The topics on which the group has commits or assigned partitions.

@@ -8,13 +8,17 @@ mod cluster;
 pub mod compression;
 pub mod doctor;
 mod error;
+mod exporter;
+pub mod gate;
 pub mod groups;
 pub mod placement;
 pub mod rates;
 mod readers;
+pub mod report;
 pub mod retention;
 mod survey;
 
 pub use cluster::{Cluster, OnProgress};
 pub use error::Error;
+pub use exporter::Exporter;
 pub use survey::Survey;

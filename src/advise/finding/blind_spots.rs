@@ -12,7 +12,7 @@ pub fn blind_spots(snapshot: &Snapshot) -> Vec<Finding> {
     }
     let doctor = doctor(snapshot);
     let mut findings: Vec<_> =
-        snapshot.collectors.iter().filter_map(|health| collector(health, &doctor)).collect();
+        snapshot.collectors.iter().filter_map(|health| collector_finding(health, snapshot)).collect();
     let unknown = &snapshot.disks.unknown;
     for &(broker, cause) in unknown {
         let mut with_cause = unknown.iter().filter(|(_, other)| *other == cause);
@@ -41,8 +41,9 @@ fn disk_unknown(broker: BrokerId, other_brokers: u64, cause: DiskUnknown, doctor
     Finding::warning("disk_unknown", subject, summary, &action)
 }
 
-fn collector(health: &CollectorHealth, doctor: &str) -> Option<Finding> {
-    let problem = health.problems.first()?;
+/// `None` if the collector has no problem.
+pub fn collector_finding(health: &CollectorHealth, snapshot: &Snapshot) -> Option<Finding> {
+    let (problem, doctor) = (health.problems.first()?, doctor(snapshot));
     let effect = match health.collector {
         Collector::Metadata if problem.reason == Reason::WrongCluster => "More than one cluster answers",
         Collector::Metadata => "Brokers and topics cannot be listed",
@@ -64,7 +65,7 @@ fn collector(health: &CollectorHealth, doctor: &str) -> Option<Finding> {
             "Grant {} on the {}. {doctor} prints the kafka-acls.sh lines.",
             right.operation, right.resource
         ),
-        None => explain(problem.reason, doctor).1,
+        None => explain(problem.reason, &doctor).1,
     };
     let summary = format!("{effect}: {}{more}.", problem.message.trim_end_matches('.'));
     Some(Finding::warning("collector_failing", Subject::Cluster, summary, &action))

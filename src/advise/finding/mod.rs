@@ -15,7 +15,7 @@ mod stuck;
 mod types;
 mod unmeasured;
 
-pub use blind_spots::blind_spots;
+pub use blind_spots::{blind_spots, collector_finding};
 pub use disk::{DISK_HIGH, disk_finding, disk_severity};
 pub use group::{group_finding, group_severity};
 pub use types::{Finding, Severity, Subject};

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use crate::advise::finding::{Finding, blind_spots};
-use crate::model::{Broker, BrokerId, Snapshot, Timestamp};
+use crate::advise::finding::{Finding, blind_spots, collector_finding};
+use crate::model::{Broker, BrokerId, CollectorHealth, DiskUnknown, Snapshot, Timestamp};
 
 #[derive(Debug, Serialize)]
 pub struct ClusterView<'a> {
@@ -21,16 +21,34 @@ pub struct ClusterView<'a> {
     pub under_min_isr_partitions: Option<u32>,
     pub reassigning_partitions: Option<u32>,
     pub failover_used_ratio: Option<f64>,
+    /// The brokers whose log directories cannot be read, and so are in no list of disks.
+    pub unreadable_disks: Vec<BrokerId>,
     pub brokers: &'a [Broker],
-    pub collectors: Vec<CollectorView>,
+    pub collectors: Vec<CollectorView<'a>>,
     pub blind_spots: Vec<Finding>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct CollectorView {
+pub struct CollectorView<'a> {
     pub name: &'static str,
     pub up: bool,
     pub last_success_timestamp_seconds: Option<f64>,
+    pub problem: Option<CollectorProblemView<'a>>,
+}
+
+/// The first problem of a collector's latest run, and the blind spot that it causes.
+#[derive(Debug, Serialize)]
+pub struct CollectorProblemView<'a> {
+    pub reason: &'static str,
+    pub message: &'a str,
+    pub finding: Finding,
+}
+
+impl<'a> CollectorProblemView<'a> {
+    fn new(health: &'a CollectorHealth, snapshot: &Snapshot) -> Option<Self> {
+        let (problem, finding) = (health.problems.first()?, collector_finding(health, snapshot)?);
+        Some(Self { reason: problem.reason.as_str(), message: &problem.message, finding })
+    }
 }
 
 impl<'a> ClusterView<'a> {
@@ -40,7 +58,9 @@ impl<'a> ClusterView<'a> {
             name: health.collector.as_str(),
             up: health.is_up(),
             last_success_timestamp_seconds: health.last_success.map(Timestamp::as_seconds),
+            problem: CollectorProblemView::new(health, snapshot),
         });
+        let unreadable = snapshot.disks.unknown.iter().filter(|(_, why)| *why != DiskUnknown::NoCapacity);
         Self {
             name: &snapshot.cluster,
             cluster_id: overview.and_then(|overview| overview.cluster_id.as_deref()),
@@ -56,6 +76,7 @@ impl<'a> ClusterView<'a> {
             under_min_isr_partitions: overview.and_then(|overview| overview.under_min_isr_partitions),
             reassigning_partitions: overview.and_then(|overview| overview.reassigning_partitions),
             failover_used_ratio: snapshot.disks.failover_used_ratio,
+            unreadable_disks: unreadable.map(|(broker, _)| *broker).collect(),
             brokers: &snapshot.brokers,
             collectors: collectors.collect(),
             blind_spots: blind_spots(snapshot),

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::Caveats;
 use crate::advise::finding::{Finding, group_finding};
 use crate::advise::paging;
 use crate::advise::units::seconds;
@@ -17,6 +18,7 @@ pub struct GroupView<'a> {
     pub labels: &'a Labels,
     pub members: Option<usize>,
     pub idle_members: Option<u32>,
+    pub topic_count: usize,
     pub lag_records: Option<u64>,
     pub lag_bytes: Option<u64>,
     pub lag_seconds: Option<f64>,
@@ -29,6 +31,8 @@ pub struct GroupView<'a> {
     pub consumption_records_per_second: Option<f64>,
     pub catch_up_seconds: Option<f64>,
     pub retention_margin_seconds: Option<f64>,
+    pub worst_partition: Option<WorstPartitionView<'a>>,
+    pub caveats: Caveats,
     pub finding: Option<Finding>,
     pub paging: PagingView,
 }
@@ -45,6 +49,7 @@ impl<'a> GroupView<'a> {
             labels: &group.policy.labels,
             members: membership.map(|membership| membership.members.len()),
             idle_members: membership.and_then(|membership| membership.idle_members),
+            topic_count: group.topics.len(),
             lag_records: group.lag_records,
             lag_bytes: group.lag_bytes,
             lag_seconds: seconds(group.age.map(|age| age.estimate)),
@@ -57,10 +62,23 @@ impl<'a> GroupView<'a> {
             consumption_records_per_second: group.flow.map(|flow| flow.consumption),
             catch_up_seconds: seconds(group.catch_up),
             retention_margin_seconds: seconds(group.retention_margin),
+            worst_partition: group.worst.as_ref().map(|worst| WorstPartitionView {
+                topic: &worst.topic,
+                partition: worst.partition,
+                owner: OwnerView::new(worst.owner, group),
+            }),
+            caveats: Caveats::new(group, snapshot),
             finding: group_finding(group, snapshot),
             paging: PagingView::new(group),
         }
     }
+}
+
+#[derive(Debug, Serialize)]
+pub struct WorstPartitionView<'a> {
+    pub topic: &'a str,
+    pub partition: i32,
+    pub owner: Option<OwnerView<'a>>,
 }
 
 /// Whether the group would page if it stopped, and the problems that it has now.
@@ -142,7 +160,24 @@ pub struct OwnerView<'a> {
     pub client_host: &'a str,
 }
 
+impl<'a> OwnerView<'a> {
+    fn new(owner: Option<u32>, group: &'a Group) -> Option<Self> {
+        group.member(owner).map(|member| Self {
+            member_id: &member.id,
+            instance_id: member.instance_id.as_deref(),
+            client_id: &member.client_id,
+            client_host: &member.client_host,
+        })
+    }
+}
+
 impl<'a> GroupPartitionView<'a> {
+    pub fn all(group: &'a Group, snapshot: &Snapshot) -> impl Iterator<Item = Self> {
+        group.topics.iter().flat_map(move |topic| {
+            topic.partitions.iter().map(move |partition| Self::new(&topic.name, partition, group, snapshot))
+        })
+    }
+
     pub fn new(topic: &'a str, partition: &GroupPartition, group: &'a Group, snapshot: &Snapshot) -> Self {
         let log = snapshot
             .topic(topic)
@@ -155,12 +190,7 @@ impl<'a> GroupPartitionView<'a> {
             end_offset: log.and_then(|log| log.end),
             lag_records: partition.lag_records(),
             lag_seconds: seconds(partition.age()),
-            owner: group.member(partition.owner()).map(|member| OwnerView {
-                member_id: &member.id,
-                instance_id: member.instance_id.as_deref(),
-                client_id: &member.client_id,
-                client_host: &member.client_host,
-            }),
+            owner: OwnerView::new(partition.owner(), group),
         }
     }
 }

@@ -3,12 +3,14 @@
 //! Users rely on the field names, and `src/web/api/openapi.json` describes them. Units are base
 //! units, and are a part of the name. What is unknown is `null`, never zero.
 
+mod caveats;
 mod cluster;
 mod disk;
 mod group;
 mod outage;
 mod topic;
 
+pub use caveats::Caveats;
 pub use cluster::ClusterView;
 pub use disk::DiskView;
 pub use group::{GroupPartitionView, GroupTopicView, GroupView};

@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::session::{Session, first_problem, reached};
-use super::terminal::{self, Output};
-use crate::advise::finding::{Finding, blind_spots, order};
-use crate::advise::view::DiskView;
+use super::exporter::{self, Daemon, ReportJson};
+use super::session::{Session, reached};
+use super::terminal::{Output, Progress};
 use crate::cli::failure::Failure;
 use crate::config::Sources;
-use crate::model::{Collector, DiskUnknown, Filter, LogDir, Pattern, Snapshot, parse_duration};
+use crate::inspect::gate::check_disks;
+use crate::inspect::report::{Concern, DiskReport, DiskRow, Item};
+use crate::model::{Filter, Pattern, Snapshot, parse_duration};
 
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
 const LONGEST_SAMPLE: Duration = Duration::from_secs(3600);
@@ -21,6 +22,8 @@ const EXAMPLES: &str = "\
 Examples:
   Every broker's log directories, worst first:
     plimsoll disk --bootstrap-server kafka:9092
+  The daemon's forecast, without a Kafka login:
+    plimsoll disk --exporter-url http://plimsoll:10308 --cluster prod
   Go on with a rolling restart only while every disk has room:
     plimsoll disk --max-used 75% && restart-next-broker
   On a broker that is down, measure its volume directly:
@@ -35,37 +38,50 @@ pub(super) struct Args {
     /// Exit with 1 unless every directory is known to be at most this full
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     max_used: Option<f64>,
-    /// How long to watch for growth; 0s shows the levels at once
+    /// How long to watch Kafka for growth; 0s shows the levels at once
     #[arg(long, value_name = "DURATION", default_value = "3s", value_parser = parse_sample)]
     sample: Duration,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    exporter: exporter::Args,
 }
 
 #[derive(Serialize)]
-struct Report<'a> {
-    cluster: &'a str,
-    timestamp_seconds: f64,
-    disks: Vec<DiskView<'a>>,
+struct Json<'a> {
+    disks: &'a [Item<DiskRow>],
+    /// `None` for several clusters, each of which has its own.
     failover_used_ratio: Option<f64>,
-    blind_spots: Vec<Finding>,
 }
 
 pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
-    let mut snapshot = measure(Session::open_as_configured(sources)?, args.sample)?;
-    snapshot.collectors.retain(|health| !matches!(health.collector, Collector::Groups | Collector::Commits));
-
-    let dirs = order::disks(&snapshot.disks.log_dirs);
-    let report = || Report {
-        cluster: &snapshot.cluster,
-        timestamp_seconds: snapshot.taken_at.as_seconds(),
-        disks: dirs.iter().map(|dir| DiskView::new(dir, &snapshot)).collect(),
-        failover_used_ratio: snapshot.disks.failover_used_ratio,
-        blind_spots: blind_spots(&snapshot),
+    let daemon = args.exporter.open(sources)?;
+    let report = match &daemon {
+        Some(daemon) => ask(daemon, args.max_used.is_some())?,
+        None => DiskReport::of(&measure(Session::open_as_configured(sources)?, args.sample)?),
     };
-    args.output.print(report, |screen| text::draw(screen, &dirs, &snapshot))?;
-    terminal::warn_of_blind_spots(&snapshot);
-    check_limit(&dirs, &snapshot, args.max_used).map_err(Failure::Problem)
+    let DiskReport { health, disks } = &report;
+    let failover_used_ratio = health.only_cluster().and_then(|cluster| cluster.failover_used_ratio);
+    let json = || ReportJson::new(health, Concern::Disks, Json { disks, failover_used_ratio });
+    args.output.print(json, |screen| {
+        daemon.iter().try_for_each(|daemon| daemon.origin.draw_heading(screen, health))?;
+        text::draw(screen, &report)
+    })?;
+    exporter::warn_of_blind_spots(health, Concern::Disks);
+    if daemon.is_some() {
+        exporter::warn_of_partial_views(health, Concern::Disks);
+        health.check_up().map_err(Failure::Problem)?;
+    }
+    check_disks(&report, args.max_used).map_err(Failure::Problem)
+}
+
+fn ask(daemon: &Daemon, is_gate: bool) -> Result<DiskReport, Failure> {
+    let progress = Progress::spinner(&format!("Asking {}", daemon.origin.url));
+    if is_gate {
+        progress.say("Waiting for the daemon's next poll");
+        daemon.exporter.await_next_poll(None)?;
+    }
+    Ok(daemon.exporter.disks()?)
 }
 
 /// Two polls show which topics are being written to, and how large their records are. The model then
@@ -90,28 +106,6 @@ fn parse_sample(text: &str) -> Result<Duration, String> {
     Some(parse_duration(text)?)
         .filter(|sample| *sample <= LONGEST_SAMPLE)
         .ok_or("it can be at most 1h".into())
-}
-
-fn check_limit(dirs: &[&LogDir], snapshot: &Snapshot, limit: Option<f64>) -> Result<(), String> {
-    let unread = snapshot.disks.unknown.iter().find(|(_, why)| *why != DiskUnknown::NoCapacity);
-    if let Some((broker, why)) = unread {
-        let why = first_problem(snapshot, &[Collector::LogDirs, Collector::Volumes]).unwrap_or(why.as_str());
-        return Err(format!("cannot read the disks of broker {broker}: {why}"));
-    }
-    if dirs.is_empty() {
-        return Err("no log directory can be seen".into());
-    }
-    let Some(limit) = limit else { return Ok(()) };
-    for dir in dirs {
-        let state = match dir.fullness.map(|fullness| fullness.used_ratio()) {
-            _ if dir.online == Some(false) => "offline".into(),
-            None => "of unknown fullness".into(),
-            Some(used) if used > limit => format!("{:.1}% full", used * 100.0),
-            Some(_) => continue,
-        };
-        return Err(format!("--max-used is not met: broker {} {} is {state}", dir.broker, dir.path));
-    }
-    Ok(())
 }
 
 fn parse_percent(text: &str) -> Result<f64, &'static str> {

@@ -2,69 +2,71 @@
 
 use std::io;
 
-use crate::advise::finding::{DISK_HIGH, disk_finding, disk_severity};
+use crate::advise::finding::DISK_HIGH;
 use crate::advise::units::{self, bytes, duration, growth, percent};
 use crate::cli::terminal::{Cell, Screen, Table, Tone};
-use crate::model::{LogDir, Snapshot};
+use crate::inspect::report::DiskReport;
 
 const BAR_WIDTH: usize = 20;
 
-pub(super) fn draw(screen: &mut Screen, dirs: &[&LogDir], snapshot: &Snapshot) -> io::Result<()> {
-    if dirs.is_empty() {
+pub(super) fn draw(screen: &mut Screen, DiskReport { health, disks }: &DiskReport) -> io::Result<()> {
+    if disks.is_empty() {
         return Ok(());
     }
-    let mut levels = Table::new([
-        ">BROKER",
-        "DIRECTORY",
-        "",
-        ">USED",
-        ">FREE",
-        ">SIZE",
-        ">KAFKA",
-        ">GROWTH",
-        ">FULL-IN",
-        ">SETTLES",
-    ]);
-    let mut topics = Table::new([">BROKER", "DIRECTORY", "TOPIC", ">SIZE", ">GROWTH"]);
-    for dir in dirs {
-        let place = || [Cell::from(dir.broker.to_string()), units::name(&dir.path).into()];
-        let tone = disk_severity(dir).map_or(Tone::Good, Tone::from);
-        let used = dir.fullness.map(|fullness| fullness.used_ratio());
-        let level = if dir.online == Some(false) { Some("offline".into()) } else { used.map(bar) };
+    let skipped = usize::from(!health.has_several());
+    let table = |headings: &[&'static str]| {
+        Table::new(["CLUSTER", ">BROKER", "DIRECTORY"].iter().chain(headings).skip(skipped).copied())
+    };
+    let mut levels = table(&["", ">USED", ">FREE", ">SIZE", ">KAFKA", ">GROWTH", ">FULL-IN", ">SETTLES"]);
+    let mut topics = table(&["TOPIC", ">SIZE", ">GROWTH"]);
+    for disk in disks {
+        let place = || {
+            let cells = [units::name(&disk.cluster), disk.broker.to_string().into(), units::name(&disk.dir)];
+            cells.into_iter().skip(skipped).map(Cell::from)
+        };
+        let tone = disk.finding.as_ref().map_or(Tone::Good, |finding| finding.severity.into());
+        let used = disk.used_ratio();
+        let level = if disk.online == Some(false) { Some("offline".into()) } else { used.map(bar) };
         levels.row(
-            place().into_iter().chain([
+            place().chain([
                 level.map(|level| Cell::from(level).toned(tone)).into(),
                 used.map(percent).into(),
-                dir.fullness.map(|fullness| bytes(fullness.available_bytes)).into(),
-                dir.fullness.map(|fullness| bytes(fullness.capacity_bytes)).into(),
-                dir.kafka_bytes.map(bytes).into(),
-                dir.growth_bytes_per_second.map(growth).into(),
-                dir.full_in.map(duration).into(),
-                dir.steady_state_ratio
+                disk.available_bytes.map(bytes).into(),
+                disk.capacity_bytes.map(bytes).into(),
+                disk.kafka_bytes.map(bytes).into(),
+                disk.growth_bytes_per_second.map(growth).into(),
+                disk.full_in.map(|left| duration(left.0)).into(),
+                disk.steady_state_ratio
                     .map(|level| if level > 1.0 { ">100%".into() } else { percent(level) })
                     .into(),
             ]),
         );
-        for topic in dir.topics.iter().filter(|topic| topic.size_bytes > 0) {
+        for topic in disk.topics.iter().filter(|topic| topic.size_bytes > 0) {
             let (size, rate) = (bytes(topic.size_bytes), topic.growth_bytes_per_second.map(growth));
-            topics.row(place().into_iter().chain([Cell::from(&*topic.name), size.into(), rate.into()]));
+            topics.row(place().chain([Cell::from(&*topic.name), size.into(), rate.into()]));
         }
     }
     levels.draw(screen)?;
-    if dirs.iter().flat_map(|dir| &dir.topics).any(|topic| topic.size_bytes > 0) {
+    if disks.iter().flat_map(|disk| &disk.topics).any(|topic| topic.size_bytes > 0) {
         screen.blank()?;
         topics.draw(screen)?;
     }
 
-    let findings = Vec::from_iter(dirs.iter().filter_map(|dir| disk_finding(dir, snapshot)));
-    let failover = snapshot.disks.failover_used_ratio;
-    if !findings.is_empty() || failover.is_some() {
+    let findings =
+        Vec::from_iter(disks.iter().filter_map(|disk| Some((&disk.cluster, disk.finding.as_ref()?))));
+    let failovers =
+        health.clusters.iter().filter_map(|cluster| Some((&cluster.name, cluster.failover_used_ratio?)));
+    if !findings.is_empty() || failovers.clone().next().is_some() {
         screen.blank()?;
     }
-    findings.iter().try_for_each(|finding| screen.finding(finding))?;
-    failover.iter().try_for_each(|&ratio| {
-        screen.line(format!("If the fullest broker were lost, the others would be {} full.", percent(ratio)))
-    })
+    for (cluster, finding) in findings {
+        screen.advice(finding.severity, &(health.prefix(cluster) + &finding.summary), &finding.action)?;
+    }
+    for (cluster, ratio) in failovers {
+        let (prefix, used) = (health.prefix(cluster), percent(ratio));
+        screen.line(format!("{prefix}If the fullest broker were lost, the others would be {used} full."))?;
+    }
+    Ok(())
 }
 
 /// The `|` marks the level at which the disk alert pages.

@@ -1,80 +1,86 @@
-//! `--max-age`. A script acts on the answer unseen, so only lag that is known to be small passes.
+//! The command's verdict on a reading, and `--wait`, which reads again until the verdict is good.
 
-use std::time::Duration;
+use std::thread;
+use std::time::{Duration, Instant};
 
-use crate::advise::units::{self, duration, plural};
-use crate::model::{Filter, Group, GroupTopic, Snapshot, Unmeasured, UnreadStamps};
+use super::args::Args;
+use super::source::{Reading, Source};
+use crate::advise::command::quote;
+use crate::advise::units;
+use crate::cli::failure::Failure;
+use crate::cli::terminal;
+use crate::inspect::gate::check_lag;
+use crate::inspect::report::{Concern, LagReport};
+use crate::model::{Collector, Reason};
 
-pub(super) fn check(
-    groups: &[&Group],
-    snapshot: &Snapshot,
-    topics: &Filter,
-    limit: Duration,
-) -> Result<(), String> {
-    let mut failing =
-        groups.iter().filter_map(|group| Some((group, objection(group, snapshot, topics, limit)?)));
-    let why = match failing.next() {
-        Some((group, objection)) => match failing.count() as u64 {
-            0 => format!("{} {objection}", units::name(&group.name)),
-            more => format!("{} {objection} (and {})", units::name(&group.name), plural(more, "more group")),
-        },
-        // Groups such as Connect's read no partitions. They are no objection, but no evidence either.
-        None if groups.iter().all(|group| group.topics.is_empty()) => {
-            "no commit and no assigned partition can be seen, so the lag is unknown".into()
-        }
-        None => return Ok(()),
-    };
-    Err(format!("--max-age {} is not met: {why}", humantime::format_duration(limit)))
+/// The shortest pause between two readings. After a slow one it is longer, to spare a large cluster.
+const PAUSE: Duration = Duration::from_secs(2);
+const REPORT_EVERY: Duration = Duration::from_secs(30);
+
+pub(super) struct Objection {
+    pub message: String,
+    /// Waiting would not help.
+    is_final: bool,
 }
 
-fn objection(group: &Group, snapshot: &Snapshot, topics: &Filter, limit: Duration) -> Option<String> {
-    let age = group.age.unwrap_or_default();
-    let oldest = age.estimate.saturating_add(age.uncertainty);
-    let mut stamps = UnreadStamps::default();
-    group.topics.iter().for_each(|topic| stamps.include(topic.stamps));
-    if age.estimate > limit {
-        Some(format!("is {} behind", duration(age.estimate)))
-    } else if let Some(ahead) = stamps.ahead {
-        Some(format!(
-            "has a next record that is stamped {} in the future, so its age is unknown; check the producer's clock \
-             and this machine's",
-            duration(ahead)
-        ))
-    } else if let Some(later) = stamps.oldest_later_age.filter(|later| *later > limit) {
-        Some(format!("has an unread record that is {} old", duration(later)))
-    } else if group.unknown_partitions > 0 || (group.age.is_none() && group.lag_records > Some(0)) {
-        Some(format!(
-            "has an unknown lag or age on {}",
-            plural(group.unknown_partitions.max(1).into(), "partition")
-        ))
-    } else if oldest > limit {
-        Some(format!("may be up to {} behind", duration(oldest)))
-    } else if let Some(topic) = group.topics.iter().find(|topic| may_hold_unread(topic, snapshot)) {
-        let partitions = plural(topic.uncommitted_partitions.into(), "partition");
-        Some(format!("has no commit on {partitions} of {}, so its lag there is unknown", topic.name))
-    } else if let Some(topic) = group.topics.iter().find(|topic| topic.ahead_records > 0) {
-        Some(format!("has committed past the end of {}, so its lag there is unknown", topic.name))
-    } else if let Some(topic) = hidden_topic(group, snapshot, topics) {
-        Some(format!("reads {topic}, which this login cannot see"))
-    } else if group.unmeasured == Some(Unmeasured::MembersUnreadable) {
-        Some("cannot be described, so it may read more topics than its commits show".into())
-    } else {
-        (group.missing && group.topics.is_empty()).then(|| "has no offsets".into())
+pub(super) fn judge(args: &Args, report: &LagReport) -> Result<(), Objection> {
+    let for_now = |message| Objection { message, is_final: false };
+    report.health.check_up().map_err(for_now)?;
+    match &args.group {
+        Some(name) if report.groups.is_empty() => Err(not_found(name, report)),
+        _ => check_lag(report, args.limits(), args.group.is_none()).map_err(for_now),
     }
 }
 
-/// Whether the partitions without a commit hold records, or might.
-fn may_hold_unread(read: &GroupTopic, snapshot: &Snapshot) -> bool {
-    let all_ends_known = snapshot
-        .topic(&read.name)
-        .is_some_and(|topic| topic.partitions.iter().all(|partition| partition.end.is_some()));
-    read.uncommitted_partitions > 0 && (read.uncommitted_backlog_records > 0 || !all_ends_known)
+fn not_found(name: &str, report: &LagReport) -> Objection {
+    let (name, clusters) = (quote(name), &report.health.clusters);
+    let needed = [Collector::Groups, Collector::Commits];
+    if let Some(problem) = clusters.iter().find_map(|cluster| cluster.first_problem(&needed)) {
+        // Where ACLs name each group, this is what a misspelt name gets.
+        let is_final = problem.reason == Reason::Unauthorized.as_str();
+        return Objection { message: format!("cannot read the group {name}: {}", problem.message), is_final };
+    }
+    let absence = match report.health.only_cluster() {
+        Some(cluster) => format!("{} has no group named {name}", units::name(&cluster.name)),
+        None => format!("no cluster has a group named {name}"),
+    };
+    let part = clusters.iter().find_map(|cluster| cluster.partial_view(Concern::Groups));
+    let hint = part.or_else(|| Some(format!("did you mean {}?", quote(report.similar_name.as_ref()?))));
+    Objection { message: absence + &hint.map(|hint| format!("; {hint}")).unwrap_or_default(), is_final: true }
 }
 
-/// Without Describe on a topic, brokers leave out its commits and give no error.
-fn hidden_topic<'a>(group: &'a Group, snapshot: &Snapshot, topics: &Filter) -> Option<&'a str> {
-    let assigned = group.membership.as_ref()?.members.iter().flat_map(|member| &member.assignment);
-    assigned
-        .map(|assigned| &*assigned.topic)
-        .find(|topic| topics.admits(topic) && snapshot.topic(topic).is_none())
+/// The first reading that passes or that waiting cannot improve, or else the last one.
+pub(super) fn read_until_passing(args: &Args, source: &mut Source) -> Result<Reading, Failure> {
+    let mut started = Instant::now();
+    let deadline = started + args.wait.unwrap_or_default();
+    let mut latest = source.await_news(None).and_then(|_| source.read(args));
+    let mut reported_at: Option<Instant> = None;
+    loop {
+        let why = match &latest {
+            Ok(reading) => match judge(args, &reading.report) {
+                Err(Objection { message, is_final: false }) => message,
+                _ => return latest,
+            },
+            Err(Failure::Problem(why)) => why.clone(),
+            Err(Failure::Usage(_)) => return latest,
+        };
+        let left = deadline.saturating_duration_since(Instant::now());
+        if left.is_zero() {
+            return latest;
+        }
+        if reported_at.is_none_or(|time| time.elapsed() >= REPORT_EVERY) {
+            terminal::still_waiting(&why);
+            reported_at = Some(Instant::now());
+        }
+        if let Source::Kafka(_) = source {
+            thread::sleep(PAUSE.max(started.elapsed()).min(left));
+        } else if latest.is_err() {
+            thread::sleep(PAUSE.min(left));
+        }
+        started = Instant::now();
+        latest = match source.await_news(Some(deadline)) {
+            Ok(false) => return latest,
+            news => news.and_then(|_| source.read(args)),
+        };
+    }
 }

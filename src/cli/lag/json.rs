@@ -1,4 +1,5 @@
-//! What `plimsoll lag --output json` prints: the API's views, with each group's partitions inside it.
+//! What `plimsoll lag --output json` prints of its own poll: the API's views, with each group's partitions inside it.
+//! It is written straight from the snapshot, because a report would hold all of it in memory.
 
 use serde::{Serialize, Serializer};
 
@@ -15,7 +16,7 @@ pub(super) struct Report<'a> {
 }
 
 impl<'a> Report<'a> {
-    pub(super) fn new(snapshot: &'a Snapshot, groups: &'a [&'a Group]) -> Self {
+    pub(super) fn new(snapshot: &'a Snapshot, groups: Vec<&'a Group>) -> Self {
         Self {
             cluster: &snapshot.cluster,
             timestamp_seconds: snapshot.taken_at.as_seconds(),
@@ -28,7 +29,7 @@ impl<'a> Report<'a> {
 /// Written a group at a time, as there can be a million partitions.
 struct Groups<'a> {
     snapshot: &'a Snapshot,
-    groups: &'a [&'a Group],
+    groups: Vec<&'a Group>,
 }
 
 #[derive(Serialize)]
@@ -44,19 +45,7 @@ impl Serialize for Groups<'_> {
         serializer.collect_seq(self.groups.iter().map(|group| Entry {
             group: GroupView::new(group, self.snapshot),
             topics: group.topics.iter().map(GroupTopicView::new).collect(),
-            partitions: partitions(group, self.snapshot).collect(),
+            partitions: GroupPartitionView::all(group, self.snapshot).collect(),
         }))
     }
-}
-
-pub(super) fn partitions<'a>(
-    group: &'a Group,
-    snapshot: &'a Snapshot,
-) -> impl Iterator<Item = GroupPartitionView<'a>> {
-    group.topics.iter().flat_map(move |topic| {
-        topic
-            .partitions
-            .iter()
-            .map(move |partition| GroupPartitionView::new(&topic.name, partition, group, snapshot))
-    })
 }

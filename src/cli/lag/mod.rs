@@ -4,125 +4,65 @@ mod args;
 mod gate;
 mod json;
 mod scope;
+mod source;
+mod tables;
 mod text;
+mod topic;
+mod watch;
 
-use std::time::Duration;
-
-use tokio::time::Instant;
+use std::collections::BTreeMap;
 
 pub(super) use self::args::Args;
-use self::text::margin_needs_a_rate;
-use super::session::{Session, first_problem, reached};
-use super::terminal::{self, Reader};
-use crate::advise::command::quote;
-use crate::advise::finding::order;
+use self::source::{Origin, Reading, Source};
+use super::exporter::{self, ReportJson};
+use super::terminal::{Reader, Screen, Tone};
 use crate::cli::failure::Failure;
 use crate::config::Sources;
-use crate::model::{Collector, Disks, Group, Snapshot};
-
-const SECOND_POLL_AFTER: Duration = Duration::from_secs(2);
+use crate::inspect::report::Concern;
 
 pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
-    let mut session = Session::open(sources)?;
-    let mut similar_name = None;
-    if let Some(group) = &args.group {
-        // With --watch the topics are not narrowed, because the group may subscribe to another meanwhile.
-        similar_name = scope::narrow(&mut session, group, !args.watch)?;
+    let mut source = Source::open(args, sources)?;
+    if let Some(name) = &args.topic {
+        return topic::run(args, name, source);
     }
     if args.watch {
-        return watch(args, &session);
+        return watch::run(args, source);
     }
-
-    let snapshot = without_disks(measure(args, &mut session)?);
-    let groups = shown(args, &snapshot);
-    if let Some(name) = args.group.as_deref().filter(|_| groups.is_empty()) {
-        let hint = similar_name.map(|near| format!("; did you mean {}?", quote(&near)));
-        let name = quote(name);
-        return Err(Failure::Problem(
-            match first_problem(&snapshot, &[Collector::Groups, Collector::Commits]) {
-                Some(why) => format!("cannot read the group {name}: {why}"),
-                None => format!("{} has no group named {name}{}", snapshot.cluster, hint.unwrap_or_default()),
-            },
-        ));
+    let reading =
+        if args.limits().any() { gate::read_until_passing(args, &mut source)? } else { source.read(args)? };
+    let report = &reading.report;
+    if args.group.is_none() || !report.groups.is_empty() || !report.health.outages.is_empty() {
+        print(args, &reading)?;
     }
-    print(args, &snapshot, &groups)?;
-
-    if let Some(why) = why_incomplete(args, &snapshot) {
-        return Err(Failure::Problem(format!("some lag is unknown: {why}")));
-    }
-    let Some(limit) = args.max_age else { return Ok(()) };
-    gate::check(&groups, &snapshot, &session.cluster.config.model.topics, limit).map_err(Failure::Problem)
+    gate::judge(args, report).map_err(|objection| Failure::Problem(objection.message))
 }
 
-/// The first failure that left some of the requested lag unknown.
-fn why_incomplete<'a>(args: &Args, snapshot: &'a Snapshot) -> Option<&'a str> {
-    let mut needed = vec![Collector::Commits];
-    // A failure to list groups does not matter when one group was asked for and found.
-    if args.group.is_none() {
-        needed.push(Collector::Groups);
-    }
-    // End offsets are also read for topics that no group consumes, and a failure there affects no lag.
-    if snapshot.groups.iter().any(|group| group.unknown_partitions > 0) {
-        needed.push(Collector::Offsets);
-    }
-    first_problem(snapshot, &needed)
-}
-
-/// Polls once. It polls again if one group was asked for, and its retention margin needs the rate of writing.
-fn measure(args: &Args, session: &mut Session) -> Result<Snapshot, Failure> {
-    if args.group.is_none() || args.max_age.is_some() {
-        return reached(session.poll(&mut session.cluster.poller()?));
-    }
-    session.cluster.config.model.poll_interval = SECOND_POLL_AFTER;
-    let mut poller = session.cluster.poller()?;
-    let first = reached(session.poll(&mut poller))?;
-    if !first.groups.iter().any(|group| margin_needs_a_rate(group, &first)) {
-        return Ok(first);
-    }
-    reached(session.poll_after(
-        SECOND_POLL_AFTER,
-        &mut poller,
-        "Measuring how fast retention.bytes is reached",
-    ))
-}
-
-/// Only the first poll must reach the cluster. The loop ends when standard output is closed.
-fn watch(args: &Args, session: &Session) -> Result<(), Failure> {
-    let mut poller = session.cluster.watching_poller()?;
-    let mut started = Instant::now();
-    let mut snapshot = without_disks(reached(session.poll(&mut poller))?);
-    while print(args, &snapshot, &shown(args, &snapshot))? == Reader::Present {
-        let interval = session.cluster.config.model.poll_interval;
-        snapshot = session.block_on(async {
-            tokio::time::sleep(interval.saturating_sub(started.elapsed()).max(interval / 10)).await;
-            started = Instant::now();
-            without_disks(poller.poll().await)
-        });
-    }
-    Ok(())
-}
-
-/// Worst first. A group that was asked for is left out if no broker knows of it.
-fn shown<'a>(args: &Args, snapshot: &'a Snapshot) -> Vec<&'a Group> {
-    let mut groups = order::groups(&snapshot.groups);
-    groups.retain(|group| args.group.is_none() || !group.missing || group.has_members() == Some(true));
-    groups
-}
-
-fn print(args: &Args, snapshot: &Snapshot, groups: &[&Group]) -> Result<Reader, Failure> {
-    let json = || json::Report::new(snapshot, groups);
-    let reader = args.output.print(json, |screen| text::draw(screen, snapshot, groups, args))?;
+fn print(args: &Args, reading: &Reading) -> Result<Reader, Failure> {
+    let (health, groups) = (&reading.report.health, &reading.report.groups);
+    let draw = |screen: &mut Screen| {
+        if args.watch {
+            screen.blank()?;
+            screen.toned(Tone::Faint, watch::heading(reading))?;
+            exporter::draw_outages(screen, health)?;
+        } else if let Origin::Daemon(daemon) = &reading.origin {
+            daemon.draw_heading(screen, health)?;
+        }
+        text::draw(screen, reading, args)
+    };
+    let reader = match &reading.origin {
+        Origin::Poll(snapshot) => {
+            args.output.print(|| json::Report::new(snapshot, source::shown(args, snapshot)), draw)?
+        }
+        Origin::Daemon(_) => {
+            let body = BTreeMap::from([("groups", groups)]);
+            args.output.print(|| ReportJson::new(health, Concern::Groups, body), draw)?
+        }
+    };
     if reader == Reader::Present {
-        terminal::warn_of_blind_spots(snapshot);
+        if args.group.is_none() {
+            exporter::warn_of_partial_views(health, Concern::Groups);
+        }
+        exporter::warn_of_blind_spots(health, Concern::Groups);
     }
     Ok(reader)
-}
-
-/// Removes what is known about disks, so that a failure to read them causes no warning about lag.
-fn without_disks(mut snapshot: Snapshot) -> Snapshot {
-    snapshot
-        .collectors
-        .retain(|health| !matches!(health.collector, Collector::LogDirs | Collector::Reassignments));
-    snapshot.disks = Disks::default();
-    snapshot
 }

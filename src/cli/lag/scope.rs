@@ -6,10 +6,6 @@ use crate::cli::terminal::Progress;
 use crate::inspect::{Survey, groups};
 use crate::model::{GroupRule, Name, Selector};
 
-/// How alike two names must be for one to be taken for a typo of the other.
-const SIMILAR: f64 = 0.7;
-const LONGEST_TYPED_NAME: usize = 256;
-
 /// If no broker lists the group, returns the name that was most likely meant.
 pub(super) fn narrow(session: &mut Session, group: &str, topics_too: bool) -> Result<Option<Name>, Failure> {
     let only = exact_filter([group]).ok_or_else(|| Failure::Usage("the group's name is too long".into()))?;
@@ -41,13 +37,5 @@ pub(super) fn narrow(session: &mut Session, group: &str, topics_too: bool) -> Re
         page: None,
         labels: Default::default(),
     });
-    Ok(nearest(group, listed.into_iter().map(|listed| listed.name)))
-}
-
-fn nearest(typed: &str, names: impl Iterator<Item = Name>) -> Option<Name> {
-    let typed = typed.to_lowercase();
-    let short = names.filter(|name| name.len().max(typed.len()) <= LONGEST_TYPED_NAME);
-    let scored =
-        short.map(|name| (strsim::normalized_damerau_levenshtein(&typed, &name.to_lowercase()), name));
-    scored.filter(|(score, _)| *score >= SIMILAR).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
+    Ok(groups::nearest(group, listed.into_iter().map(|listed| listed.name)))
 }

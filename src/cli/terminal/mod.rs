@@ -2,6 +2,8 @@
 //!
 //! Results go to standard output. Warnings, errors and progress go to standard error.
 
+mod fit;
+pub(super) mod full_screen;
 mod progress;
 mod screen;
 mod table;
@@ -42,6 +44,10 @@ pub(super) enum Reader {
 }
 
 impl Output {
+    pub(super) fn is_json(self) -> bool {
+        self.format == Format::Json
+    }
+
     /// Prints a result in the form that was asked for. Only that form is worked out.
     pub(super) fn print<T: Serialize>(
         self,
@@ -93,6 +99,11 @@ pub(super) fn warn_of_blind_spots(snapshot: &Snapshot) {
     for finding in blind_spots(snapshot) {
         warn(&format!("{} {}", finding.summary, finding.action));
     }
+}
+
+/// Progress for a log, where no spinner shows.
+pub(super) fn still_waiting(message: &str) {
+    print_to_stderr(Tone::Faint, "waiting:", message);
 }
 
 pub(super) fn error(message: &str) {

@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal, Write};
 
 use clap::builder::styling::{AnsiColor, Style};
 
+use super::fit;
 use crate::advise::finding::{Finding, Severity};
 use crate::telemetry::printable;
 
@@ -51,15 +52,32 @@ pub(super) fn wants_colour(stream: &impl IsTerminal) -> bool {
     is_interactive(stream) && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
+#[derive(Clone, Copy)]
+pub struct Size {
+    pub columns: usize,
+    pub rows: usize,
+}
+
 /// Escapes whatever it is given, line ends included.
 pub struct Screen<'a> {
     out: &'a mut dyn Write,
     colour: bool,
+    room: Option<Size>,
 }
 
 impl<'a> Screen<'a> {
     pub(super) fn new(out: &'a mut dyn Write, colour: bool) -> Self {
-        Self { out, colour }
+        Self { out, colour, room: None }
+    }
+
+    /// For one frame of a full screen. Its sentences are wrapped.
+    pub(super) fn framed(out: &'a mut dyn Write, colour: bool, size: Size) -> Self {
+        Self { out, colour, room: Some(size) }
+    }
+
+    /// What is left of the frame. `None` for ordinary output, which has no bounds.
+    pub fn room(&self) -> Option<Size> {
+        self.room
     }
 
     pub fn line(&mut self, text: impl AsRef<str>) -> io::Result<()> {
@@ -67,11 +85,24 @@ impl<'a> Screen<'a> {
     }
 
     pub fn toned(&mut self, tone: Tone, text: impl AsRef<str>) -> io::Result<()> {
-        self.paint(tone, &printable(text.as_ref()))?;
-        self.blank()
+        let text = printable(text.as_ref());
+        let lines = self.room.map_or_else(|| vec![&*text], |room| fit::wrap(&text, room.columns));
+        lines.into_iter().try_for_each(|line| {
+            self.paint(tone, line)?;
+            self.blank()
+        })
+    }
+
+    /// A line that a frame gives one row at most.
+    pub fn aside(&mut self, tone: Tone, text: &str) -> io::Result<()> {
+        let clipped = self.room.map(|room| fit::clip(&printable(text), room.columns));
+        self.toned(tone, clipped.as_deref().unwrap_or(text))
     }
 
     pub fn blank(&mut self) -> io::Result<()> {
+        if let Some(room) = &mut self.room {
+            room.rows = room.rows.saturating_sub(1);
+        }
         writeln!(self.out)
     }
 
@@ -81,19 +112,17 @@ impl<'a> Screen<'a> {
     }
 
     pub fn finding(&mut self, finding: &Finding) -> io::Result<()> {
-        let label = format!("{}:", finding.severity.as_str());
-        self.labelled(finding.severity.into(), &label, &finding.summary)?;
-        self.line(format!("  {}", finding.action))
+        self.advice(finding.severity, &finding.summary, &finding.action)
     }
 
-    /// How many lines fit, if standard output is a terminal.
-    pub fn rows() -> Option<usize> {
-        terminal_size::terminal_size_of(io::stdout()).map(|(_, height)| height.0.into())
-    }
-
-    /// Clears a terminal for the next frame. Any other output gets an empty line.
-    pub fn next_frame(&mut self) -> io::Result<()> {
-        if is_interactive(&io::stdout()) { write!(self.out, "\x1b[H\x1b[2J") } else { self.blank() }
+    /// A frame leaves out the action, whose commands could not be pasted once they are wrapped.
+    pub fn advice(&mut self, severity: Severity, summary: &str, action: &str) -> io::Result<()> {
+        let label = format!("{}:", severity.as_str());
+        if self.room.is_some() {
+            return self.toned(severity.into(), format!("{label} {summary}"));
+        }
+        self.labelled(severity.into(), &label, summary)?;
+        self.line(format!("  {action}"))
     }
 
     /// `text` must already be printable.

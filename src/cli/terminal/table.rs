@@ -5,12 +5,15 @@ use std::io;
 
 use unicode_width::UnicodeWidthStr;
 
+use super::fit;
 use super::screen::{Screen, Tone};
 use crate::telemetry::printable;
 
 /// A longer cell overruns its column, so that one long name does not push every row off the screen.
 const WIDEST_COLUMN: usize = 64;
 const GAP: usize = 2;
+/// In a frame, columns are dropped before names get shorter than this.
+const READABLE_NAME: usize = 22;
 
 #[derive(Clone, Debug)]
 pub struct Cell {
@@ -83,6 +86,38 @@ impl Table {
             column.width = column.width.max(cell.text.width().min(WIDEST_COLUMN));
         }
         self.rows.push(cells);
+    }
+
+    /// Makes the table fit a frame's width, by dropping `expendable` columns in their order and shortening names.
+    /// Ordinary output keeps everything.
+    pub fn fitted(mut self, screen: &Screen, expendable: &[&str]) -> Self {
+        let Some(room) = screen.room() else { return self };
+        for heading in expendable {
+            let place = self.rows[0].iter().position(|title| title.text == *heading);
+            if let Some(place) = place.filter(|_| self.width(READABLE_NAME) > room.columns) {
+                self.columns.remove(place);
+                self.rows.iter_mut().for_each(|row| drop(row.remove(place)));
+            }
+        }
+        let longest_name =
+            (4..=WIDEST_COLUMN).rev().find(|&name| self.width(name) <= room.columns).unwrap_or(4);
+        for (place, column) in self.columns.iter_mut().enumerate().filter(|(_, column)| !column.right_aligned)
+        {
+            column.width = column.width.min(longest_name);
+            for row in &mut self.rows {
+                row[place].text = fit::shorten(&row[place].text, column.width);
+            }
+        }
+        self
+    }
+
+    /// Numbers, which are aligned to the right, are never shortened.
+    fn width(&self, longest_name: usize) -> usize {
+        let width = |column: &Column| match column.right_aligned {
+            true => column.width,
+            false => column.width.min(longest_name),
+        };
+        self.columns.iter().map(|column| width(column) + GAP).sum::<usize>().saturating_sub(GAP)
     }
 
     pub fn draw(&self, screen: &mut Screen) -> io::Result<()> {

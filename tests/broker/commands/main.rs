@@ -8,9 +8,13 @@ mod doctor;
 #[allow(dead_code, reason = "the metrics suite uses the rest")]
 #[path = "../../quick/metrics/fixture.rs"]
 mod fixture;
+mod from_daemon;
+mod gate;
 mod lag;
+mod lag_topic;
 mod plan;
 mod terminal;
+mod watch;
 
 use std::process::Command;
 

@@ -1,5 +1,6 @@
 //! Operating the daemon: its command line, its signals and its HTTP server.
 
+mod asking;
 mod certificates;
 mod client;
 mod commands;

@@ -9,8 +9,9 @@ use serde_json::Value;
 use crate::{Names, PLIMSOLL, assert_listed, captures, read_all};
 
 /// Each command, with arguments that make it print all of its fields against the simulated cluster.
-const COMMANDS: [(&str, &str); 8] = [
+const COMMANDS: [(&str, &str); 9] = [
     ("lag", ""),
+    ("lag --topic", "topic-0"),
     ("disk", "--sample 0s"),
     ("doctor", "--request-timeout 2s"),
     ("plan disk", "--topic topic-0 --retention 1m --rate 10 --record-size 1kB"),
@@ -29,7 +30,8 @@ const COMMANDS_READ_FROM_SOURCE: [(&str, &str); 3] = [
 
 /// Whether these hold anything depends on the cluster's state. They are the API's objects, so its list has their
 /// fields.
-const SHARED_WITH_THE_API: [&str; 4] = ["blind_spots", "finding", "owner", "problems"];
+const SHARED_WITH_THE_API: [&str; 7] =
+    ["blind_spots", "clusters", "finding", "outages", "owner", "problems", "worst_partition"];
 
 fn field_paths(value: &Value, path: &str) -> Names {
     let mut paths = Names::new();

@@ -1,7 +1,7 @@
 //! Commands, flags and environment variables, those of the kafka_exporter drop-in included.
 
 use clap::Command;
-use plimsoll::config::FLAGS;
+use plimsoll::config::{ExporterVariable, FLAGS};
 
 use crate::{Names, assert_listed, captures, read_all};
 
@@ -29,6 +29,7 @@ fn commands_and_flags_are_listed() {
 #[test]
 fn environment_variables_are_listed() {
     let mut variables: Names = FLAGS.iter().map(|flag| flag.variable()).collect();
+    variables.extend(ExporterVariable::ALL.map(str::to_owned));
 
     let mut command = plimsoll::cli::command();
     let drop_in_help = command.find_subcommand_mut("kafka-exporter").unwrap().render_help().to_string();

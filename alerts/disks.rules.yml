@@ -112,12 +112,12 @@ groups:
             {{- end }}
             {{ with printf "round(log_dir:plimsoll_full_in_seconds:min%s < Inf)" $dir | query -}}
             Time until full: {{ . | first | value | humanizeDuration | reReplaceAll "m \\d+s$" " min" }}. {{ end -}}
-            {{ with printf "topk(1, plimsoll_log_dir_topic_size_bytes%s)" $dir | query -}}
-            Largest topic: {{ . | first | label "topic" }} ({{ . | first | value | humanize1024 }}B). {{ end -}}
             {{ with printf "topk(1, plimsoll_log_dir_topic_growth_bytes_per_second%s >= 1)" $dir | query -}}
             Fastest-growing topic: {{ . | first | label "topic" }} ({{ . | first | value | humanize1024 }}B/s
             {{- if printf "plimsoll_topic_codec_info{namespace=%q,kafka_cluster=%q,topic=%q,codec='none'}" $labels.namespace $labels.kafka_cluster (. | first | label "topic") | query }}, uncompressed{{ end }}). {{ end -}}
-            To make room, add space or cut retention. Check the consumers' retention margin before a cut. Run: plimsoll disk
+            {{ with printf "topk(1, plimsoll_log_dir_topic_size_bytes%s)" $dir | query -}}
+            Largest topic: {{ . | first | label "topic" }} ({{ . | first | value | humanize1024 }}B). {{ end -}}
+            Add space, move replicas, throttle the producer or cut retention. Check who would lose records before a cut. Run: plimsoll disk
           runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkadiskusagehigh
           status_url: &disk_page >-
             http://localhost:10308/?cluster={{ urlquery $labels.kafka_cluster }}&broker={{ $labels.broker }}&dir={{ urlquery $labels.dir }}
@@ -211,9 +211,11 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "Retention lets {{ $labels.dir }} on broker {{ $labels.broker }} of {{ $labels.kafka_cluster }} grow to {{ $value | humanizePercentage }} of its volume."
+          summary: >-
+            Retention lets {{ $labels.dir }} on broker {{ $labels.broker }} of {{ $labels.kafka_cluster }} grow to
+            {{ if lt $value 2.0 }}{{ $value | humanizePercentage }} of{{ else }}{{ printf "%.0f" $value }} times{{ end }} its volume.
           description: >-
-            That is where it settles at the present inflow. Add space, compress, or cut retention. Run: plimsoll disk
+            That is where it settles at the present inflow. Add space, move replicas, compress, or cut retention. Run: plimsoll disk
           runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkadiskovercommitted
           status_url: *disk_page
 

@@ -62,3 +62,20 @@ tests:
           - {labels: '{alertname="KafkaGroupAbandoned", severity="info", kafka_cluster="bad", group="old"}', value: 1}
       - {expr: *firing, eval_time: 60m}
       - *quiet
+
+  - name: a level far past the volume is put in words
+    interval: 1m
+    input_series:
+      - {series: 'plimsoll_log_dir_steady_state_ratio{kafka_cluster="k", broker="1", dir="/a"}', values: 196.24x50}
+    alert_rule_test:
+      - alertname: KafkaDiskOvercommitted
+        eval_time: 48m
+        exp_alerts:
+          - exp_labels: {severity: warning, kafka_cluster: k, broker: "1", dir: /a}
+            exp_annotations:
+              summary: Retention lets /a on broker 1 of k grow to 196 times its volume.
+              description: >-
+                That is where it settles at the present inflow. Add space, move replicas, compress, or cut retention.
+                Run: plimsoll disk
+              runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkadiskovercommitted
+              status_url: http://localhost:10308/?cluster=k&broker=1&dir=%2Fa

@@ -10,5 +10,6 @@ pub mod finding;
 pub mod paging;
 pub mod plan;
 pub mod profile;
+pub mod settling;
 pub mod units;
 pub mod view;

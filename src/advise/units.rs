@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
+use crate::model::Timestamp;
+
 /// Kafka's longest topic name. Other names, which can be 32 kB, are cut to this.
 const LONGEST_NAME: usize = 249;
 /// Every size is shown in powers of 1,024, as in `df -h` and in Kafka's defaults.
@@ -18,6 +20,13 @@ pub fn duration(duration: Duration) -> String {
         seconds if seconds < 47.5 * 3600.0 => format!("{} h", rounded(seconds / 3600.0)),
         seconds => format!("{} d", rounded(seconds / 86_400.0)),
     }
+}
+
+/// `03:12:45 UTC (4 min ago)`.
+pub fn moment(time: Timestamp, now: Timestamp) -> String {
+    let second = time.as_millis().div_euclid(1000).rem_euclid(86_400);
+    let ago = duration(Duration::from_secs(now.since(time).as_secs()));
+    format!("{:02}:{:02}:{:02} UTC ({ago} ago)", second / 3600, second / 60 % 60, second % 60)
 }
 
 /// As JSON shows a duration: seconds, to the millisecond.

@@ -1,10 +1,8 @@
 //! A cluster that cannot be read: since when, why, and how old its last figures are.
 
-use std::time::Duration;
-
 use serde::Serialize;
 
-use crate::advise::units::{self, duration, seconds};
+use crate::advise::units::{self, moment, seconds};
 use crate::model::{Snapshot, Timestamp};
 
 #[derive(Clone, Debug, Serialize)]
@@ -50,11 +48,4 @@ impl OutageView {
             summary,
         })
     }
-}
-
-/// `03:12:45 UTC (4 min ago)`.
-fn moment(time: Timestamp, now: Timestamp) -> String {
-    let second = time.as_millis().div_euclid(1000).rem_euclid(86_400);
-    let ago = duration(Duration::from_secs(now.since(time).as_secs()));
-    format!("{:02}:{:02}:{:02} UTC ({ago} ago)", second / 3600, second / 60 % 60, second % 60)
 }

@@ -37,6 +37,10 @@ pub(in crate::model) struct Curve {
 }
 
 impl Curve {
+    pub fn points(&self) -> &[Point] {
+        &self.points
+    }
+
     pub fn first(&self) -> Option<Point> {
         self.points.first().copied()
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::model::{BrokerId, Name, Reason};
+use crate::model::{BrokerId, LocalRetention, Name, Reason, Timestamp};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Disks {
@@ -44,6 +44,8 @@ pub struct LogDir {
     pub growth_bytes_per_second: Option<f64>,
     /// Where the level will settle under present inflow and retention. It can be above 1.
     pub steady_state_ratio: Option<f64>,
+    /// When it first comes within 1% of the volume of that level. `None` if the forecast does not get there.
+    pub settles_in: Option<Duration>,
     /// What replicas that are being moved in have yet to copy.
     pub incoming_bytes: u64,
     pub full_in: Option<Duration>,
@@ -51,6 +53,24 @@ pub struct LogDir {
     pub retention_limit_bytes: Option<u64>,
     /// The largest and the fastest-growing only, largest first.
     pub topics: Vec<LogDirTopic>,
+    /// What has lately changed about those of them that grow.
+    pub changes: Vec<GrowthChange>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct GrowthChange {
+    pub topic: Name,
+    /// In monotonic time.
+    pub at: Timestamp,
+    pub cause: GrowthCause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum GrowthCause {
+    /// In bytes a second, counting one replica of each partition.
+    InflowRose { before: f64, after: f64 },
+    /// The limits that govern the disk. Its time is that of the poll that first read the new ones.
+    RetentionRaised { before: LocalRetention, after: LocalRetention },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

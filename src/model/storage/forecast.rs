@@ -11,12 +11,13 @@ use std::array;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::changes::changes;
 use super::totals::{DirTotals, Moves, add_up};
 use super::traffic::{DAY, Horizon, Series};
 use super::volumes::ReportedDir;
 use crate::model::bytes::{Curve, Point};
 use crate::model::topics::Topics;
-use crate::model::{BrokerId, Context, Fullness, LogDirTopic, Timestamp};
+use crate::model::{BrokerId, Context, Fullness, GrowthChange, LogDirTopic, Timestamp};
 
 /// A deleted segment leaves the broker's sizes at once, but the volume only after `file.delete.delay.ms`, a
 /// minute by default. Meanwhile it counts as the rest, so a rise of the rest must last well over that minute.
@@ -32,6 +33,8 @@ const MAX_TREND_EXTRAPOLATION: f64 = 100.0;
 const COPY_BYTES_PER_SECOND: f64 = 50e6;
 /// A volume has no steady state if topics without a limit will add this share of it within the horizon.
 const UNBOUNDED_SHARE: f64 = 0.05;
+/// A level has settled once it is within this share of the volume of its steady state.
+const SETTLED_SHARE: f64 = 0.01;
 /// Replica sizes and the volume are read a moment apart. So the sizes may be this many times the used bytes,
 /// plus a thousandth of the volume, and still be believed.
 const MAX_SIZES_PER_USED_BYTE: f64 = 1.25;
@@ -52,12 +55,14 @@ pub(super) struct DirForecast {
     pub incoming_bytes: u64,
     pub retention_limit_bytes: Option<u64>,
     pub topics: Vec<LogDirTopic>,
+    pub changes: Vec<GrowthChange>,
 }
 
 #[derive(Default)]
 pub(super) struct VolumeForecast {
     pub bytes_per_second: Option<f64>,
     pub steady_state_ratio: Option<f64>,
+    pub settles_at: Option<Timestamp>,
     pub growth: Option<Series>,
     full_at: Option<Timestamp>,
     /// The history of the bytes that no projection covers.
@@ -113,6 +118,7 @@ impl Forecasts {
                     forecast.other_bytes = Some((usage.used_bytes - usage.kafka_bytes) as u64);
                     forecast.sizes_exceed_volume = volume.iter().any(|dir| sizes_exceed_volume(dir, context));
                 }
+                forecast.changes = changes(&totals.topics, topics, &horizon, context);
                 forecast.topics = totals.topics;
                 if forecast.sizes_exceed_volume {
                     forecast.other_bytes = None;
@@ -210,8 +216,17 @@ impl VolumeForecast {
         let seconds = usage
             .fullness
             .and_then(|full| horizon.time_to_reach(&growth, full.available_bytes as f64 + soon_free));
-        self.full_at =
-            seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).map(|left| now + left);
+        let at = |seconds| Some(now + Duration::try_from_secs_f64(seconds).ok()?);
+        self.full_at = seconds.and_then(at);
+        self.settles_at = self.steady_state_ratio.zip(usage.fullness).and_then(|(level, fullness)| {
+            let capacity = fullness.capacity_bytes as f64;
+            let change = level * capacity - (usage.used_bytes - soon_free);
+            let towards_it = growth.map(|grown| grown * change.signum());
+            match change.abs() - SETTLED_SHARE * capacity {
+                ..=0.0 => Some(now),
+                distance => horizon.time_to_reach(&towards_it, distance).and_then(at),
+            }
+        });
         self.growth = Some(growth);
     }
 

@@ -9,10 +9,12 @@
 //! | `projection` | Works out the future size of one replica. Start here: it has the formula and an example |
 //! | `totals` | Adds up the projections in a directory |
 //! | `forecast` | Adds moves and other files, and finds when the volume is full |
+//! | `changes` | Finds when a growing topic's inflow or retention rose |
 //! | `report` | Puts all of it into the snapshot |
 //! | `placement` | Lists each replica with its own forecast, for a plan of moves |
 
 mod backfill;
+mod changes;
 mod dirs;
 mod forecast;
 mod placement;

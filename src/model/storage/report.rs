@@ -55,9 +55,11 @@ fn log_dir(
             reported.volume.is_some() && volume.iter().all(|dir| dir.kafka_bytes(context).is_some());
         dir.other_bytes = forecast.other_bytes.filter(|_| measured);
         dir.steady_state_ratio = forecast.volume.steady_state_ratio;
+        dir.settles_in = forecast.volume.settles_at.map(|at| at.since(context.now));
         dir.incoming_bytes = forecast.incoming_bytes;
         dir.retention_limit_bytes = forecast.retention_limit_bytes;
         dir.topics.clone_from(&forecast.topics);
+        dir.changes.clone_from(&forecast.changes);
     }
     dir
 }

@@ -1,10 +1,11 @@
 //! One topic's bytes: its counters, and the history of its inflow.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use crate::model::bytes::{Curve, DEFAULT_CHECK_SECONDS, PartitionBytes, Point, RetentionPolicy};
 use crate::model::partition::PartitionState;
-use crate::model::{Context, Period, Poll, Timestamp, TopicStorage};
+use crate::model::{Context, GrowthCause, LocalRetention, Period, Poll, Timestamp, TopicStorage};
 
 /// Recent records that differ from the log's mean by less than this factor may do so by chance.
 const NOTABLE_SIZE_CHANGE: f64 = 1.25;
@@ -33,6 +34,10 @@ pub(in crate::model) struct InflowHistory {
     backfilled_part: Option<BackfilledPart>,
     /// The shortest time seen between two deletions from one partition, which bounds the broker's check interval.
     shortest_trim_gap: Option<f64>,
+    /// The last limits that were read, in seconds and in bytes.
+    limits: Option<(f64, f64)>,
+    /// Set if the last change of those limits raised one.
+    pub retention_raise: Option<Box<(Timestamp, GrowthCause)>>,
 }
 
 /// The part of the curve that searches recovered. They count records, which are taken at the log's mean size.
@@ -92,6 +97,17 @@ impl InflowHistory {
         part.scale = if is_notable { scale } else { 1.0 };
     }
 
+    fn observe_limits(&mut self, policy: RetentionPolicy, now: Timestamp) {
+        let after = (policy.retention_seconds, policy.retention_bytes);
+        let Some(before) = self.limits.replace(after).filter(|before| *before != after) else { return };
+        let retention = |(seconds, bytes): (f64, f64)| LocalRetention {
+            retention: Duration::try_from_secs_f64(seconds).ok(),
+            retention_bytes: bytes.is_finite().then_some(bytes as u64),
+        };
+        let cause = GrowthCause::RetentionRaised { before: retention(before), after: retention(after) };
+        self.retention_raise = (after.0 > before.0 || after.1 > before.1).then(|| Box::new((now, cause)));
+    }
+
     /// Adds the offsets that this poll found to be new, as bytes.
     fn record(
         &mut self,
@@ -134,6 +150,9 @@ impl TopicBytes {
         let tiered = policy.is_some_and(|policy| policy.tiered);
         // Redpanda does not say where a tiered log's local part starts, so its offsets include the remote ones.
         let has_gaps = policy.is_some_and(|policy| policy.compacts || policy.limits_are_targets);
+        if let Some(policy) = policy {
+            self.history.observe_limits(policy, context.now);
+        }
         let mut read_at = None;
         for partition in &mut *partitions {
             let offsets = partition.offsets_on_disk(tiered, context.poll);

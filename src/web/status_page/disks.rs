@@ -5,6 +5,7 @@ use super::screen::{Block, Card, Screen, Search, Tab, disk_link, topic_link};
 use super::table::{Cell, Column, Table};
 use super::text::{display_name, joined, or_unknown};
 use crate::advise::finding::{Severity, blind_spots, disk_finding, disk_severity};
+use crate::advise::settling::settles_at;
 use crate::advise::units::{bytes, duration, growth, percent};
 use crate::model::{BrokerId, LogDir, Snapshot};
 use crate::web::listing::{self, Row};
@@ -84,7 +85,7 @@ pub(super) fn one(request: &Request) -> Result<Screen, RequestError> {
         ("Capacity", dir.fullness.map(|fullness| bytes(fullness.capacity_bytes))),
         ("Growth", or_unknown(dir.growth_bytes_per_second.map(growth))),
         ("Full in", dir.full_in.map(duration)),
-        ("Settles at", dir.steady_state_ratio.map(percent)),
+        ("Settles at", dir.steady_state_ratio.map(|level| settles_at(level, dir.settles_in))),
         ("Kafka's logs", or_unknown(dir.kafka_bytes.map(bytes))),
         ("Other files", dir.other_bytes.map(bytes)),
         ("Being moved in", (dir.incoming_bytes > 0).then(|| bytes(dir.incoming_bytes))),

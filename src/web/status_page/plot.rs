@@ -6,6 +6,7 @@ use std::time::Duration;
 use askama::Template;
 
 use crate::advise::finding::DISK_HIGH;
+use crate::advise::settling::settles_at;
 use crate::advise::units::{duration, percent};
 use crate::model::{Group, LogDir};
 use crate::web::history::TimeSeries;
@@ -79,7 +80,8 @@ impl Plot {
             plot.end = format!("in {}", seconds(future));
         } else if let Some(settles) = settles {
             plot.forecast = scale.segment((0.0, settles), (-future, settles));
-            plot.forecast_name = Some(format!("forecast, settles at {}", percent(settles)));
+            plot.forecast_name =
+                Some(format!("forecast, settles at {}", settles_at(settles, dir.settles_in)));
             plot.end = "later".into();
         }
         Some(plot)

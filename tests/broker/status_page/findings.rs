@@ -200,7 +200,12 @@ fn a_filling_disk_names_what_fills_it() {
         }],
         ..LogDir::default()
     };
-    let settling = LogDir { full_in: None, steady_state_ratio: Some(0.9), ..filling.clone() };
+    let settling = LogDir {
+        full_in: None,
+        steady_state_ratio: Some(0.9),
+        settles_in: Some(MINUTE * 120),
+        ..filling.clone()
+    };
     for (dir, severity, end) in [
         (filling.clone(), Critical, "fills in about 3 h; orders (uncompressed) is 80% of its growth."),
         (
@@ -209,14 +214,19 @@ fn a_filling_disk_names_what_fills_it() {
             "fills in about 10 h; replicas that are being moved in have 200 B left to copy.",
         ),
         (
-            LogDir { other_bytes: Some(400), ..settling.clone() },
+            LogDir { other_bytes: Some(400), growth_bytes_per_second: Some(800.0), ..settling.clone() },
             Warning,
-            "will settle at about 90%; 400 B of that is not in Kafka's logs.",
+            "will settle at about 90% in 2 h; 400 B of that is not in Kafka's logs.",
         ),
         (
-            settling,
+            LogDir { growth_bytes_per_second: Some(800.0), ..settling.clone() },
             Warning,
-            "will settle at about 90%; orders (uncompressed) is its largest topic, at 500 B.",
+            "will settle at about 90% in 2 h; no topic has 10% of its growth.",
+        ),
+        (
+            LogDir { steady_state_ratio: Some(196.24), ..settling },
+            Warning,
+            "is set to keep 196 times the volume; orders (uncompressed) is 80% of its growth.",
         ),
     ] {
         let finding = disk_finding(&dir, &snapshot).unwrap();
@@ -240,7 +250,7 @@ fn a_filling_disk_suggests_a_trial_unless_its_topic_is_compressed_and_quotes_an_
         };
         disk_finding(&dir, &snapshot).unwrap().action
     };
-    assert!(action("orders").contains("`plimsoll plan disk --topic orders`"));
+    assert!(action("orders").contains("`plimsoll plan disk --topic orders --retention 30m`"));
     assert!(!action("orders").contains("compression"));
     assert!(action("never.read").contains("`plimsoll compression never.read`"));
     for (odd, typed) in [("--help", "-- --help"), ("$(id)", "'$(id)'")] {

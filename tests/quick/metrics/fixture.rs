@@ -281,6 +281,8 @@ fn disks() -> Disks {
         other_bytes: Some(4 * GIB),
         growth_bytes_per_second: Some(2_500_000.0),
         steady_state_ratio: Some(1.2),
+        settles_in: Some(millis(86_400_000)),
+        changes: Vec::new(),
         incoming_bytes: GIB,
         full_in: Some(millis(8_160_000)),
         retention_limit_bytes: Some(30 * GIB),

@@ -3,6 +3,7 @@
 mod arithmetic;
 mod cut_logic;
 mod deletion;
+mod full_disk;
 mod live;
 mod message_size;
 mod moves;

@@ -3,6 +3,7 @@
 mod accuracy;
 mod causes;
 mod counters;
+mod findings;
 mod levels;
 mod measured;
 mod move_search;

@@ -97,7 +97,7 @@ pub(super) fn reached(snapshot: Snapshot) -> Result<Snapshot, Failure> {
         return Ok(snapshot);
     }
     let why = first_problem(&snapshot, &[Collector::Metadata]).unwrap_or("no broker answered");
-    Err(inspect::Error::unreachable(why).into())
+    Err(inspect::Error::unreachable(why, &snapshot.access).into())
 }
 
 /// The first problem that any of these collectors reported.

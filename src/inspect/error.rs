@@ -2,7 +2,9 @@
 
 use std::fmt::Display;
 
+use crate::advise::command::Command;
 use crate::kafka;
+use crate::model::Access;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -17,7 +19,8 @@ pub enum Error {
 
 impl Error {
     /// For when not even the metadata can be read.
-    pub fn unreachable(why: impl Display) -> Self {
-        Self::Failed(format!("cannot read the cluster: {why}. plimsoll doctor checks each step"))
+    pub fn unreachable(why: impl Display, access: &Access) -> Self {
+        let doctor = Command::plimsoll(access, "doctor").in_text();
+        Self::Failed(format!("cannot read the cluster: {why}. {doctor} checks each step"))
     }
 }

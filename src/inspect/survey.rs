@@ -31,11 +31,13 @@ pub(super) struct TopicDirs {
 
 impl Survey {
     pub async fn begin(cluster: &Cluster) -> Result<Self, Error> {
-        Self::with_admin(cluster.admin(MetadataOptions::default())?).await
+        Self::with_options(cluster, MetadataOptions::default()).await
     }
 
-    pub(super) async fn with_admin(mut admin: Admin) -> Result<Self, Error> {
-        let metadata = admin.metadata().await.map_err(Error::unreachable)?;
+    pub(super) async fn with_options(cluster: &Cluster, options: MetadataOptions) -> Result<Self, Error> {
+        let mut admin = cluster.admin(options)?;
+        let metadata =
+            admin.metadata().await.map_err(|why| Error::unreachable(why, &cluster.config.model.access))?;
         Ok(Self { admin, metadata })
     }
 
@@ -72,7 +74,7 @@ impl Survey {
             };
             let why = match first.error.missing_acl() {
                 Some(acl) => {
-                    format!("the {} right is missing. plimsoll doctor prints the ACL", acl.operation)
+                    format!("the {} right is missing; grant it on the {}", acl.operation, acl.resource)
                 }
                 None => first.error.to_string(),
             };

@@ -2,9 +2,10 @@
 
 use super::rule::Rule;
 use super::verdict::{AuditSubject, Evidence};
+use crate::advise::command::Command;
 use crate::advise::plan::message_size::{self, Load};
 use crate::advise::units::{bytes, duration, plural};
-use crate::model::{BrokerId, Codec, Topic};
+use crate::model::{Access, BrokerId, Codec, Topic};
 
 const HOUR_MILLIS: u128 = 3_600_000;
 
@@ -15,13 +16,31 @@ pub struct Violation<'a> {
     pub(super) evidence: Evidence<'a>,
 }
 
-/// The command that fixes a violation. The caller must quote its words for a shell.
+/// What fixes a violation. All but the first are Plimsoll's own commands, which change nothing.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Remedy<'a> {
-    /// Give the topic this setting.
     Set { topic: &'a str, key: &'static str, value: String },
-    /// The arguments of one of our own commands, which changes nothing.
-    Explore(Vec<String>),
+    PlanRetention { topic: &'a str },
+    TryCodecs { topic: &'a str },
+    PlanMessageSize { bytes: u64 },
+}
+
+impl Remedy<'_> {
+    pub fn command(&self, access: &Access) -> Command {
+        match self {
+            Self::Set { topic, key, value } => Command::kafka(access, "kafka-configs.sh")
+                .words("--alter")
+                .option("--topic", topic)
+                .option("--add-config", format_args!("{key}={value}")),
+            Self::PlanRetention { topic } => {
+                Command::plimsoll(access, "plan disk").option("--topic", topic).words("--retention 7d")
+            }
+            Self::TryCodecs { topic } => Command::plimsoll(access, "compression").operand(topic),
+            Self::PlanMessageSize { bytes } => {
+                Command::program("plimsoll plan message-size").option("--size", format_args!("{bytes}B"))
+            }
+        }
+    }
 }
 
 impl<'a> Violation<'a> {
@@ -105,7 +124,6 @@ impl<'a> Violation<'a> {
     pub fn remedy(&self) -> Option<Remedy<'a>> {
         let topic = self.subject.topic()?;
         let set = |key, value: &dyn ToString| Some(Remedy::Set { topic, key, value: value.to_string() });
-        let explore = |words: &[&str]| Some(Remedy::Explore(words.iter().map(ToString::to_string).collect()));
         match self.evidence {
             Evidence::OneReplica
             | Evidence::MinInSync { replicas: 2, .. }
@@ -117,21 +135,17 @@ impl<'a> Violation<'a> {
                 set("min.insync.replicas", &replicas.saturating_sub(1).max(1))
             }
             Evidence::UncleanElection => set("unclean.leader.election.enable", &false),
-            Evidence::Unlimited { .. } if topic.starts_with('-') => {
-                explore(&["plan", "disk", &format!("--topic={topic}"), "--retention", "7d"])
-            }
-            Evidence::Unlimited { .. } => explore(&["plan", "disk", "--topic", topic, "--retention", "7d"]),
+            Evidence::Unlimited { .. } => Some(Remedy::PlanRetention { topic }),
             Evidence::LongSegments { better, .. } => set("segment.ms", &better.as_millis()),
             Evidence::LargeSegments { better, .. } => set("segment.bytes", &better),
-            Evidence::Uncompressed { .. } if topic.starts_with('-') => explore(&["compression", "--", topic]),
-            Evidence::Uncompressed { .. } => explore(&["compression", topic]),
+            Evidence::Uncompressed { .. } => Some(Remedy::TryCodecs { topic }),
             Evidence::ForcedCodec(Codec::None) => set("compression.type", &"producer"),
             // If only the broker compresses, stopping it would multiply the topic's size.
             Evidence::ForcedCodec(_) => None,
             Evidence::LimitPastSegment { limit, .. } => set("segment.bytes", &limit.max(1 << 20)),
             Evidence::RaisedLimit { limit: size } | Evidence::LargeRecords { record: size, .. } => {
                 message_size::plan(Load { record_bytes: size, partitions: 1, records_per_batch: 1 }).ok()?;
-                explore(&["plan", "message-size", "--size", &format!("{size}B")])
+                Some(Remedy::PlanMessageSize { bytes: size })
             }
             Evidence::StampedAhead { .. }
             | Evidence::StampedBehind { .. }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::advise::plan::measure::Arrivals;
 use crate::advise::plan::message_size::DEFAULT_MAX_BATCH;
 use crate::advise::units::{bytes, duration, plural, rate};
-use crate::model::{Codec, LocalRetention, Name, TopicCompression, TopicConfig};
+use crate::model::{Access, Codec, LocalRetention, Name, TopicCompression, TopicConfig};
 
 /// A day includes both the peak and the night.
 const LONGEST_WINDOW: Duration = Duration::from_secs(86_400);
@@ -27,6 +27,8 @@ pub struct TopicFacts {
     pub records_per_second: Option<f64>,
     /// How that rate is spread over the partitions. If empty, evenly.
     pub inflows: Vec<Arrivals>,
+    /// For the commands that findings suggest.
+    pub access: Access,
 }
 
 impl TopicFacts {

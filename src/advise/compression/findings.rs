@@ -5,6 +5,7 @@ use super::codec::CODECS;
 use super::disk::{Basis, TopicFacts};
 use super::sample::RecordSample;
 use super::trial::Trial;
+use crate::advise::command::Command;
 use crate::advise::finding::{Finding, Severity, Subject};
 use crate::advise::units::{bytes, duration, percent};
 use crate::model::{Codec, LocalRetention};
@@ -117,13 +118,18 @@ impl Evidence<'_> {
     fn size_limit(&self) -> Option<Finding> {
         let trial = &self.assessment.recommendation.as_ref()?.trial;
         self.assessment.disk.as_ref().filter(|disk| disk.basis == Basis::RetentionBytes)?;
-        let share = percent(trial.bytes as f64 / self.assessment.sample.stored_bytes as f64);
+        let ratio = trial.bytes as f64 / self.assessment.sample.stored_bytes as f64;
+        let limit = (self.topic.config.as_ref()?.disk_retention().retention_bytes? as f64 * ratio).ceil();
+        let plan = Command::plimsoll(&self.topic.access, "plan disk")
+            .option("--topic", &self.topic.name)
+            .option("--retention-bytes", format_args!("{limit}B"));
+        let share = percent(ratio);
         let summary =
             "retention.bytes sets this topic's size, so smaller records first buy a longer history.";
         let action = format!(
             "Once the old batches are gone, {share} of it holds today's history. Lowering it sooner deletes \
-             records; plimsoll plan disk --topic={} --retention-bytes SIZE tells whether they were read.",
-            self.topic.name
+             records; {} tells whether they were read.",
+            plan.in_text()
         );
         Some(self.finding(Severity::Info, "size_limited", summary.into(), action))
     }

@@ -56,8 +56,8 @@ pub struct Plan {
 }
 
 const ALTERNATIVES: [&str; 3] = [
-    "Compress: the topic's limit counts compressed bytes, though max.request.size does not. To see the gain, \
-     run plimsoll compression TOPIC.",
+    "Compress: the topic's limit counts compressed bytes, though max.request.size does not. Plimsoll's compression \
+     command measures the gain on a topic's own records.",
     "Split: send parts under one key, so that they stay in order, and join them in the consumer.",
     "Send a reference: put the payload in an object store, and only its address in Kafka.",
 ];

@@ -8,16 +8,16 @@ use serde::Serialize;
 
 use super::show::unknown_topic;
 use crate::advise::audit::{
-    Audit, AuditSubject, LARGE_TOPIC_BYTES, Remedy, Rule, RuleCounts, Violation, is_internal_name,
+    Audit, AuditSubject, LARGE_TOPIC_BYTES, Rule, RuleCounts, Violation, is_internal_name,
 };
-use crate::advise::command::quote;
+use crate::advise::command::Command;
 use crate::advise::finding::{Finding, Severity, blind_spots};
 use crate::advise::plan::quantity;
 use crate::advise::units::{count, plural};
 use crate::cli::failure::Failure;
 use crate::cli::session::{Session, exact_filter, first_problem, reached};
 use crate::cli::terminal::{self, Output, Screen, Tone};
-use crate::config::{ClusterConfig, Sources};
+use crate::config::Sources;
 use crate::model::{BrokerId, Collector, Snapshot, Topic};
 
 /// So that 3,000 topics with one fault do not hide the other rules.
@@ -118,7 +118,7 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
     let audit =
         Audit { snapshot: &snapshot, large_topic_bytes: args.large_topic.unwrap_or(LARGE_TOPIC_BYTES) };
     let rule_counts = Vec::from_iter(audit.counts_by_rule().into_iter().filter(|(rule, _)| is_chosen(rule)));
-    let result = AuditResult { audit, rule_counts, config: &session.cluster.config };
+    let result = AuditResult { audit, rule_counts };
 
     let listed = if args.all || !args.rules.is_empty() { usize::MAX } else { LISTED_PER_RULE };
     args.output.print(|| result.report(), |screen| result.draw(screen, listed))?;
@@ -159,7 +159,6 @@ fn poll_until_sampled(session: &mut Session, named: &[String]) -> Result<Snapsho
 struct AuditResult<'a> {
     audit: Audit<'a>,
     rule_counts: Vec<(Rule, RuleCounts)>,
-    config: &'a ClusterConfig,
 }
 
 impl<'a> AuditResult<'a> {
@@ -188,24 +187,8 @@ impl<'a> AuditResult<'a> {
         if found == 0 { Ok(()) } else { Err(format!("the audit has {}", plural(found, noun))) }
     }
 
-    fn command(&self, violation: &Violation) -> Option<String> {
-        Some(match violation.remedy()? {
-            Remedy::Explore(words) => {
-                format!("plimsoll {}", Vec::from_iter(words.iter().map(|word| quote(word))).join(" "))
-            }
-            Remedy::Set { topic, key, value } => {
-                let ClusterConfig { bootstrap_servers, security, .. } = self.config;
-                let servers = Vec::from_iter(bootstrap_servers.iter().map(ToString::to_string)).join(",");
-                let has_login = security.tls.is_some() || security.sasl.is_some();
-                format!(
-                    "kafka-configs.sh --bootstrap-server {}{} --alter --topic {} --add-config {key}={}",
-                    quote(&servers),
-                    if has_login { " --command-config admin.properties" } else { "" },
-                    quote(topic),
-                    quote(&value),
-                )
-            }
-        })
+    fn command(&self, violation: &Violation) -> Option<Command> {
+        Some(violation.remedy()?.command(&self.audit.snapshot.access))
     }
 
     fn report(&self) -> Report<'a> {
@@ -233,7 +216,7 @@ impl<'a> AuditResult<'a> {
                 evidence: violation.evidence(),
                 reason: about.reason,
                 fix: about.fix,
-                command: self.command(&violation),
+                command: self.command(&violation).map(|command| command.to_string()),
             }
         };
         Report {
@@ -265,9 +248,11 @@ impl<'a> AuditResult<'a> {
                     &format!("  {}:", violation.subject.label()),
                     &violation.evidence(),
                 )?;
-                self.command(violation)
-                    .iter()
-                    .try_for_each(|command| screen.line(format!("    {command}")))?;
+                let Some(command) = self.command(violation) else { continue };
+                screen.line(format!("    {command}"))?;
+                if let Some(note) = command.missing_login() {
+                    screen.toned(Tone::Faint, format!("    ({note})"))?;
+                }
             }
             if violations.len() > listed {
                 let more = count((violations.len() - listed) as u64);

@@ -95,14 +95,15 @@ impl<'a> Applier<'a> {
     async fn plan(&mut self) -> Result<Vec<Job>, Error> {
         let names = Vec::from_iter(self.topics.iter().map(|topic| Name::from(topic.name.as_str())));
         let deadline = Instant::now() + self.options.wait;
+        let unreachable = |why| Error::unreachable(why, &self.cluster.config.model.access);
         loop {
-            self.admin.metadata().await.map_err(Error::unreachable)?;
+            self.admin.metadata().await.map_err(unreachable)?;
             // Against outdated settings, a lower retention can look like a higher one, which is not checked.
             if let Some(Doubt { why, remedy }) = find_stale_broker(&mut self.admin).await {
                 let why = format!("{why}; {remedy}");
                 return Ok(self.topics.iter().map(|topic| unreadable(topic, &why)).collect());
             }
-            let views = self.admin.describe_topics(&names).await.map_err(Error::unreachable)?;
+            let views = self.admin.describe_topics(&names).await.map_err(unreachable)?;
             let is_propagating = views.iter().any(|view| matches!(view, TopicView::Propagating));
             if !is_propagating || Instant::now() >= deadline {
                 let plan = |(topic, view)| plan_topic(topic, view, self.options.recreate);

@@ -12,7 +12,7 @@ use rustix::time::{ClockId, clock_gettime};
 use self::facts::gather;
 use self::tails::Tail;
 use super::{Cluster, Error, OnProgress, Survey};
-use crate::advise::compression::{Assessment, Experiment, RecordSample, Run, assess};
+use crate::advise::compression::{Assessment, Experiment, RecordSample, Run, TopicFacts, assess};
 use crate::advise::units::bytes;
 use crate::kafka::MetadataOptions;
 use crate::kafka::sample::{self, Record};
@@ -39,9 +39,10 @@ pub async fn try_codecs(
     on_progress: OnProgress<'_>,
 ) -> Result<Trials, Error> {
     let options = MetadataOptions { only_topic: Some(topic.to_owned()), ..Default::default() };
-    let mut survey = Survey::with_admin(cluster.admin(options)?).await?;
+    let mut survey = Survey::with_options(cluster, options).await?;
     let mut warnings = Vec::new();
     let (facts, tails) = gather(&mut survey, topic, max_bytes, &mut warnings).await?;
+    let facts = TopicFacts { access: cluster.config.model.access.clone(), ..facts };
     on_progress("Sampling records");
     let sample = read(cluster, topic, max_bytes, tails)?;
     on_progress("Trying codecs");

@@ -4,9 +4,9 @@
 
 use super::principal::principal;
 use super::report::{Report, Verdict};
-use crate::advise::command::quote;
+use crate::advise::command::{Command, quote};
 use crate::config::security::TokenSource;
-use crate::config::{ClusterConfig, Sasl};
+use crate::config::{ClusterConfig, Sasl, Security};
 use crate::kafka::Admin;
 use crate::model::{Collector, Name, Right, Snapshot};
 
@@ -104,27 +104,31 @@ pub(super) fn suggest_commands(
             Some("This login's rights come from its IAM policy. Kafka's ACLs do not apply to it.".into());
         return;
     }
-    let mut note = String::from("To grant what is missing, run this as an administrator");
-    let servers = Vec::from_iter(config.bootstrap_servers.iter().map(ToString::to_string)).join(",");
-    let mut start = format!("kafka-acls.sh --bootstrap-server {}", quote(&servers));
-    if config.security.tls.is_some() || config.security.sasl.is_some() {
-        note += ", whose own login is in admin.properties";
-        start += " --command-config admin.properties";
-    }
     let principal = match given {
-        Some(given) if given.contains(':') => given.to_owned(),
-        Some(name) => format!("User:{name}"),
-        None => principal(&config.security).unwrap_or_else(|| {
-            note += ". Put the login's name in place of NAME, or give it with --principal";
-            "User:NAME".into()
-        }),
+        Some(given) if given.contains(':') => Some(given.to_owned()),
+        Some(name) => Some(format!("User:{name}")),
+        None => principal(&config.security),
     };
+    let Some(principal) = principal else {
+        let note = "Only the brokers know this login's name. Give it with --principal, to get the lines that grant \
+                    what is missing.";
+        report.acl_note = Some(note.into());
+        return;
+    };
+    // Plimsoll's own login cannot grant itself anything, so its properties file is of no use here.
+    let mut start = Command::program("kafka-acls.sh")
+        .option("--bootstrap-server", &config.model.access.bootstrap_servers);
+    let mut note = String::from("To grant what is missing, run this as an administrator");
+    if config.security != Security::default() {
+        note += ". The cluster needs a login, so first put the administrator's in ./admin.properties";
+        start = start.words("--command-config admin.properties");
+    }
     report.acl_note = Some(note + ":");
     for acls in missing.chunk_by(|a, b| a.resource == b.resource) {
-        let operations: String = acls.iter().map(|acl| format!(" --operation {}", acl.operation)).collect();
-        let (resource, principal) = (acls[0].resource, quote(&principal));
+        let grant = start.clone().words("--add").option("--allow-principal", &principal);
+        let grant = acls.iter().fold(grant, |grant, acl| grant.option("--operation", acl.operation));
+        let resource = acls[0].resource;
         let which = if resource == "cluster" { "" } else { " '*'" };
-        let command = format!("{start} --add --allow-principal {principal}{operations} --{resource}{which}");
-        report.acl_commands.push(command);
+        report.acl_commands.push(format!("{grant} --{resource}{which}"));
     }
 }

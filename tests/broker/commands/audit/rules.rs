@@ -128,7 +128,10 @@ impl Case {
         let found = Vec::from_iter(breaches.map(|breach| match breach.remedy() {
             None => breach.rule.id().to_owned(),
             Some(Remedy::Set { key, value, .. }) => format!("{}: {key}={value}", breach.rule.id()),
-            Some(Remedy::Explore(words)) => format!("{}: {}", breach.rule.id(), words.join(" ")),
+            Some(remedy) => {
+                let command = remedy.command(&Access::default()).to_string();
+                format!("{}: {}", breach.rule.id(), command.trim_start_matches("plimsoll "))
+            }
         }));
         assert_eq!(found, expected);
         let counted: u64 = Rule::ALL.into_iter().filter_map(|rule| self.tally(rule).findings()).sum();

@@ -42,7 +42,7 @@ fn topic(retention: Option<Duration>, retention_bytes: Option<u64>) -> TopicFact
         config: Some(TopicConfig { deletes: true, retention, retention_bytes, ..TopicConfig::default() }),
         size_bytes: Some(1 << 30),
         records_per_second: retention.map(|_| 5000.0),
-        inflows: Vec::new(),
+        ..TopicFacts::default()
     }
 }
 
@@ -67,6 +67,9 @@ fn a_topic_that_is_held_by_its_size_limit_saves_nothing_until_that_is_lowered() 
         assert_eq!(assessment.recommendation.unwrap().trial.saved_bytes, Some(0));
         let limited = assessment.findings.iter().find(|finding| finding.kind == "size_limited").unwrap();
         assert!(limited.action.contains("Lowering it sooner deletes records"), "{limited:?}");
+        let size =
+            limited.action.split_once("`plimsoll plan disk --topic clicks --retention-bytes ").unwrap().1;
+        assert!(size.split_once("B`").unwrap().0.parse::<u64>().unwrap() < 1 << 30, "{limited:?}");
     }
 }
 

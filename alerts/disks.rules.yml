@@ -117,7 +117,9 @@ groups:
             {{- if printf "plimsoll_topic_codec_info{namespace=%q,kafka_cluster=%q,topic=%q,codec='none'}" $labels.namespace $labels.kafka_cluster (. | first | label "topic") | query }}, uncompressed{{ end }}). {{ end -}}
             {{ with printf "topk(1, plimsoll_log_dir_topic_size_bytes%s)" $dir | query -}}
             Largest topic: {{ . | first | label "topic" }} ({{ . | first | value | humanize1024 }}B). {{ end -}}
-            Add space, move replicas, throttle the producer or cut retention. Check who would lose records before a cut. Run: plimsoll disk
+            Add space, move replicas, throttle the producer or cut retention. Check who would lose records before a cut.
+            Run: plimsoll disk --exporter-url http://localhost:10308/
+            --cluster {{ $labels.kafka_cluster | reReplaceAll "['\\\\]" "'\\$0'" | reReplaceAll "^.*[^\\w.:-].*$" "'$0'" }}
           runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkadiskusagehigh
           status_url: &disk_page >-
             http://localhost:10308/?cluster={{ urlquery $labels.kafka_cluster }}&broker={{ $labels.broker }}&dir={{ urlquery $labels.dir }}
@@ -215,7 +217,9 @@ groups:
             Retention lets {{ $labels.dir }} on broker {{ $labels.broker }} of {{ $labels.kafka_cluster }} grow to
             {{ if lt $value 2.0 }}{{ $value | humanizePercentage }} of{{ else }}{{ printf "%.0f" $value }} times{{ end }} its volume.
           description: >-
-            That is where it settles at the present inflow. Add space, move replicas, compress, or cut retention. Run: plimsoll disk
+            That is where it settles at the present inflow. Add space, move replicas, compress, or cut retention.
+            Run: plimsoll disk --exporter-url http://localhost:10308/
+            --cluster {{ $labels.kafka_cluster | reReplaceAll "['\\\\]" "'\\$0'" | reReplaceAll "^.*[^\\w.:-].*$" "'$0'" }}
           runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkadiskovercommitted
           status_url: *disk_page
 

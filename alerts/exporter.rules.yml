@@ -86,12 +86,13 @@ groups:
             No fresh data about {{ $labels.kafka_cluster }} for {{ $value | humanizeDuration | reReplaceAll "m \\d+s$" " min" }}.
           description: >-
             {{ if printf "plimsoll_up{namespace=%q,kafka_cluster=%q} == 0" $labels.namespace $labels.kafka_cluster | query -}}
-            Plimsoll is running but cannot read the cluster, so Kafka itself may be down.
+            Plimsoll is running but cannot read the cluster, so Kafka itself may be down. Its status page has the error.
             {{- else -}}
             Plimsoll is stopped, hung or not being scraped.
             {{- end }}
-            New lag and disk problems may go unnoticed. Run: plimsoll doctor
+            New lag and disk problems may go unnoticed.
           runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#plimsolldown
+          status_url: &cluster_page http://localhost:10308/?cluster={{ urlquery $labels.kafka_cluster }}
 
       # The rules are installed, but the scrape never worked, so there is no cluster to name.
       - alert: PlimsollDown
@@ -210,5 +211,6 @@ groups:
             Alerts that need its figures may not fire.
             {{ range printf "max by (operation, resource) (plimsoll_missing_right_info{namespace=%q,kafka_cluster=%q,collector=%q})" $labels.namespace $labels.kafka_cluster $labels.collector | query -}}
             It lacks the ACL {{ .Labels.operation }} on {{ .Labels.resource }}. {{ end -}}
-            Run: plimsoll doctor
+            Its status page has the error, and what to run.
           runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#plimsollpartlyblind
+          status_url: *cluster_page

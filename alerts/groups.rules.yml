@@ -55,7 +55,8 @@ groups:
             and on (namespace, kafka_cluster) kafka_cluster:plimsoll_renamed:timestamp
 
       # If the scrape's labels change while a page is open, `bottomk` keeps the ones that it began with.
-      # A group's name can hold anything, so it goes into a suggested command only if no shell could misread it.
+      # A group's name can hold anything, so the suggested command quotes it. A name that starts with a dash, or has a
+      # control character, is left out, and the command then lists every group.
       - alert: KafkaGroupLate
         expr: |
           max without (reason, exporter_scope) (bottomk by (namespace, kafka_cluster, group) (
@@ -84,6 +85,7 @@ groups:
             {{ $status := "" }}{{ with printf "plimsoll_group_status%s" $group | query }}{{ $status = . | first | label "status" }}{{ end -}}
             {{ $byOne := "" }}{{ with printf "plimsoll_group_off_by_one_info%s" $group | query }}{{ $byOne = . | first | label "certainty" }}{{ end -}}
             {{ $isActive := printf "plimsoll_group_problem%s and plimsoll_group_problem{reason=~'late|growing|expiring',state!='hold'}" $group | query -}}
+            {{ $isSink := match "^connect-." $labels.group -}}
             {{ $waited := 60.0 }}{{ with printf "clamp(plimsoll_group_wait_seconds%s, 60, 1800)" $group | query }}{{ $waited = . | first | value }}{{ end -}}
             Group {{ printf "%q" $labels.group }} on {{ $labels.kafka_cluster }}
             {{ if and (not $status) (printf "plimsoll_groups_complete%s == 1 unless on () plimsoll_shards%s" $cluster $cluster | query) -}}
@@ -99,10 +101,14 @@ groups:
             lags by one record for ever. Its client commits the offset of the last record that it has read, and must commit the next offset.
             {{ else if and (eq $status "stopped" "stalled" "rebalancing") (printf "max(increase(plimsoll_group_rebalances_total%s[%.0fs])) >= 3" $group $waited | query) -}}
             makes no progress, and its members keep joining again. Look for a consumer that crashes and restarts.
+            {{ else if and $isSink (eq $status "stopped") -}}
+            has stopped. By its name it is a Kafka Connect sink: ask Connect for the connector's status, and restart a task that has failed.
             {{ else if eq $status "stopped" -}}
             has stopped, and has no members. Start its consumer.
             {{ else if $byOne -}}
             has only the last record left to read. Either its client commits the offset of the last record read instead of the next offset, or it fails on that record.
+            {{ else if and $isSink (eq $status "stalled") -}}
+            is stuck on a partition. By its name it is a Kafka Connect sink: see if the connector is paused, or a task keeps retrying a write.
             {{ else if eq $status "stalled" -}}
             is stuck on a partition. Look in the consumer's log for a poison record, or restart a member that hangs.
             {{ else if eq $status "blocked" -}}
@@ -117,16 +123,20 @@ groups:
             is too slow.
             {{- with printf "max(plimsoll_group_consumption_records_per_second%s)" $group | query }} It reads {{ . | first | value | humanize }} records/s
             {{- with printf "max(plimsoll_group_inflow_records_per_second%s)" $group | query }} and {{ . | first | value | humanize }} arrive{{ end }}.{{ end }}
-            Check its database and other dependencies before you add consumers.
+            {{ if $isSink }}Check the system that this Kafka Connect sink writes to before you raise tasks.max.
+            {{- else }}Check its database and other dependencies before you add consumers.{{ end }}
             {{ else -}}
-            has no known cause yet. Check that its consumers run.
+            has no known cause yet. Check that its {{ if $isSink }}Kafka Connect tasks{{ else }}consumers{{ end }} run.
             {{ end -}}
             {{ with printf "plimsoll_group_worst_partition_info%s" $group | query }}{{ $worst := (first .).Labels -}}
             Worst partition: {{ $worst.topic }}/{{ $worst.worst_partition }}
             {{- if $worst.client_id }}, owned by {{ printf "%q on %q" $worst.client_id $worst.client_host }}{{ end }}. {{ end -}}
             {{ with printf "round(min(plimsoll_group_retention_margin_seconds%s)) < 6 * 3600" $group | query -}}
             Retention may delete unread records in {{ . | first | value | humanizeDuration | reReplaceAll "m \\d+s$" " min" }}. {{ end -}}
-            Run: plimsoll lag{{ if match "^\\w[\\w.-]*$" $labels.group }} {{ $labels.group }}{{ end }}
+            Run: plimsoll lag
+            {{- if match "^[^\\pC-]\\PC*$" $labels.group }} {{ $labels.group | reReplaceAll "['\\\\]" "'\\$0'" | reReplaceAll "^.*[^\\w.:-].*$" "'$0'" }}{{ end }}
+            --exporter-url http://localhost:10308/
+            --cluster {{ $labels.kafka_cluster | reReplaceAll "['\\\\]" "'\\$0'" | reReplaceAll "^.*[^\\w.:-].*$" "'$0'" }}
             {{- end }}
           runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkagrouplate
           status_url: &group_page >-
@@ -208,7 +218,10 @@ groups:
             Retention deleted {{ printf "%.0f" .Value }} unread records of {{ .Labels.topic }}; raise it to stop the loss. {{ end -}}
             {{ range printf "topk(3, max by (topic) (plimsoll_group_topic_ahead_records%s))" $group | query -}}
             Its commit on {{ .Labels.topic }} is {{ printf "%.0f" .Value }} past the end; reset it. {{ end -}}
-            Run: plimsoll lag{{ if match "^\\w[\\w.-]*$" $labels.group }} {{ $labels.group }}{{ end }}
+            Run: plimsoll lag
+            {{- if match "^[^\\pC-]\\PC*$" $labels.group }} {{ $labels.group | reReplaceAll "['\\\\]" "'\\$0'" | reReplaceAll "^.*[^\\w.:-].*$" "'$0'" }}{{ end }}
+            --exporter-url http://localhost:10308/
+            --cluster {{ $labels.kafka_cluster | reReplaceAll "['\\\\]" "'\\$0'" | reReplaceAll "^.*[^\\w.:-].*$" "'$0'" }}
           runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkarecordslost
           status_url: *group_page
 
@@ -289,8 +302,9 @@ groups:
           summary: "{{ $labels.group }} did not read {{ $labels.topic }} for over 15 min."
           description: >-
             Group {{ printf "%q" $labels.group }} on {{ $labels.kafka_cluster }} runs, but no member owns partitions of
-            {{ $labels.topic }} that have unread records. Start that consumer or, if the group left the topic on purpose,
-            delete its offsets there.
+            {{ $labels.topic }} that have unread records.
+            {{ if match "^connect-." $labels.group }}Ask Kafka Connect for a task that has failed{{ else }}Start that consumer{{ end }}
+            or, if the group left the topic on purpose, delete its offsets there.
           runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkatopicunowned
           status_url: *group_page
 
@@ -305,6 +319,7 @@ groups:
           description: >-
             Group {{ printf "%q" $labels.group }} never ran on {{ $labels.kafka_cluster }}, or its offsets expired,
             or its name is misspelt.
+            {{- if match "^connect-." $labels.group }} Ask Kafka Connect for a task that failed before its first commit.{{ end }}
           runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkagroupmissing
           status_url: *group_page
 
@@ -359,7 +374,11 @@ groups:
             {{- end }}
           description: >-
             Group {{ printf "%q" $labels.group }} on {{ $labels.kafka_cluster }} does not page when it stops. If it should run,
-            start it, and name it in Plimsoll's config. If nobody needs it, delete it.
-            Run: plimsoll lag{{ if match "^\\w[\\w.-]*$" $labels.group }} {{ $labels.group }}{{ end }}
+            {{ if match "^connect-." $labels.group }}ask Kafka Connect for a task that has failed{{ else }}start it{{ end }},
+            and name it in Plimsoll's config. If nobody needs it, delete it.
+            Run: plimsoll lag
+            {{- if match "^[^\\pC-]\\PC*$" $labels.group }} {{ $labels.group | reReplaceAll "['\\\\]" "'\\$0'" | reReplaceAll "^.*[^\\w.:-].*$" "'$0'" }}{{ end }}
+            --exporter-url http://localhost:10308/
+            --cluster {{ $labels.kafka_cluster | reReplaceAll "['\\\\]" "'\\$0'" | reReplaceAll "^.*[^\\w.:-].*$" "'$0'" }}
           runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkagroupstopped
           status_url: *group_page

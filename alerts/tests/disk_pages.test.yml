@@ -33,7 +33,8 @@ tests:
               summary: "/a on broker 1 of k has dropped to 76% full (limit: 80%)."
               description: >-
                 /a on broker 1 of k is 76% full.
-                Add space, move replicas, throttle the producer or cut retention. Check who would lose records before a cut. Run: plimsoll disk
+                Add space, move replicas, throttle the producer or cut retention. Check who would lose records before a cut.
+                Run: plimsoll disk --exporter-url http://localhost:10308/ --cluster k
               runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkadiskusagehigh
               status_url: http://localhost:10308/?cluster=k&broker=1&dir=%2Fa
 
@@ -71,7 +72,8 @@ tests:
               description: >-
                 /a on broker 1 of k is 85% full. Time until full: 5h 0 min.
                 Fastest-growing topic: traces (3MiB/s, uncompressed). Largest topic: clicks (2GiB).
-                Add space, move replicas, throttle the producer or cut retention. Check who would lose records before a cut. Run: plimsoll disk
+                Add space, move replicas, throttle the producer or cut retention. Check who would lose records before a cut.
+                Run: plimsoll disk --exporter-url http://localhost:10308/ --cluster k
               runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkadiskusagehigh
               status_url: http://localhost:10308/?cluster=k&broker=1&dir=%2Fa
       - alertname: KafkaDiskUsageHigh
@@ -82,7 +84,8 @@ tests:
               summary: "/a on broker 1 of k is 85% full (limit: 80%)."
               description: >-
                 /a on broker 1 of k is 85% full. Time until full: 5h 0 min. Largest topic: clicks (2GiB).
-                Add space, move replicas, throttle the producer or cut retention. Check who would lose records before a cut. Run: plimsoll disk
+                Add space, move replicas, throttle the producer or cut retention. Check who would lose records before a cut.
+                Run: plimsoll disk --exporter-url http://localhost:10308/ --cluster k
               runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkadiskusagehigh
               status_url: http://localhost:10308/?cluster=k&broker=1&dir=%2Fa
 

@@ -84,8 +84,10 @@ tests:
             exp_annotations:
               summary: Plimsoll's log_dirs collector could not read all of k for over 15 min.
               description: >-
-                Alerts that need its figures may not fire. It lacks the ACL Describe on Cluster. Run: plimsoll doctor
+                Alerts that need its figures may not fire. It lacks the ACL Describe on Cluster.
+                Its status page has the error, and what to run.
               runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#plimsollpartlyblind
+              status_url: http://localhost:10308/?cluster=k
       - {alertname: PlimsollPartlyBlind, eval_time: 32m}
 
   - name: names a scrape label that hides one of Plimsoll's, and a Plimsoll that is older than its rules

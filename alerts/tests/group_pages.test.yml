@@ -64,6 +64,7 @@ tests:
               summary: "stranger has stopped, and is 30 min behind (limit: 5 min)."
               description: >-
                 Group "stranger" on k does not page when it stops. If it should run, start it, and name it in Plimsoll's config.
-                If nobody needs it, delete it. Run: plimsoll lag stranger
+                If nobody needs it, delete it.
+                Run: plimsoll lag stranger --exporter-url http://localhost:10308/ --cluster k
               runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkagroupstopped
               status_url: http://localhost:10308/?cluster=k&group=stranger

@@ -33,7 +33,8 @@ tests:
               summary: &late "g is 12 min behind (limit: 5 min)."
               description: >-
                 Group "g" on k is stuck on a partition. Look in the consumer's log for a poison record, or restart a member that hangs.
-                Worst partition: t/3, owned by "c" on "h". Run: plimsoll lag g
+                Worst partition: t/3, owned by "c" on "h".
+                Run: plimsoll lag g --exporter-url http://localhost:10308/ --cluster k
               runbook_url: &runbook https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkagrouplate
               status_url: &page http://localhost:10308/?cluster=k&group=g
       - alertname: KafkaGroupLate
@@ -43,7 +44,8 @@ tests:
             exp_annotations:
               summary: *late
               description: >-
-                Group "g" on k is blocked by an open transaction. Fix the producer, not the consumer. Run: plimsoll lag g
+                Group "g" on k is blocked by an open transaction. Fix the producer, not the consumer.
+                Run: plimsoll lag g --exporter-url http://localhost:10308/ --cluster k
               runbook_url: *runbook
               status_url: *page
       - alertname: KafkaGroupLate
@@ -53,7 +55,8 @@ tests:
             exp_annotations:
               summary: *late
               description: >-
-                Group "g" on k keeps rebalancing. Look for a member that keeps leaving. Run: plimsoll lag g
+                Group "g" on k keeps rebalancing. Look for a member that keeps leaving.
+                Run: plimsoll lag g --exporter-url http://localhost:10308/ --cluster k
               runbook_url: *runbook
               status_url: *page
       - alertname: KafkaGroupLate
@@ -64,7 +67,8 @@ tests:
               summary: *late
               description: >-
                 Group "g" on k has stopped, and has no members. Start its consumer.
-                Retention may delete unread records in 1h 30 min. Run: plimsoll lag g
+                Retention may delete unread records in 1h 30 min.
+                Run: plimsoll lag g --exporter-url http://localhost:10308/ --cluster k
               runbook_url: *runbook
               status_url: *page
       - alertname: KafkaGroupLate
@@ -75,7 +79,8 @@ tests:
               summary: *late
               description: >-
                 Group "g" on k is too slow. It reads 3 records/s and 6 arrive.
-                Check its database and other dependencies before you add consumers. Run: plimsoll lag g
+                Check its database and other dependencies before you add consumers.
+                Run: plimsoll lag g --exporter-url http://localhost:10308/ --cluster k
               runbook_url: *runbook
               status_url: *page
       - alertname: KafkaGroupLate
@@ -86,7 +91,8 @@ tests:
               summary: *late
               description: >-
                 Group "g" on k lags by one record for ever. Its client commits the offset of the last record that it has read,
-                and must commit the next offset. Run: plimsoll lag g
+                and must commit the next offset.
+                Run: plimsoll lag g --exporter-url http://localhost:10308/ --cluster k
               runbook_url: *runbook
               status_url: *page
       - alertname: KafkaGroupLate
@@ -97,7 +103,8 @@ tests:
               summary: *late
               description: >-
                 Group "g" on k has only the last record left to read. Either its client commits the offset of the last record read
-                instead of the next offset, or it fails on that record. Run: plimsoll lag g
+                instead of the next offset, or it fails on that record.
+                Run: plimsoll lag g --exporter-url http://localhost:10308/ --cluster k
               runbook_url: *runbook
               status_url: *page
       - alertname: KafkaGroupLate
@@ -108,7 +115,8 @@ tests:
               summary: *late
               description: >-
                 Group "g" on k makes no progress, and its members keep joining again.
-                Look for a consumer that crashes and restarts. Run: plimsoll lag g
+                Look for a consumer that crashes and restarts.
+                Run: plimsoll lag g --exporter-url http://localhost:10308/ --cluster k
               runbook_url: *runbook
               status_url: *page
       - alertname: KafkaGroupLate
@@ -164,7 +172,8 @@ tests:
               summary: "g keeps falling behind, and is 4 min behind now (limit: 5 min)."
               description: &slow >-
                 Group "g" on k is too slow. Check its database and other dependencies before you add consumers.
-                Retention may delete unread records in 2 min. Run: plimsoll lag g
+                Retention may delete unread records in 2 min.
+                Run: plimsoll lag g --exporter-url http://localhost:10308/ --cluster k
               runbook_url: &growing https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkalaggrowing
               status_url: *page
       - alertname: KafkaLagGrowing
@@ -202,7 +211,7 @@ tests:
               summary: "it's \"$(x)\"\\\n is missing 490 records."
               description: >-
                 Work out what group "it's \"$(x)\"\\\n" on k has missed. Retention deleted 90 unread records of t; raise it to
-                stop the loss. Its commit on u is 400 past the end; reset it. Run: plimsoll lag
+                stop the loss. Its commit on u is 400 past the end; reset it. Run: plimsoll lag --exporter-url http://localhost:10308/ --cluster k
               runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkarecordslost
               status_url: http://localhost:10308/?cluster=k&group=it%27s+%22%24%28x%29%22%5C%0A
 
@@ -232,6 +241,51 @@ tests:
           - exp_labels: *labels
             exp_annotations:
               summary: *caught_up
-              description: 'Group "g" on k has no known cause yet. Check that its consumers run. Run: plimsoll lag g'
+              description: 'Group "g" on k has no known cause yet. Check that its consumers run. Run: plimsoll lag g --exporter-url http://localhost:10308/ --cluster k'
               runbook_url: *runbook
               status_url: *page
+
+  - name: gives a Kafka Connect sink Connect's advice, and quotes names for the shell
+    interval: 1m
+    input_series:
+      - {series: 'plimsoll_group_problem{kafka_cluster="eu west", group="connect-it''s $(x)", reason="late", state="page"}', values: 1x2}
+      - {series: 'plimsoll_group_status{kafka_cluster="eu west", group="connect-it''s $(x)", status="stopped"}', values: 1 stale}
+      - {series: 'plimsoll_group_status{kafka_cluster="eu west", group="connect-it''s $(x)", status="stalled"}', values: _ 1 stale}
+      - {series: 'plimsoll_group_status{kafka_cluster="eu west", group="connect-it''s $(x)", status="growing"}', values: _ _ 1}
+    alert_rule_test:
+      - alertname: KafkaGroupLate
+        eval_time: 0m
+        exp_alerts:
+          - exp_labels: {severity: critical, kafka_cluster: eu west, group: connect-it's $(x)}
+            exp_annotations:
+              summary: connect-it's $(x) was late at the last reading.
+              description: >-
+                Group "connect-it's $(x)" on eu west has stopped. By its name it is a Kafka Connect sink:
+                ask Connect for the connector's status, and restart a task that has failed.
+                Run: plimsoll lag 'connect-it'\''s $(x)' --exporter-url http://localhost:10308/ --cluster 'eu west'
+              runbook_url: *runbook
+              status_url: http://localhost:10308/?cluster=eu+west&group=connect-it%27s+%24%28x%29
+      - alertname: KafkaGroupLate
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, kafka_cluster: eu west, group: connect-it's $(x)}
+            exp_annotations:
+              summary: connect-it's $(x) was late at the last reading.
+              description: >-
+                Group "connect-it's $(x)" on eu west is stuck on a partition. By its name it is a Kafka Connect sink:
+                see if the connector is paused, or a task keeps retrying a write.
+                Run: plimsoll lag 'connect-it'\''s $(x)' --exporter-url http://localhost:10308/ --cluster 'eu west'
+              runbook_url: *runbook
+              status_url: http://localhost:10308/?cluster=eu+west&group=connect-it%27s+%24%28x%29
+      - alertname: KafkaGroupLate
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, kafka_cluster: eu west, group: connect-it's $(x)}
+            exp_annotations:
+              summary: connect-it's $(x) was late at the last reading.
+              description: >-
+                Group "connect-it's $(x)" on eu west is too slow.
+                Check the system that this Kafka Connect sink writes to before you raise tasks.max.
+                Run: plimsoll lag 'connect-it'\''s $(x)' --exporter-url http://localhost:10308/ --cluster 'eu west'
+              runbook_url: *runbook
+              status_url: http://localhost:10308/?cluster=eu+west&group=connect-it%27s+%24%28x%29

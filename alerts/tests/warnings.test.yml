@@ -76,6 +76,6 @@ tests:
               summary: Retention lets /a on broker 1 of k grow to 196 times its volume.
               description: >-
                 That is where it settles at the present inflow. Add space, move replicas, compress, or cut retention.
-                Run: plimsoll disk
+                Run: plimsoll disk --exporter-url http://localhost:10308/ --cluster k
               runbook_url: https://github.com/plimsoll/plimsoll/blob/main/docs/runbooks.md#kafkadiskovercommitted
               status_url: http://localhost:10308/?cluster=k&broker=1&dir=%2Fa

@@ -101,7 +101,7 @@ prometheusRule:
   alertLabels: {}
   # Where your copy of docs/runbooks.md is, in place of the project's.
   runbookUrl: ""
-  # Where a browser finds the status page. Alerts otherwise link to localhost:10308, which suits a port-forward.
+  # Where a browser finds the status page. Alerts' links and commands otherwise use localhost:10308, which suits a port-forward.
   statusPageUrl: ""
 
 # A ConfigMap for each dashboard, for Grafana's sidecar. One release is enough here too.

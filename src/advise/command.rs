@@ -108,10 +108,13 @@ fn option(flag: &str, value: &str) -> String {
 /// A word as it must be typed, so that a shell passes it on unchanged. The result is printable, and has no
 /// backtick, because backticks mark where a command ends in a finding.
 pub fn quote(word: &str) -> Cow<'_, str> {
-    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-.,:/@+".contains(c)) {
+    let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "_-.,:/@+=".contains(c));
+    // zsh replaces a word that starts with = by a program's path.
+    if is_plain && !word.is_empty() && !word.starts_with('=') {
         return Cow::Borrowed(word);
     }
-    if word.chars().all(|c| c.is_alphanumeric() || (matches!(c, ' '..='~') && c != '`')) {
+    // In fish, a backslash could end plain quotes early.
+    if word.chars().all(|c| c.is_alphanumeric() || (matches!(c, ' '..='~') && !"`\\".contains(c))) {
         return Cow::Owned(format!("'{}'", word.replace('\'', r"'\''")));
     }
     // The rest has no spelling between plain quotes.

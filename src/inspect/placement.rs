@@ -51,6 +51,7 @@ fn check(snapshot: &Snapshot) -> Result<(), Error> {
     if !snapshot.up {
         return Err(Error::unreachable(
             first_problem(snapshot, Collector::Metadata).unwrap_or("no broker answered"),
+            &snapshot.access,
         ));
     }
     match snapshot.overview.as_ref().and_then(|overview| overview.reassigning_partitions) {

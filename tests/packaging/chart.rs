@@ -311,6 +311,12 @@ fn lowered_disk_threshold_fires_and_ends_at_its_new_levels() {
         if rule["alert"] == "KafkaGroupLate" || rule["alert"] == "KafkaDiskAlmostFull" {
             let page = rule["annotations"]["status_url"].as_str().unwrap();
             assert!(page.starts_with("https://tools.example.com/plimsoll/?cluster={{"), "{page}");
+            let description = rule["annotations"]["description"].as_str().unwrap();
+            assert!(
+                description.contains("--exporter-url https://tools.example.com/plimsoll/ "),
+                "{description}"
+            );
         }
+        assert!(!rule.to_string().contains("localhost"), "{rule}");
     }
 }

@@ -22,9 +22,13 @@
         {{- with $values.runbookUrl }}
           {{- $_ := set $rule.annotations "runbook_url" (regexReplaceAllLiteral "^[^#]*" $rule.annotations.runbook_url .) }}
         {{- end }}
-        {{- if and $values.statusPageUrl $rule.annotations.status_url }}
-          {{- $base := printf "%s/" (trimSuffix "/" $values.statusPageUrl) }}
-          {{- $_ := set $rule.annotations "status_url" (regexReplaceAllLiteral "^[^?]*" $rule.annotations.status_url $base) }}
+        {{- with $values.statusPageUrl }}
+          {{- $base := printf "%s/" (trimSuffix "/" .) }}
+          {{- $typed := ternary $base (replace "'" "%27" $base | squote) (regexMatch `^[\w.:/%-]+$` $base) }}
+          {{- $_ := set $rule.annotations "description" (replace "http://localhost:10308/" $typed $rule.annotations.description) }}
+          {{- with $rule.annotations.status_url }}
+            {{- $_ := set $rule.annotations "status_url" (regexReplaceAllLiteral "^[^?]*" . $base) }}
+          {{- end }}
         {{- end }}
       {{- end }}
       {{- if not (has $rule.alert $values.disabled) }}

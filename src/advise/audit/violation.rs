@@ -28,10 +28,7 @@ pub enum Remedy<'a> {
 impl Remedy<'_> {
     pub fn command(&self, access: &Access) -> Command {
         match self {
-            Self::Set { topic, key, value } => Command::kafka(access, "kafka-configs.sh")
-                .words("--alter")
-                .option("--topic", topic)
-                .option("--add-config", format_args!("{key}={value}")),
+            Self::Set { topic, key, value } => Command::set_topic_config(access, topic, key, value),
             Self::PlanRetention { topic } => {
                 Command::plimsoll(access, "plan disk").option("--topic", topic).words("--retention 7d")
             }

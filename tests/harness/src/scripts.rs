@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use crate::{Kafka, Version, scratch_dir};
 
-const TOOLS: [(&str, &str); 9] = [
+const TOOLS: [(&str, &str); 10] = [
     ("kafka-configs.sh", "ConfigCommand"),
     ("kafka-console-consumer.sh", "consumer.ConsoleConsumer"),
     ("kafka-consumer-groups.sh", "consumer.group.ConsumerGroupCommand"),
@@ -14,6 +14,7 @@ const TOOLS: [(&str, &str); 9] = [
     ("kafka-get-offsets.sh", "GetOffsetShell"),
     ("kafka-log-dirs.sh", "LogDirsCommand"),
     ("kafka-reassign-partitions.sh", "reassign.ReassignPartitionsCommand"),
+    ("kafka-streams-groups.sh", "streams.StreamsGroupCommand"),
     ("kafka-topics.sh", "TopicCommand"),
     ("kafka-transactions.sh", "TransactionsCommand"),
 ];

@@ -120,7 +120,7 @@ fn each_fault_is_found_on_its_own_topic_and_the_printed_commands_mend_it() {
     run(&["zipped", "--fail-on=info"]).exits(1);
     run(&["lax"])
         .exits(1)
-        .shows("--alter --topic lax --add-config 'min.insync.replicas=2'")
+        .shows("--alter --topic lax --add-config min.insync.replicas=2")
         .complains("1 warning");
     run(&["lax", "--skip=min_isr_too_low"]).exits(0);
     run(&["nothing"]).exits(1).complains("there is no topic");

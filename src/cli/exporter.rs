@@ -173,9 +173,13 @@ impl DaemonOrigin {
         Access { flags: place.into_iter().chain(self.login_flags.clone()).collect(), ..Access::default() }
     }
 
-    /// Says whose figures follow, from when, and which clusters cannot be read.
+    /// Whose figures follow, and from when.
+    pub(super) fn heading(&self, health: &Health) -> String {
+        format!("{}, from {}", polled_at(health), self.url)
+    }
+
     pub(super) fn draw_heading(&self, screen: &mut Screen, health: &Health) -> io::Result<()> {
-        screen.toned(Tone::Faint, format!("{}, from {}", polled_at(health), self.url))?;
+        screen.toned(Tone::Faint, self.heading(health))?;
         draw_outages(screen, health)
     }
 }
@@ -200,6 +204,17 @@ fn oldest_poll(health: &Health) -> Option<Duration> {
 
 /// Outages go above the table and not to standard error, so that old figures are never seen without them.
 pub(super) fn draw_outages(screen: &mut Screen, health: &Health) -> io::Result<()> {
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    for cluster in &health.clusters {
+        let age = now.saturating_sub(cluster.last_poll.map_or(now, |time| time.0));
+        if age > cluster.longest_gap() {
+            let (name, age) = (units::name(&cluster.name), units::duration(age));
+            screen.toned(
+                Tone::Bad,
+                format!("The last poll of {name} was {age} ago, by this machine's clock."),
+            )?;
+        }
+    }
     health.outages.iter().try_for_each(|outage| {
         screen.toned(Tone::Bad, &outage.summary)?;
         outage.cause.iter().try_for_each(|cause| screen.aside(Tone::Plain, &format!("  {cause}")))

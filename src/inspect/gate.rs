@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::report::{Concern, DiskReport, GroupRow, LagReport, Seconds};
+use super::report::{Concern, DiskReport, GroupRow, Health, LagReport, Seconds};
 use crate::advise::units::{self, duration, plural};
 use crate::model::{Collector, GroupState};
 
@@ -23,14 +23,16 @@ impl LagLimits {
 pub fn check_lag(report: &LagReport, limits: LagLimits, of_all: bool) -> Result<(), String> {
     for cluster in &report.health.clusters {
         let groups = || report.groups.iter().filter(|entry| entry.group.cluster == cluster.name);
-        // A failure to list groups does not matter when one group was asked for and found.
-        let listing = of_all.then_some(Collector::Groups);
+        // A failure to list groups does not matter when one group was asked for and found, except that a daemon
+        // then still shows the members of an earlier poll.
+        let listing = (of_all || limits.min_members.is_some()).then_some(Collector::Groups);
         // End offsets are also read for topics that no group consumes, and a failure there affects no lag.
         let ends = groups().any(|entry| entry.group.unknown_partitions > 0).then_some(Collector::Offsets);
         let needed = Vec::from_iter([Some(Collector::Commits), listing, ends].into_iter().flatten());
         if let Some(problem) = cluster.first_problem(&needed) {
             let prefix = report.health.prefix(&cluster.name);
-            return Err(format!("{prefix}some lag is unknown: {}", problem.message));
+            let what = if limits.min_members.is_some() { "members or lag are" } else { "lag is" };
+            return Err(format!("{prefix}some {what} unknown: {}", problem.message));
         }
         if let Some(part) = cluster.partial_view(Concern::Groups).filter(|_| of_all && limits.any()) {
             return Err(format!("some lag is unknown: {part}"));
@@ -132,6 +134,24 @@ pub fn check_disks(report: &DiskReport, max_used: Option<f64>) -> Result<(), Str
         };
         let (prefix, dir) = (report.health.prefix(&disk.cluster), units::name(&disk.dir));
         return Err(format!("--max-used is not met: {prefix}broker {} {dir} is {state}", disk.broker));
+    }
+    Ok(())
+}
+
+/// A daemon goes on showing a disk for a few polls after it could last read it. That must not pass a limit.
+pub fn check_disks_are_current(health: &Health) -> Result<(), String> {
+    for cluster in &health.clusters {
+        let mut watched =
+            cluster.brokers.iter().filter(|broker| cluster.sidecar_of.is_none_or(|id| id == broker.id));
+        let silent =
+            watched.find(|broker| !broker.up).map(|broker| format!("broker {} does not answer", broker.id));
+        let problem = cluster.first_problem(&[Collector::LogDirs, Collector::Volumes]);
+        if let Some(why) = problem.map(|problem| problem.message.clone()).or(silent) {
+            return Err(format!(
+                "--max-used is not met: {}some disks are unknown: {why}",
+                health.prefix(&cluster.name)
+            ));
+        }
     }
     Ok(())
 }

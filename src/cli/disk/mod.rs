@@ -11,7 +11,7 @@ use super::session::{Session, reached};
 use super::terminal::{Output, Progress};
 use crate::cli::failure::Failure;
 use crate::config::Sources;
-use crate::inspect::gate::check_disks;
+use crate::inspect::gate::{check_disks, check_disks_are_current};
 use crate::inspect::report::{Concern, DiskReport, DiskRow, Item};
 use crate::model::{Filter, Pattern, Snapshot, parse_duration};
 
@@ -72,7 +72,11 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
         exporter::warn_of_partial_views(health, Concern::Disks);
         health.check_up().map_err(Failure::Problem)?;
     }
-    check_disks(&report, args.max_used).map_err(Failure::Problem)
+    check_disks(&report, args.max_used).map_err(Failure::Problem)?;
+    if daemon.is_some() && args.max_used.is_some() {
+        check_disks_are_current(health).map_err(Failure::Problem)?;
+    }
+    Ok(())
 }
 
 fn ask(daemon: &Daemon, is_gate: bool) -> Result<DiskReport, Failure> {

@@ -12,7 +12,7 @@ use crate::cli::exporter::{self, ReportJson};
 use crate::cli::failure::Failure;
 use crate::cli::session::{Session, exact_filter, reached};
 use crate::cli::terminal::{Cell, Screen, Table, Tone};
-use crate::inspect::report::{Concern, Item, ReaderRow, TopicEntry, TopicReport, TopicRow};
+use crate::inspect::report::{Concern, ReaderRow, TopicEntry, TopicReport, TopicRow};
 use crate::model::{Access, BrokerId, Collector};
 
 pub(super) fn run(args: &Args, name: &str, source: Source) -> Result<(), Failure> {
@@ -33,7 +33,7 @@ pub(super) fn run(args: &Args, name: &str, source: Source) -> Result<(), Failure
                 }
                 let of_daemon = daemon.as_ref().map(|daemon| daemon.access(&entry.topic.cluster));
                 draw_topic(screen, &entry.topic, health.has_several())?;
-                draw_readers(screen, &entry.groups, daemon.is_some())?;
+                draw_readers(screen, entry, daemon.is_some())?;
                 if args.partitions {
                     draw_partitions(screen, entry)?;
                 }
@@ -69,11 +69,16 @@ fn check(name: &str, TopicReport { health, topics }: &TopicReport) -> Result<(),
             quote(name)
         ));
     }
-    let needed = [Collector::Groups, Collector::Commits, Collector::Offsets];
-    let has_topic = |cluster: &str| topics.iter().any(|entry| entry.topic.cluster == cluster);
-    let mut clusters = health.clusters.iter().filter(|cluster| has_topic(&cluster.name));
-    let problem = clusters.find_map(|cluster| cluster.first_problem(&needed));
-    problem.map_or(Ok(()), |problem| Err(format!("some lag is unknown: {}", problem.message)))
+    for entry in topics {
+        // A daemon also reads the ends of other topics, and a failure there does not matter here.
+        let ends = entry.lacks_an_end().then_some(Collector::Offsets);
+        let needed = Vec::from_iter([Collector::Groups, Collector::Commits].into_iter().chain(ends));
+        let cluster = health.clusters.iter().find(|cluster| cluster.name == entry.topic.cluster);
+        if let Some(problem) = cluster.and_then(|cluster| cluster.first_problem(&needed)) {
+            return Err(format!("some lag is unknown: {}", problem.message));
+        }
+    }
+    Ok(())
 }
 
 fn draw_topic(screen: &mut Screen, topic: &TopicRow, names_cluster: bool) -> io::Result<()> {
@@ -105,14 +110,15 @@ fn retention(topic: &TopicRow) -> Option<String> {
 }
 
 /// A status takes a trend window, so only a daemon knows it.
-fn draw_readers(screen: &mut Screen, readers: &[Item<ReaderRow>], has_status: bool) -> io::Result<()> {
+fn draw_readers(screen: &mut Screen, entry: &TopicEntry, has_status: bool) -> io::Result<()> {
+    let (readers, lacks_an_end) = (&entry.groups, entry.lacks_an_end());
     screen.blank()?;
     if readers.is_empty() {
         return screen.line("No group is seen to read it.");
     }
     let columns = if has_status { 5 } else { 4 };
     let mut table = Table::new(["GROUP", ">MEMBERS", ">LAG", ">WAIT", "STATUS"].into_iter().take(columns));
-    let is_partial = |reader: &ReaderRow| reader.topic.uncommitted_backlog_records > 0;
+    let is_partial = |reader: &ReaderRow| lacks_an_end || reader.topic.uncommitted_backlog_records > 0;
     for reader in readers {
         let at_least = if is_partial(reader) { ">=" } else { "" };
         let wait = reader.wait.map(|wait| duration(wait.0));

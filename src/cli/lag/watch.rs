@@ -47,10 +47,12 @@ fn print_each(args: &Args, first: Reading, next: Next) -> Result<(), Failure> {
 }
 
 pub(super) fn heading(reading: &Reading) -> String {
-    let polled = polled_at(&reading.report.health);
+    let health = &reading.report.health;
     match &reading.origin {
-        Origin::Poll(snapshot) => format!("{polled}, every {}", duration(snapshot.poll_interval)),
-        Origin::Daemon(daemon) => format!("{polled}, from {}", daemon.url),
+        Origin::Poll(snapshot) => {
+            format!("{}, every {}", polled_at(health), duration(snapshot.poll_interval))
+        }
+        Origin::Daemon(daemon) => daemon.heading(health),
     }
 }
 

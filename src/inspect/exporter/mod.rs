@@ -24,8 +24,6 @@ use crate::model::Filter;
 
 /// How often to ask whether the daemon has polled again.
 const CHECK_EVERY: Duration = Duration::from_millis(500);
-/// How long a poll may take, beyond the interval that precedes it.
-const LONGEST_POLL: Duration = Duration::from_secs(60);
 
 pub struct Exporter {
     pub url: BaseUrl,
@@ -64,7 +62,7 @@ impl Exporter {
                     .any(|old| old.name == cluster.name && old.last_poll >= cluster.last_poll)
             };
             let Some(cluster) = now.clusters.iter().find(is_unchanged) else { return Ok(true) };
-            if waited > cluster.poll_interval.0.saturating_mul(2).saturating_add(LONGEST_POLL) {
+            if waited > cluster.longest_gap() {
                 let what = format!("has not polled {} for {}", units::name(&cluster.name), duration(waited));
                 return Err(Error::Failed(api.says(&what)));
             }

@@ -1,5 +1,7 @@
 //! The clusters behind a report, and what could not be read of them.
 
+use std::time::Duration;
+
 use serde::Deserialize;
 
 use super::{FindingRow, Item, Seconds};
@@ -20,8 +22,15 @@ pub struct ClusterRow {
     pub shard: String,
     pub failover_used_ratio: Option<f64>,
     pub unreadable_disks: Vec<BrokerId>,
+    pub brokers: Vec<BrokerRow>,
     collectors: Vec<CollectorRow>,
     blind_spots: Vec<Item<FindingRow>>,
+}
+
+#[derive(Deserialize)]
+pub struct BrokerRow {
+    pub id: BrokerId,
+    pub up: bool,
 }
 
 #[derive(Deserialize)]
@@ -64,6 +73,11 @@ impl Concern {
 }
 
 impl ClusterRow {
+    /// A longer time between two polls means that polling has stopped.
+    pub fn longest_gap(&self) -> Duration {
+        self.poll_interval.0.saturating_mul(2).saturating_add(Duration::from_secs(60))
+    }
+
     /// The first problem that any of these collectors reported.
     pub fn first_problem(&self, collectors: &[Collector]) -> Option<&ProblemRow> {
         let is_chosen = |row: &&CollectorRow| collectors.iter().any(|chosen| chosen.as_str() == row.name);

@@ -29,6 +29,11 @@ pub struct TopicEntry {
 }
 
 impl TopicEntry {
+    /// Whether some partition's end, and so any lag on it, is unknown.
+    pub fn lacks_an_end(&self) -> bool {
+        self.partitions.iter().any(|log| log.end_offset.is_none())
+    }
+
     fn of(topic: &Topic, snapshot: &Snapshot) -> Self {
         let readers = topic_readers(&topic.name, snapshot).into_iter();
         let partitions = topic.partitions.iter().enumerate();

@@ -7,7 +7,7 @@ use std::thread;
 
 use harness::proxy::{ApiKey, Fault, Proxy};
 use harness::simulated::{Shape, SimulatedCluster};
-use harness::{Exporter, Records, wait_for, wait_until};
+use harness::{Exporter, Records, now_ms, wait_for, wait_until};
 use serde_json::{Value, json};
 
 use crate::lag::ten_minutes_behind;
@@ -218,4 +218,15 @@ fn a_group_is_not_missed_when_an_earlier_one_goes_between_two_replies() {
     });
     let report = ask(&url, &["lag", "-o", "json"]).exits(0).json();
     assert_eq!(names(report["groups"].as_array().unwrap()), remaining);
+}
+
+#[test]
+fn figures_from_a_daemon_that_has_stopped_polling_are_called_old() {
+    let cluster = SimulatedCluster::start(Shape::default());
+    let exporter = daemon(&cluster.bootstrap(), &[]);
+    let [mut clusters, disks] =
+        ["clusters", "disks"].map(|list| exporter.get(&format!("/api/v1/{list}")).json());
+    clusters["items"][0]["last_poll_timestamp_seconds"] = json!(now_ms() / 1000 - 5 * 86_400);
+    let url = mock(move |path| (200, if path.contains("clusters") { &clusters } else { &disks }.to_string()));
+    ask(&url, &["disk"]).shows("The last poll of test was 5 d ago");
 }

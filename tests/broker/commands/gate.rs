@@ -3,8 +3,9 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use harness::Records;
 use harness::proxy::{ApiKey, Fault, Proxy};
+use harness::simulated::{Shape, SimulatedCluster};
+use harness::{Records, wait_until};
 
 use crate::from_daemon::{ask, daemon};
 use crate::lag::ten_minutes_behind;
@@ -85,4 +86,22 @@ fn a_daemon_is_judged_by_a_poll_that_ends_after_the_command_starts() {
     exporter.wait_for_value("plimsoll_group_lag_records", &[("group", "fresh")], 0.0);
     kafka().produce(3, Records::to("fresh"));
     ask(&exporter.url(""), &["lag", "fresh", "--max-lag=0"]).exits(1).complains("records behind");
+}
+
+#[test]
+fn what_a_daemon_still_shows_from_an_earlier_poll_passes_no_limit() {
+    let cluster =
+        SimulatedCluster::start(Shape { brokers: 1, replicas: 1, moving: true, ..Shape::default() });
+    let proxy = Proxy::to(cluster.addresses());
+    let exporter = daemon(&proxy.bootstrap(), &["--poll-interval=2s"]);
+    let (url, group) = (&exporter.url(""), &Shape::group_name(1));
+    for (api, args) in [
+        (ApiKey::DescribeGroups, &["lag", group, "--min-members=1"][..]),
+        (ApiKey::DescribeLogDirs, &["disk", "--max-used=100"]),
+    ] {
+        wait_until("the limit to be met", || ask(url, args).status == Some(0));
+        proxy.fault(api, Fault::CutShort);
+        ask(url, args).exits(1).complains(&format!("{api:?}"));
+        proxy.heal();
+    }
 }

@@ -67,6 +67,12 @@ topics:
   # rules:
   #   - pattern: 'payments\..*'
   #     labels: { team: payments }
+  #   ## Pages when no record has come for this long. `page` works as for groups.
+  #   - name: orders
+  #     max_silence: 10m
+  #   ## Warns of each new record.
+  #   - pattern: '.*\.dlq'
+  #     dead_letter: true
 
 ## What brokers are asked to read so that ages are exact. Beyond it, ages come with an uncertainty.
 reads:
@@ -108,6 +114,12 @@ clusters:
   local:
     bootstrap_servers: ["localhost:9092"]
     client_id: plimsoll
+    ## Pages when a connector or a task fails; see docs/pipelines.md.
+    # connect:
+    #   - url: http://localhost:8083
+    ## Shows how far MirrorMaker 2 is behind. `offsets_cluster` names the cluster that holds the topic, if another does.
+    # mirrors:
+    #   - offsets_topic: mm2-offsets.local.internal
 
   ## docs/security.md covers every kind of login. A secret is text, { file: PATH } or { env: NAME }.
   # production:

@@ -69,9 +69,7 @@ pub struct Client {
 impl Client {
     /// Reads the certificates and the password now, so a new client is needed once they are rotated.
     pub fn new(tls: &Tls, login: Option<&Password>, timeout: Duration) -> Result<Self, config::Error> {
-        if tls.server_name.is_some() || tls.crl.is_some() || tls.verify == Verify::Chain {
-            return Err(config::Error::new("`server_name` and `verify_hostname` apply only to brokers"));
-        }
+        tls.check_for_https()?;
         let settings = trusting(tls.authorities()?)
             .client_cert(tls.client_key()?.map(client_cert).transpose()?)
             .disable_verification(tls.verify == Verify::Nothing);

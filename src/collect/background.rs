@@ -32,49 +32,40 @@ impl Wait {
 }
 
 pub(super) struct Finished<T> {
-    pub outcome: Result<T, Error>,
+    pub outcome: T,
     pub took: Duration,
     pub at: Timestamp,
 }
 
-/// Runs at most one request at a time, and keeps its connection for the next. Dropping it cancels the request.
-pub(super) struct BackgroundRequest<T> {
-    link: Option<Link>,
-    task: JoinSet<(Option<Link>, Finished<T>)>,
+/// Runs at most one task at a time. Dropping it cancels the task.
+pub(super) struct BackgroundTask<T> {
+    task: JoinSet<Finished<T>>,
     last_took: Duration,
-    /// Whether a poll has already waited for the running request and given up.
+    /// Whether a poll has already waited for the running task and given up.
     overdue: bool,
 }
 
-impl<T> Default for BackgroundRequest<T> {
+impl<T> Default for BackgroundTask<T> {
     fn default() -> Self {
-        Self { link: None, task: JoinSet::new(), last_took: Duration::ZERO, overdue: false }
+        Self { task: JoinSet::new(), last_took: Duration::ZERO, overdue: false }
     }
 }
 
-impl<T: Send + 'static> BackgroundRequest<T> {
+impl<T: Send + 'static> BackgroundTask<T> {
     pub(super) fn is_running(&self) -> bool {
         !self.task.is_empty()
     }
 
-    /// Spawns `ask` with a link to `broker`. No request may be running.
-    pub(super) fn start<F>(&mut self, admin: &Admin, broker: BrokerId, ask: F)
-    where
-        F: FnOnce(&mut Link) -> BoxFuture<'_, Result<T, Error>> + Send + 'static,
-    {
+    /// No task may be running.
+    pub(super) fn start(&mut self, task: impl Future<Output = T> + Send + 'static) {
         let started = Instant::now();
-        let mut link = admin.dedicated_link(broker, self.link.take());
         self.overdue = false;
         self.task.spawn(async move {
-            let outcome = match &mut link {
-                Ok(link) => ask(link).await,
-                Err(error) => Err(error.clone()),
-            };
-            (link.ok(), Finished { outcome, took: started.elapsed(), at: clock::now() })
+            Finished { outcome: task.await, took: started.elapsed(), at: clock::now() }
         });
     }
 
-    /// `None` if no request was started, or it is still running at the deadline.
+    /// `None` if no task was started, or it is still running at the deadline.
     pub(super) async fn finish(&mut self, wait: Wait) -> Option<Finished<T>> {
         let joined = match wait {
             Wait::UntilFinished => self.task.join_next().await,
@@ -85,10 +76,51 @@ impl<T: Send + 'static> BackgroundRequest<T> {
             }
             Wait::Until(_) | Wait::No => self.task.try_join_next(),
         };
-        let (link, done) = unwind(joined?);
-        self.link = link;
-        let timed_out = done.outcome.as_ref().is_err_and(|error| error.reason() == Reason::Timeout);
-        self.last_took = if timed_out { Duration::MAX } else { done.took };
+        let done = unwind(joined?);
+        self.last_took = done.took;
         Some(done)
+    }
+}
+
+/// Runs at most one request to a broker at a time, and keeps its connection for the next.
+pub(super) struct BackgroundRequest<T> {
+    link: Option<Link>,
+    task: BackgroundTask<(Option<Link>, Result<T, Error>)>,
+}
+
+impl<T> Default for BackgroundRequest<T> {
+    fn default() -> Self {
+        Self { link: None, task: BackgroundTask::default() }
+    }
+}
+
+impl<T: Send + 'static> BackgroundRequest<T> {
+    pub(super) fn is_running(&self) -> bool {
+        self.task.is_running()
+    }
+
+    /// Spawns `ask` with a link to `broker`. No request may be running.
+    pub(super) fn start<F>(&mut self, admin: &Admin, broker: BrokerId, ask: F)
+    where
+        F: FnOnce(&mut Link) -> BoxFuture<'_, Result<T, Error>> + Send + 'static,
+    {
+        let mut link = admin.dedicated_link(broker, self.link.take());
+        self.task.start(async move {
+            let outcome = match &mut link {
+                Ok(link) => ask(link).await,
+                Err(error) => Err(error.clone()),
+            };
+            (link.ok(), outcome)
+        });
+    }
+
+    /// `None` if no request was started, or it is still running at the deadline.
+    pub(super) async fn finish(&mut self, wait: Wait) -> Option<Finished<Result<T, Error>>> {
+        let Finished { outcome: (link, outcome), took, at } = self.task.finish(wait).await?;
+        self.link = link;
+        if outcome.as_ref().is_err_and(|error| error.reason() == Reason::Timeout) {
+            self.task.last_took = Duration::MAX;
+        }
+        Some(Finished { outcome, took, at })
     }
 }

@@ -5,7 +5,9 @@
 mod background;
 mod clock;
 mod configs;
+mod connect;
 mod log_dirs;
+mod mirrors;
 mod poller;
 pub mod probe;
 mod reassignments;

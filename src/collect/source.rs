@@ -8,16 +8,19 @@ use tokio::time::Instant;
 use super::background::{BACKGROUND_WAIT, Wait};
 use super::clock;
 use super::configs::Configs;
+use super::connect::Connect;
 use super::log_dirs::LogDirs;
+use super::mirrors::Mirrors;
 use super::reassignments::Reassignments;
 use super::report::{MAX_NAME_CHARS, Reporter, Run, Runs};
 use super::volumes::Volumes;
 use crate::config::ClusterConfig;
 use crate::kafka::{Admin, Error, Partial};
 use crate::model::{
-    BackgroundReply, BrokerId, ClockOffset, Collector, CollectorRun, GroupCommits, GroupDescription,
-    GroupListings, GroupRef, KafkaSource, Metadata, Name, OffsetKind, OffsetsReply, PartitionRef, Problem,
-    ReadPlan, ReadResult, Reason, Right, SizesWanted, Timestamp, TopicOffsets, VanishedTopic, Volume,
+    BackgroundReply, BrokerId, ClockOffset, Collector, CollectorRun, Connector, GroupCommits,
+    GroupDescription, GroupListings, GroupRef, KafkaSource, Metadata, MirrorFlows, Name, OffsetKind,
+    OffsetsReply, PartitionRef, Problem, ReadPlan, ReadResult, Reason, Right, SizesWanted, Timestamp,
+    TopicOffsets, VanishedTopic, Volume,
 };
 use crate::telemetry::ClusterTelemetry;
 
@@ -37,6 +40,9 @@ pub(super) struct LiveSource {
     configs: Configs,
     reassignments: Reassignments,
     volumes: Volumes,
+    connect: Connect,
+    mirrors: Mirrors,
+    telemetry: ClusterTelemetry,
     reporter: Reporter,
     /// The groups that read a topic without the Describe ACL in the last poll, so that each is logged once.
     groups_on_hidden_topics: BTreeSet<Name>,
@@ -56,6 +62,9 @@ impl LiveSource {
     pub(super) fn new(config: ClusterConfig, admin: Admin, telemetry: ClusterTelemetry) -> Self {
         Self {
             volumes: Volumes::new(&config.log_dirs),
+            connect: Connect::new(&config.connect),
+            mirrors: Mirrors::new(&config.mirrors),
+            telemetry: telemetry.clone(),
             config,
             admin,
             log_dirs: LogDirs::default(),
@@ -80,12 +89,29 @@ impl LiveSource {
         if config.log_dirs != self.config.log_dirs {
             self.volumes = Volumes::new(&config.log_dirs);
         }
+        if config.connect != self.config.connect {
+            self.connect = Connect::new(&config.connect);
+        }
+        if config.mirrors != self.config.mirrors {
+            self.mirrors = Mirrors::new(&config.mirrors);
+        }
         self.config = config;
     }
 
     pub(super) fn begin_poll(&mut self, caller: Caller) {
         self.poll = CurrentPoll { caller, ..CurrentPoll::default() };
         self.volumes.start();
+        if self.is_enabled(Collector::Connect) {
+            self.connect.start(self.config.request_timeout);
+        }
+    }
+
+    /// How long to wait for the background requests that are running.
+    fn wait(&self) -> Wait {
+        match self.poll.caller {
+            Caller::Daemon => Wait::Until(Instant::now() + BACKGROUND_WAIT),
+            Caller::Command => Wait::UntilFinished,
+        }
     }
 
     pub(super) fn end_poll(&mut self) {
@@ -109,7 +135,12 @@ impl KafkaSource for LiveSource {
     }
 
     fn is_enabled(&self, collector: Collector) -> bool {
-        self.poll.caller == Caller::Command || self.config.compat.scope().covers(collector)
+        let is_configured = match collector {
+            Collector::Connect => !self.config.connect.is_empty(),
+            Collector::Mirrors => !self.config.mirrors.is_empty(),
+            _ => true,
+        };
+        is_configured && (self.poll.caller == Caller::Command || self.config.compat.scope().covers(collector))
     }
 
     fn brokers(&self) -> Vec<BrokerId> {
@@ -127,6 +158,9 @@ impl KafkaSource for LiveSource {
         }
         self.configs.forget_unwatched(&metadata, &self.config.model.topics);
         self.poll.has_metadata = true;
+        if self.is_enabled(Collector::Mirrors) {
+            self.mirrors.start(&self.telemetry);
+        }
         Ok(metadata)
     }
 
@@ -184,6 +218,12 @@ impl KafkaSource for LiveSource {
         let run = self.poll.runs.of(Collector::Commits);
         let on_reply = |broker, reply| on_reply(broker, run.record_errors(reply));
         self.admin.read_commits(groups, on_reply).await;
+    }
+
+    async fn mirror_flows(&mut self) -> MirrorFlows {
+        let (flows, run) = self.mirrors.finish(self.wait()).await;
+        self.reporter.report(run);
+        flows
     }
 
     /// An error is not reported: the next poll asks again.
@@ -252,11 +292,7 @@ impl KafkaSource for LiveSource {
         wait: bool,
         mut on_reply: impl FnMut(BackgroundReply) -> Option<Problem>,
     ) {
-        let wait = match self.poll.caller {
-            _ if !wait => Wait::No,
-            Caller::Daemon => Wait::Until(Instant::now() + BACKGROUND_WAIT),
-            Caller::Command => Wait::UntilFinished,
-        };
+        let wait = if wait { self.wait() } else { Wait::No };
         let mut report = |run: Option<Run>| run.into_iter().for_each(|run| self.reporter.report(run));
         report(self.configs.finish(wait, &mut on_reply).await);
         report(self.reassignments.finish(&self.admin, wait, &mut on_reply).await);
@@ -265,6 +301,15 @@ impl KafkaSource for LiveSource {
 
     async fn volumes(&mut self) -> Vec<(String, Option<Volume>)> {
         self.volumes.finish(&mut self.reporter, self.config.request_timeout.min(BACKGROUND_WAIT)).await
+    }
+
+    async fn connectors(&mut self) -> Vec<(Name, Vec<Connector>)> {
+        if !self.is_enabled(Collector::Connect) {
+            return Vec::new();
+        }
+        let (answers, run) = self.connect.finish(self.wait()).await;
+        self.reporter.report(run);
+        answers
     }
 
     fn add_problem(&mut self, collector: Collector, problem: Problem) {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer};
 use super::address::{Address, Addresses};
 use super::compat::CompatConfig;
 use super::error::Error;
+use super::pipelines::{self, ConnectConfig, FindCluster, MirrorKeys};
 use super::resolved::{ClusterConfig, ProbeConfig};
 use super::rules::{self, FilterAndRules};
 use super::security::{Sasl, Security, Tls};
@@ -36,6 +37,8 @@ pub(super) struct ClusterKeys {
     topics: FilterAndRules<TopicRule>,
     reads: ReadKeys,
     probe: ProbeKeys,
+    connect: Vec<ConnectConfig>,
+    mirrors: Vec<MirrorKeys>,
     compat: CompatConfig,
     capacities: Vec<Capacity>,
     #[serde(deserialize_with = "values::parse")]
@@ -75,7 +78,7 @@ impl TryFrom<String> for ProbeTopic {
                 "the name must contain `plimsoll-probe`, so that the probe writes to nobody else's topic",
             );
         }
-        if name.len() > model::LONGEST_TOPIC_NAME || !name.chars().all(model::is_topic_character) {
+        if !model::is_topic_name(&name) {
             return Err("a topic's name has at most 249 letters, digits, dots, underscores and hyphens");
         }
         Ok(Self(name))
@@ -140,6 +143,7 @@ pub(super) fn resolve(
     name: Option<String>,
     table: &Table,
     needs_servers: bool,
+    find_cluster: FindCluster,
     warnings: &mut Vec<String>,
 ) -> Result<ClusterConfig, Error> {
     let keys: ClusterKeys = tree::decode(table.clone())?;
@@ -195,6 +199,12 @@ pub(super) fn resolve(
     log_dirs.dedup();
     // A sidecar ignores these keys, so that it can share a file with the exporter.
     let compat = if keys.broker_id.is_some() { defaults.compat } else { keys.compat };
+    let is_sidecar = keys.broker_id.is_some();
+    let at =
+        |key: &'static str| move |error: Error| error.at_value(&table.get(key).cloned().unwrap_or_default());
+    pipelines::check_names(keys.connect.iter().map(|connect| &*connect.name)).map_err(at("connect"))?;
+    // Connect has no shards, so the first asks for all its connectors.
+    let connect = if is_sidecar || !keys.shard.is_first() { Vec::new() } else { keys.connect };
     let reads = defaults.model.reads;
     let cluster = ClusterConfig {
         client_id: client_id.unwrap_or(defaults.client_id),
@@ -224,14 +234,21 @@ pub(super) fn resolve(
             shard: keys.shard,
             raw_offsets: !compat.names.is_empty(),
             access: defaults.model.access,
+            connect: connect.iter().map(ConnectConfig::endpoint).collect(),
+            has_mirrors: !is_sidecar && !keys.mirrors.is_empty(),
         },
+        connect,
         compat,
         ..defaults
     };
     warnings.extend(
         likely_mistakes(&cluster).iter().map(|mistake| format!("cluster {}: {mistake}", cluster.name)),
     );
-    Ok(ClusterConfig { probe: keys.probe.resolve(&cluster), ..cluster })
+    let mirrors =
+        keys.mirrors.into_iter().filter(|_| !is_sidecar).map(|keys| keys.resolve(&cluster, find_cluster));
+    let mirrors: Vec<_> = mirrors.collect::<Result<_, _>>().map_err(at("mirrors"))?;
+    pipelines::check_names(mirrors.iter().map(|mirror| &*mirror.name)).map_err(at("mirrors"))?;
+    Ok(ClusterConfig { probe: keys.probe.resolve(&cluster), mirrors, ..cluster })
 }
 
 impl ProbeKeys {
@@ -265,6 +282,14 @@ fn likely_mistakes(cluster: &ClusterConfig) -> Vec<String> {
             && !settings.groups.admits(group)
         {
             warnings.push(format!("a rule names the group {group}, which the filters leave out"));
+        }
+    }
+    for rule in &settings.topic_rules {
+        if let Selector::Name(topic) = &rule.selector
+            && (rule.max_silence.is_some() || rule.dead_letter == Some(true))
+            && !settings.topics.admits(topic)
+        {
+            warnings.push(format!("a rule names the topic {topic}, which the filters leave out"));
         }
     }
     warnings

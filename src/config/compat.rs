@@ -58,7 +58,11 @@ impl Scope {
             }
             // A topic's settings say whether reading a record would reach into tiered storage.
             Collector::Ages | Collector::Configs => Self::Ages,
-            Collector::LogDirs | Collector::Reassignments | Collector::Volumes => Self::Everything,
+            Collector::LogDirs
+            | Collector::Reassignments
+            | Collector::Volumes
+            | Collector::Connect
+            | Collector::Mirrors => Self::Everything,
         }
     }
 }

@@ -72,7 +72,8 @@ fn parse_toml(name: &String, text: &str) -> Result<Table, Error> {
 
 /// Makes the origin `plimsoll.yaml:7` read `plimsoll.yaml:7: clusters.eu.poll_interval`.
 fn add_keys_to_origins(table: &mut Table, parent: &str) {
-    let holds_secrets = parent.split('.').any(|key| SECURITY_SECTIONS.contains(&key));
+    let holds_secrets =
+        parent.split(['.', '[']).any(|key| key == "connect" || SECURITY_SECTIONS.contains(&key));
     for (key, value) in table {
         // After a typo, a key can hold a secret: `password:abc` is one key, and `{ password: a,bc }` makes
         // `bc` a key with no value. Neither is shown.

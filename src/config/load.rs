@@ -22,7 +22,7 @@ use super::values::{Identifier, Parsed};
 use super::variables::Variables;
 
 /// Keys that describe one particular cluster, and so cannot be shared by several.
-const SINGLE_CLUSTER_KEYS: [&str; 3] = ["bootstrap_servers", "broker_id", "log_dirs"];
+const SINGLE_CLUSTER_KEYS: [&str; 5] = ["bootstrap_servers", "broker_id", "log_dirs", "connect", "mirrors"];
 
 /// What the process was started with. It is kept, so that a reload reads the files again under the same flags.
 #[derive(Clone, Default)]
@@ -102,8 +102,15 @@ impl Sources {
 impl Config {
     /// Opens every certificate, key and secret in the clusters' TLS and SASL settings. It uses no network.
     pub fn check_security(&self) -> Result<(), Error> {
-        for ClusterConfig { name, security, .. } in self.clusters.values() {
-            security.check().map_err(|error| Error::new(error).at(format_args!("cluster {name}")))?;
+        for cluster in self.clusters.values() {
+            let of_mirrors = cluster.mirrors.iter().map(|mirror| &mirror.offsets_cluster);
+            for ClusterConfig { name, security, .. } in [cluster].into_iter().chain(of_mirrors) {
+                security.check().map_err(|error| Error::new(error).at(format_args!("cluster {name}")))?;
+            }
+            for connect in &cluster.connect {
+                let place = format!("cluster {}, connect {}", cluster.name, connect.name);
+                connect.check().map_err(|error| Error::new(error).at(place))?;
+            }
         }
         Ok(())
     }
@@ -192,7 +199,8 @@ fn resolve_cluster(
     warnings: &mut Vec<String>,
 ) -> Result<ClusterConfig, Error> {
     let settings = cluster_settings(layers, key)?;
-    let mut cluster = cluster::resolve(name, &settings, key.is_some(), warnings)?;
+    let find_cluster = |name: &str| other_cluster(layers, name);
+    let mut cluster = cluster::resolve(name, &settings, key.is_some(), &find_cluster, warnings)?;
     let [_defaults, of_file, overrides @ ..] = layers;
     let origin = Origin {
         file: file.filter(|_| key.is_none_or(|key| of_file.clusters.contains_key(key))),
@@ -202,6 +210,20 @@ fn resolve_cluster(
     };
     cluster.model.access = access::resolve(&cluster, &settings, &origin);
     Ok(cluster)
+}
+
+/// The cluster that holds a mirror's offsets. It need not be watched, as when --cluster-name chooses another.
+fn other_cluster(layers: &[Layer], name: &str) -> Result<ClusterConfig, Error> {
+    let names = Vec::from_iter(layers.iter().flat_map(|layer| layer.clusters.keys()).map(String::as_str));
+    if !names.contains(&name) {
+        let message =
+            format!("`offsets_cluster` is {name}, but there is no cluster of that name under `clusters`");
+        return Err(Error::new(message));
+    }
+    let mut settings = cluster_settings(layers, Some(name))?;
+    // Two clusters may mirror each other.
+    settings.remove("mirrors");
+    cluster::resolve(Some(name.into()), &settings, true, &|name| other_cluster(layers, name), &mut Vec::new())
 }
 
 /// Every setting that applies to one cluster.

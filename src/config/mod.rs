@@ -12,6 +12,7 @@ mod file;
 mod flags;
 mod load;
 mod merge;
+mod pipelines;
 pub mod profiles;
 mod resolved;
 mod rules;
@@ -33,6 +34,7 @@ pub use file::read_file;
 pub(crate) use flags::flag;
 pub use flags::{FLAGS, Flag};
 pub use load::{Loaded, Sources};
+pub use pipelines::{ConnectConfig, MirrorConfig};
 pub use resolved::{
     ClusterConfig, Config, Detail, LogConfig, LogFormat, MetricsConfig, ProbeConfig, WebConfig,
 };

@@ -10,6 +10,7 @@ use tracing::Level;
 use super::access;
 use super::address::{Address, ListenAddress};
 use super::compat::CompatConfig;
+use super::pipelines::{ConnectConfig, MirrorConfig};
 use super::security::Security;
 use super::values;
 use crate::model;
@@ -37,6 +38,10 @@ pub struct ClusterConfig {
     pub log_dirs: Vec<PathBuf>,
     /// Absent unless this process is to probe the cluster.
     pub probe: Option<ProbeConfig>,
+    /// Empty in a sidecar, and in any shard but the first.
+    pub connect: Vec<ConnectConfig>,
+    /// Empty in a sidecar.
+    pub mirrors: Vec<MirrorConfig>,
     /// Empty in a sidecar, because the other exporters have no disk metrics.
     pub compat: CompatConfig,
     pub model: model::Settings,
@@ -62,9 +67,17 @@ impl ClusterConfig {
             request_timeout: Duration::from_secs(5),
             log_dirs: Vec::new(),
             probe: None,
+            connect: Vec::new(),
+            mirrors: Vec::new(),
             compat: CompatConfig::default(),
             model: model::Settings { access, ..model::Settings::default() },
         }
+    }
+
+    /// Only what a client needs, so that a change to anything else does not make it start again.
+    pub(super) fn for_connecting(self) -> Self {
+        let Self { name, bootstrap_servers, client_id, security, request_timeout, .. } = self;
+        Self { client_id, security, request_timeout, ..Self::new(name, bootstrap_servers) }
     }
 }
 

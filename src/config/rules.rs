@@ -93,14 +93,23 @@ impl Visitor<'_> for PageVisitor {
 struct TopicKeys {
     name: Option<String>,
     pattern: Option<Pattern>,
+    max_silence: Option<Parsed<Window>>,
+    dead_letter: Option<bool>,
+    page: Option<PageSetting>,
+    #[serde(default)]
     labels: BTreeMap<RuleLabel, String>,
 }
 
 impl<'de> Deserialize<'de> for TopicRule {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let keys = TopicKeys::deserialize(deserializer)?;
-        let selector = selector(keys.name, keys.pattern).map_err(de::Error::custom)?;
-        Ok(Self { selector, labels: labels(keys.labels) })
+        Ok(Self {
+            selector: selector(keys.name, keys.pattern).map_err(de::Error::custom)?,
+            max_silence: keys.max_silence.map(|Parsed(span)| span.0),
+            dead_letter: keys.dead_letter,
+            page: keys.page,
+            labels: labels(keys.labels),
+        })
     }
 }
 

@@ -12,6 +12,8 @@ pub(super) const SECURITY_SECTIONS: [&str; 2] = ["tls", "sasl"];
 
 /// The keys whose value is text, `{ file: PATH }` or `{ env: NAME }`.
 const SECRETS: &[&str] = &[
+    "connect.password",
+    "connect.username",
     "sasl.client_id",
     "sasl.client_secret",
     "sasl.password",
@@ -40,6 +42,8 @@ const FILES: &[&str] = &[
 /// Whether `path` leads to one of the dotted `keys`, at the top level or in a cluster.
 pub(super) fn is_one_of(keys: &[&str], path: &[&str]) -> bool {
     let (["clusters", _, path @ ..] | path) = path;
+    // A Connect cluster's `tls` has the same keys as a Kafka cluster's.
+    let path = if let ["connect", "tls", ..] = path { &path[1..] } else { path };
     keys.iter().any(|key| key.split('.').eq(path.iter().copied()))
 }
 

@@ -42,19 +42,24 @@ pub(super) fn into_table(value: Value) -> Result<Table, Error> {
     }
 }
 
-/// Visits each text value outside lists, with the chain of keys that leads to it from `parent`.
+/// Visits each text value, with the chain of keys that leads to it from `parent`.
 pub(super) fn for_each_text(
     table: &mut Table,
     parent: &[&str],
     visit: &mut impl FnMut(&[&str], &mut String),
 ) {
     for (key, value) in table {
-        let path = [parent, &[key]].concat();
-        match &mut value.kind {
-            ValueKind::Table(table) => for_each_text(table, &path, visit),
-            ValueKind::String(text) => visit(&path, text),
-            _ => {}
-        }
+        for_each_text_in(value, &[parent, &[key]].concat(), visit);
+    }
+}
+
+/// The items of a list have the list's own path.
+fn for_each_text_in(value: &mut Value, path: &[&str], visit: &mut impl FnMut(&[&str], &mut String)) {
+    match &mut value.kind {
+        ValueKind::Table(table) => for_each_text(table, path, visit),
+        ValueKind::Array(items) => items.iter_mut().for_each(|item| for_each_text_in(item, path, visit)),
+        ValueKind::String(text) => visit(path, text),
+        _ => {}
     }
 }
 

@@ -29,6 +29,8 @@ pub enum Cause {
     Unsupported(String),
     Throttled(String),
     Malformed(String),
+    /// The broker gave no error code, but not what was asked for either.
+    Unavailable(String),
     /// An address leads to another cluster than the rest.
     WrongCluster(String),
     /// The broker answered with an error code.
@@ -85,7 +87,7 @@ impl Error {
                 | ErrorCode::GroupAuthorizationFailed
                 | ErrorCode::ClusterAuthorizationFailed,
             ) => Reason::Unauthorized,
-            Cause::Refused(_) => Reason::Unavailable,
+            Cause::Unavailable(_) | Cause::Refused(_) => Reason::Unavailable,
         }
     }
 

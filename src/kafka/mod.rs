@@ -18,6 +18,7 @@ pub mod probe;
 pub mod sample;
 mod sasl;
 mod tls;
+mod topic_reader;
 
 pub use admin::*;
 pub use api::topic_changes::{Mode, Rejection};
@@ -29,3 +30,4 @@ pub use error::{Cause, Error};
 pub(crate) use link::unwind;
 pub use link::{Link, Timeouts};
 pub use partial::{FailedRequest, Partial, Refusal};
+pub use topic_reader::{Table, TopicReader};

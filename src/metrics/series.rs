@@ -65,7 +65,12 @@ impl<'a, 'w> SeriesWriter<'a, 'w> {
         labels: &Labels,
         value: impl IntoValue,
     ) {
-        let user_labels = labels.iter().map(|(name, value)| Label::Text(name, value));
+        // A label that was free in an earlier release, such as `connector`, must not stand twice in a series.
+        let declared = self.label_names;
+        let user_labels = labels
+            .iter()
+            .filter(|(name, _)| !declared.contains(&name.as_str()))
+            .map(|(name, value)| Label::Text(name, value));
         self.add(self.declared_labels(values).chain(user_labels), value);
     }
 

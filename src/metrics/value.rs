@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::model::Timestamp;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Value {
     Whole(u64),
@@ -50,6 +52,13 @@ impl IntoValue for Value {
 impl IntoValue for Duration {
     fn value(self) -> Option<Value> {
         u64::try_from(self.as_millis()).ok().map(Value::Millis)
+    }
+}
+
+/// Seconds since the epoch.
+impl IntoValue for Timestamp {
+    fn value(self) -> Option<Value> {
+        self.as_millis().try_into().ok().map(Value::Millis)
     }
 }
 

@@ -18,6 +18,8 @@ labelled_enum! {
         Configs => "configs",
         Reassignments => "reassignments",
         Volumes => "volumes",
+        Connect => "connect",
+        Mirrors => "mirrors",
     }
 }
 

@@ -7,6 +7,7 @@ mod age;
 mod batches;
 mod brokers;
 mod bytes;
+mod connect;
 mod duration;
 mod groups;
 mod health;
@@ -45,7 +46,7 @@ pub use snapshot::*;
 pub use source::*;
 pub use time::{ClockOffset, Period, Poll, Reading, Timestamp};
 pub use topic_change::{TopicChange, TopicSpec};
-pub use topic_name::{LONGEST_TOPIC_NAME, is_topic_character};
+pub use topic_name::{LONGEST_TOPIC_NAME, is_topic_character, is_topic_name};
 pub use tracker::Tracker;
 
 /// The name of a cluster, topic or group: any text, shared between the tracker and its snapshots.

@@ -85,6 +85,8 @@ labelled_enum! {
         Consumer => "consumer",
         Streams => "streams",
         Share => "share",
+        /// A flow of MirrorMaker 2. Kafka knows no such group.
+        Mirror => "mirror",
     }
 }
 
@@ -187,6 +189,14 @@ pub struct Commit {
     pub share_lag: Option<i64>,
     /// Most consumers commit the leader epoch of the last record that they have read. A reset has none.
     pub has_leader_epoch: bool,
+}
+
+/// What the offsets topics of MirrorMaker 2 have given in one poll.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct MirrorFlows {
+    pub commits: Vec<GroupCommits>,
+    /// The group of every flow that exists. `None` while an offsets topic cannot be read.
+    pub all: Option<Vec<Name>>,
 }
 
 /// A topic's settings. A limit that is switched off is `None`.

@@ -93,6 +93,11 @@ impl PartitionState {
         self.end.as_ref()?.fresh(Period::EVERY_POLL, poll).map(|end| end.offset)
     }
 
+    /// Whether the log was not there in an earlier poll, until its start has been read.
+    pub fn is_new(&self) -> bool {
+        self.created_after.is_some()
+    }
+
     /// The poll that last read the end.
     pub fn end_poll(&self) -> Option<Poll> {
         self.end.map(|end| end.poll)

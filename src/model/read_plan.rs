@@ -109,6 +109,8 @@ pub struct OutOfOrder {
 #[derive(Clone, Debug, PartialEq)]
 pub struct SearchRequest {
     pub broker: BrokerId,
+    /// Asks for the record with the largest timestamp, whatever each search's `time` is.
+    pub finds_largest: bool,
     /// Those of one topic are adjacent.
     pub partitions: Vec<Search>,
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Access, BrokerId, Filter, Name, Pattern, Selector, Shard};
+use super::{Access, BrokerId, ConnectEndpoint, Filter, Name, Pattern, ProblemState, Selector, Shard};
 
 /// The default name of the end-to-end probe's topic, and a part of any other name for it.
 pub const PROBE_TOPIC: &str = "plimsoll-probe";
@@ -12,6 +12,13 @@ pub const PROBE_TOPIC: &str = "plimsoll-probe";
 /// replica, and would otherwise be reported offline whenever a broker restarts.
 pub fn is_probe_topic(name: &str) -> bool {
     name.contains(PROBE_TOPIC)
+}
+
+const MIRROR_PREFIX: &str = "mirror:";
+
+/// The name of the group that stands for one connector of a MirrorMaker.
+pub fn mirror_group(mirror: &str, connector: &str) -> Name {
+    format!("{MIRROR_PREFIX}{mirror}:{connector}").into()
 }
 
 /// Labels that the user attaches to a group or a topic, such as `team`.
@@ -40,6 +47,8 @@ pub struct Settings {
     /// read in every poll, and a shard's snapshot has the partitions of all topics that its groups read.
     pub raw_offsets: bool,
     pub access: Access,
+    pub connect: Vec<ConnectEndpoint>,
+    pub has_mirrors: bool,
 }
 
 impl Default for Settings {
@@ -59,6 +68,8 @@ impl Default for Settings {
             shard: Shard::default(),
             raw_offsets: false,
             access: Access::default(),
+            connect: Vec::new(),
+            has_mirrors: false,
         }
     }
 }
@@ -66,6 +77,10 @@ impl Default for Settings {
 impl Settings {
     pub(super) fn watches_group(&self, group: &str) -> bool {
         self.shard.owns(group) && self.groups.admits(group)
+    }
+
+    pub(super) fn is_mirror(&self, group: &str) -> bool {
+        self.has_mirrors && group.starts_with(MIRROR_PREFIX)
     }
 
     pub(super) fn group_policy(&self, group: &str) -> GroupPolicy {
@@ -76,8 +91,17 @@ impl Settings {
             objective_configured: objective.is_some(),
             trend_window: rules().find_map(|rule| rule.trend_window).unwrap_or(self.trend_window),
             page: rules().find_map(|rule| rule.page),
-            named: rules().any(|rule| matches!(rule.selector, Selector::Name(_))),
+            named: self.is_mirror(group) || rules().any(|rule| matches!(rule.selector, Selector::Name(_))),
             labels: self.labels_of(group, rules().map(|rule| (&rule.selector, &rule.labels))),
+        }
+    }
+
+    pub(super) fn topic_policy(&self, topic: &str) -> TopicPolicy {
+        let rules = || self.topic_rules.iter().filter(|rule| rule.selector.matches(topic));
+        TopicPolicy {
+            max_silence: rules().find_map(|rule| rule.max_silence),
+            dead_letter: rules().find_map(|rule| rule.dead_letter).unwrap_or(false),
+            page: rules().find_map(|rule| rule.page),
         }
     }
 
@@ -128,6 +152,16 @@ pub enum PageSetting {
     Never,
 }
 
+impl PageSetting {
+    pub(super) fn state(self) -> Option<ProblemState> {
+        match self {
+            Self::Always => Some(ProblemState::Page),
+            Self::Ticket => Some(ProblemState::Ticket),
+            Self::Never => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct GroupRule {
     pub selector: Selector,
@@ -140,7 +174,30 @@ pub struct GroupRule {
 #[derive(Clone, Debug, PartialEq)]
 pub struct TopicRule {
     pub selector: Selector,
+    pub max_silence: Option<Duration>,
+    pub dead_letter: Option<bool>,
+    pub page: Option<PageSetting>,
     pub labels: Labels,
+}
+
+/// What the rules, taken together, expect of one topic.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct TopicPolicy {
+    pub max_silence: Option<Duration>,
+    pub dead_letter: bool,
+    pub page: Option<PageSetting>,
+}
+
+impl TopicPolicy {
+    /// What too long a silence calls for, if anything.
+    pub fn state_of_silence(&self) -> Option<ProblemState> {
+        self.max_silence.and(self.page.unwrap_or(PageSetting::Always).state())
+    }
+
+    /// What a new record calls for, if anything.
+    pub fn state_of_dead_letters(&self) -> Option<ProblemState> {
+        self.page.unwrap_or(PageSetting::Ticket).state().filter(|_| self.dead_letter)
+    }
 }
 
 /// What the rules, taken together, say about one group.
@@ -151,6 +208,7 @@ pub struct GroupPolicy {
     pub trend_window: Duration,
     /// With `None`, the group's observed role decides.
     pub page: Option<PageSetting>,
+    /// Whether the configuration names it, in a rule or under `mirrors`.
     pub named: bool,
     pub labels: Labels,
 }
@@ -214,6 +272,9 @@ mod tests {
             |pairs: &[(&str, &str)]| pairs.iter().map(|&(name, value)| (name.into(), value.into())).collect();
         let rule = TopicRule {
             selector: Selector::Pattern(Pattern::new(r"(?:(?<team>\w+)\.)?(\w+)").unwrap()),
+            max_silence: None,
+            dead_letter: None,
+            page: None,
             labels: labels(&[("team", "$team"), ("channel", "${2}_alerts"), ("cost", "$5 or $$")]),
         };
         let cluster = labels(&[("team", "platform"), ("env", "prod")]);

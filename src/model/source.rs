@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use super::{
-    BrokerId, ClockOffset, Collector, FetchRequest, Fetched, Found, GroupCommits, GroupDescription, GroupRef,
-    Listing, LogDirReading, Metadata, Name, OffsetKind, PartitionRef, Problem, ReadPlan, Reason,
-    Reassignment, SearchRequest, Timestamp, TopicConfig, TopicOffsets, TopicPartitions, VanishedTopic,
-    Volume,
+    BrokerId, ClockOffset, Collector, Connector, FetchRequest, Fetched, Found, GroupCommits,
+    GroupDescription, GroupRef, Listing, LogDirReading, Metadata, MirrorFlows, Name, OffsetKind,
+    PartitionRef, Problem, ReadPlan, Reason, Reassignment, SearchRequest, Timestamp, TopicConfig,
+    TopicOffsets, TopicPartitions, VanishedTopic, Volume,
 };
 
 /// The cluster that [`Tracker::poll`](super::Tracker::poll) asks. `collect` implements it with real brokers,
@@ -53,6 +53,9 @@ pub trait KafkaSource {
         on_reply: impl FnMut(Option<BrokerId>, Vec<GroupCommits>),
     );
 
+    /// The positions of the configured MirrorMakers, which were asked for with the metadata.
+    async fn mirror_flows(&mut self) -> MirrorFlows;
+
     /// Whether topics that have gone from the metadata are deleted, or hidden by an ACL.
     async fn check_vanished_topics(&mut self, topics: Vec<Name>) -> BTreeMap<Name, VanishedTopic>;
 
@@ -91,6 +94,9 @@ pub trait KafkaSource {
 
     /// A sidecar's own measurement of each mounted volume, by path. `None` where that failed.
     async fn volumes(&mut self) -> Vec<(String, Option<Volume>)>;
+
+    /// The connectors of each Connect cluster that has answered since the last call, sorted by name.
+    async fn connectors(&mut self) -> Vec<(Name, Vec<Connector>)>;
 
     /// Adds a problem that no request of this poll has run into.
     fn add_problem(&mut self, collector: Collector, problem: Problem);

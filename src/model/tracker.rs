@@ -3,7 +3,7 @@
 //! 1. Metadata. If it cannot be read, no broker is asked anything else.
 //! 2. Log directories, topic settings and reassignments start in the background, because a broker may take
 //!    long over them or never answer.
-//! 3. Groups: which exist, who their members are, and what they have committed.
+//! 3. Groups: which exist, who their members are, and what they have committed. MirrorMaker's positions too.
 //! 4. High watermarks. They are read after the commits, so that lag is never understated.
 //! 5. Log starts and last stable offsets. The watermarks have shown which partitions lag, and only those need
 //!    them in every poll.
@@ -11,7 +11,7 @@
 //!    then it has lost nothing.
 //! 7. The replies to step 2, and then the local log starts: only a topic's settings say whether it is tiered.
 //! 8. Records, for the ages of unread records and for the disk forecasts, in rounds until time is up.
-//! 9. A sidecar's volumes, which need no broker.
+//! 9. A sidecar's volumes, and Kafka Connect's connectors, which need no broker.
 //!
 //! A sidecar pings its broker in place of steps 3 and 6. A shard other than the first asks for log directories
 //! and settings after step 3, because only its groups' commits tell it which topics it needs.
@@ -20,6 +20,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::brokers::Brokers;
+use super::connect::Connect;
 use super::groups::Groups;
 use super::reads::Reads;
 use super::storage::Storage;
@@ -45,6 +46,7 @@ pub struct Tracker {
     groups: Groups,
     storage: Storage,
     reads: Reads,
+    connect: Connect,
     reassignments_read: Option<Poll>,
     health: BTreeMap<Collector, CollectorHealth>,
 }
@@ -97,6 +99,9 @@ impl Tracker {
         }
         for (path, volume) in source.volumes().await {
             self.storage.observe_volume(&path, volume, &self.current.at(source.now()));
+        }
+        for (cluster, connectors) in source.connectors().await {
+            self.connect.observe(cluster, connectors, &self.current.at(source.now()));
         }
         source.take_runs().into_iter().for_each(|run| self.record_run(run));
         self.health.retain(|collector, _| source.is_enabled(*collector));
@@ -281,6 +286,9 @@ impl Tracker {
         };
         source.read_commits(groups, observe).await;
         source.end_run(Collector::Commits);
+        if context.settings.has_mirrors && source.is_enabled(Collector::Mirrors) {
+            self.groups.observe_mirrors(source.mirror_flows().await, &self.topics, &context);
+        }
 
         // Kafka drops a topic from the metadata and from the commits both when it is deleted and when the
         // Describe ACL on it is taken away. Only a request that names the topic tells which.
@@ -420,6 +428,7 @@ impl Tracker {
             collectors: collectors.collect(),
             disks: if shard.is_first() { self.storage.disks(&ids, &context) } else { Disks::default() },
             brokers,
+            connect: self.connect.snapshot(&context),
             ..Snapshot::default()
         };
         if context.settings.sidecar_of.is_none() && self.brokers.is_fresh(poll) {
@@ -441,6 +450,10 @@ impl Tracker {
                 }
             }
             snapshot.groups = groups;
+            snapshot.topic_problems = self.topics.problems(&context);
+            if self.groups.are_all_known(&context) {
+                snapshot.mark_topics_with_readers();
+            }
         }
         let offline_partitions = snapshot.overview.as_ref().map(|overview| overview.offline_partitions);
         snapshot.groups_complete = self.groups.track_completeness(offline_partitions, &context);

@@ -55,6 +55,8 @@ pub fn collector_finding(health: &CollectorHealth, snapshot: &Snapshot) -> Optio
         Collector::Configs => "Some topics' retention is unknown, which blunts margins and forecasts",
         Collector::Reassignments => "Replicas that are being moved cannot be told from those that lag",
         Collector::Volumes => "A volume cannot be measured",
+        Collector::Connect => "A connector that fails would go unnoticed",
+        Collector::Mirrors => "How far MirrorMaker is behind is unknown",
     };
     let more = match health.problems.len() - 1 {
         0 => String::new(),
@@ -65,6 +67,12 @@ pub fn collector_finding(health: &CollectorHealth, snapshot: &Snapshot) -> Optio
             "Grant {} on the {}. {doctor} prints the kafka-acls.sh lines.",
             right.operation, right.resource
         ),
+        None if health.collector == Collector::Connect => {
+            "Check that a Connect worker runs there, and its entry in the config.".into()
+        }
+        None if health.collector == Collector::Mirrors => {
+            "Check that cluster, and the mirror's entry in the config. Plimsoll needs the Read ACL on that topic.".into()
+        }
         None => explain(problem.reason, &doctor).1,
     };
     let summary = format!("{effect}: {}{more}.", problem.message.trim_end_matches('.'));

@@ -11,6 +11,7 @@ mod disk;
 mod group;
 pub mod order;
 mod paging;
+mod pipeline;
 mod stuck;
 mod types;
 mod unmeasured;
@@ -37,6 +38,7 @@ impl Findings {
     pub fn of(snapshot: &Snapshot, limit: usize) -> Self {
         let mut findings = Self { limit, ..Self::default() };
         findings.add(cluster::availability(snapshot));
+        findings.add(pipeline::findings(snapshot));
         let disks = order::disks(&snapshot.disks.log_dirs);
         findings.add(disks.into_iter().filter_map(|dir| disk_finding(dir, snapshot)));
 

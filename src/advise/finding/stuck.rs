@@ -31,6 +31,7 @@ pub(super) fn record_commands(group: &Group, access: &Access) -> Option<String> 
         GroupKind::Classic | GroupKind::Consumer => ("kafka-consumer-groups.sh", "--topic"),
         // The broker sets aside a record that a share group keeps failing on.
         GroupKind::Share => return None,
+        GroupKind::Mirror => return None,
     };
     let show = Command::kafka(access, "kafka-console-consumer.sh")
         .option("--topic", topic)

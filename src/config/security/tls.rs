@@ -7,6 +7,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+use crate::config::error::Error;
 use crate::config::secret::Secret;
 
 /// TLS settings. The default trusts the system's authorities and presents no certificate.
@@ -113,6 +114,14 @@ impl TryFrom<Keys> for Tls {
 }
 
 impl Tls {
+    /// Refuses the settings that the HTTP client would otherwise ignore.
+    pub fn check_for_https(&self) -> Result<(), Error> {
+        if self.server_name.is_some() || self.crl.is_some() || self.verify == Verify::Chain {
+            return Err(Error::new("`server_name` and `verify_hostname` apply only to brokers"));
+        }
+        Ok(())
+    }
+
     /// Reads the value of a `tls` key: settings, `true` or `false`. A key with nothing under it means
     /// `true`, so that commenting out its last setting cannot send a password in the clear.
     pub(crate) fn deserialize_optional<'de, D: Deserializer<'de>>(

@@ -86,7 +86,7 @@ async fn describe(
     let other_kind = match kind {
         GroupKind::Classic => GroupKind::Consumer,
         GroupKind::Consumer => GroupKind::Classic,
-        GroupKind::Share | GroupKind::Streams => return Ok(reply),
+        GroupKind::Share | GroupKind::Streams | GroupKind::Mirror => return Ok(reply),
     };
     let not_found = reply.refusals.iter().filter(|refusal| refusal.error.is_gone());
     let not_found = Vec::from_iter(not_found.map(|refusal| refusal.name.clone()));

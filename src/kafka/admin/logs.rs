@@ -104,7 +104,10 @@ impl Read {
     async fn send(&self, link: &mut Link) -> Result<Partial<ReadResult>, Error> {
         let (result, refusals) = match self {
             Self::Search(request) => {
-                let Partial { items: results, refusals, .. } = api::search(link, &request.partitions).await?;
+                let Partial { items: results, refusals, .. } = match request.finds_largest {
+                    true => api::largest_timestamps(link, &request.partitions).await?,
+                    false => api::search(link, &request.partitions).await?,
+                };
                 (ReadResult::Searched { request: request.clone(), results }, refusals)
             }
             Self::Fetch(request) => {

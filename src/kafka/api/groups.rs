@@ -85,6 +85,7 @@ pub async fn describe_groups(
 ) -> Result<Partial<GroupDescription>, Error> {
     let groups = groups.iter().map(|group| text(group)).collect();
     match kind {
+        GroupKind::Mirror => Ok(Partial::default()),
         GroupKind::Classic => describe_classic(link, groups).await,
         GroupKind::Consumer => {
             let request = ConsumerGroupDescribeRequestData::default().with_group_ids(groups);

@@ -19,8 +19,8 @@ pub mod topic_changes;
 
 pub use self::commits::{commits, coordinated_groups, share_offsets};
 pub use self::configs::{TOPICS_PER_REQUEST, topic_configs, topic_settings};
-pub use self::fetch::fetch;
+pub use self::fetch::{fetch, fetch_keyed};
 pub use self::groups::{describe_groups, find_coordinators, list_groups};
 pub use self::metadata::{MetadataReply, TopicLayout, live_brokers, metadata, topic_layouts};
-pub use self::offsets::{epoch_ends, list_offsets, search};
+pub use self::offsets::{epoch_ends, largest_timestamps, list_offsets, search};
 pub use self::probe_topic::extend_probe_topic;

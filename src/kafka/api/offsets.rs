@@ -16,6 +16,7 @@ const NEWEST_VERSION: i16 = 8;
 
 const LATEST: i64 = -1;
 const EARLIEST: i64 = -2;
+const LARGEST_TIMESTAMP: i64 = -3;
 const EARLIEST_LOCAL: i64 = -4;
 const CONSUMER: i32 = -1;
 
@@ -54,8 +55,27 @@ pub async fn search(link: &mut Link, searches: &[Search]) -> Result<Partial<Foun
     let version = link.version(API, 1..=NEWEST_VERSION).await?;
     // A negative time would name one of the special offsets.
     let request = request(searches, |search| (&search.partition, search.time.as_millis().max(0)), version);
-    let reply = link.call(&request, version).await?;
+    found(link, searches, &request, version).await
+}
 
+/// The record with the largest timestamp on each partition (KIP-734), in order. A broker that cannot say, such as
+/// one from before Kafka 3.0, gives `Found::Failed` and no error, because the caller has another way.
+pub async fn largest_timestamps(link: &mut Link, searches: &[Search]) -> Result<Partial<Found>, Error> {
+    let version = link.version(API, 1..=NEWEST_VERSION).await?;
+    if version < 7 {
+        return Ok(Partial::new(vec![Found::Failed; searches.len()]));
+    }
+    let request = request(searches, |search| (&search.partition, LARGEST_TIMESTAMP), version);
+    Ok(Partial::new(found(link, searches, &request, version).await?.items))
+}
+
+async fn found(
+    link: &mut Link,
+    searches: &[Search],
+    request: &ListOffsetsRequestData,
+    version: i16,
+) -> Result<Partial<Found>, Error> {
+    let reply = link.call(request, version).await?;
     let positions = positions(searches.iter().map(|search| &search.partition));
     let mut answer = Partial::new(vec![Found::Failed; searches.len()]);
     for topic in &reply.topics {

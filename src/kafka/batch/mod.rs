@@ -1,8 +1,10 @@
 //! Reads offsets and timestamps out of fetched record batches. Keys and values are skipped as they stream
-//! past, and a batch is decompressed only as far as the last record that is wanted from it.
+//! past, and a batch is decompressed only as far as the last record that is wanted from it. `keyed` is the
+//! one exception.
 
 mod codec;
 mod header;
+mod keyed;
 mod legacy;
 mod records;
 #[cfg(test)]
@@ -16,6 +18,7 @@ use self::codec::Decompressor;
 use self::header::{
     CHECKED_FROM, CONTROL, HEADER_BYTES, Header, MAGIC_AT, PREFIX_BYTES, TRANSACTIONAL, timestamp,
 };
+pub use self::keyed::OnRecord;
 use self::records::Selection;
 use crate::model::{Batch, BatchContent, BatchShape};
 

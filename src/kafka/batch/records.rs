@@ -96,7 +96,7 @@ pub(super) fn percentile_95(sizes: &mut [u32]) -> Option<u32> {
 }
 
 /// A zigzag number of up to ten bytes, which are added to `read`.
-fn varint(plain: &mut dyn BufRead, read: &mut u32) -> Option<i64> {
+pub(super) fn varint(plain: &mut dyn BufRead, read: &mut u32) -> Option<i64> {
     let mut value = 0u64;
     for shift in (0..64).step_by(7) {
         let byte = *plain.fill_buf().ok()?.first()?;

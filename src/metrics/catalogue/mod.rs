@@ -9,6 +9,7 @@ mod group;
 mod metric;
 mod offsets;
 mod paging;
+mod pipeline;
 mod topic;
 
 pub use self::metric::Family;
@@ -16,8 +17,15 @@ pub(super) use self::metric::{Metric, Source};
 use crate::config::Detail;
 use crate::telemetry;
 
-const TABLES: [&[Metric]; 6] =
-    [cluster::METRICS, group::METRICS, offsets::METRICS, paging::METRICS, topic::METRICS, disk::METRICS];
+const TABLES: [&[Metric]; 7] = [
+    cluster::METRICS,
+    group::METRICS,
+    offsets::METRICS,
+    paging::METRICS,
+    topic::METRICS,
+    pipeline::METRICS,
+    disk::METRICS,
+];
 
 /// The metrics that exist at a level of detail, in the order in which they are written.
 pub(super) fn metrics(detail: Detail) -> impl Iterator<Item = &'static Metric> {

@@ -32,7 +32,7 @@ pub(super) struct GroupHistory {
 impl GroupHistory {
     pub fn new(name: &str, is_new: bool, context: &Context) -> Self {
         Self {
-            kind: GroupKind::Classic,
+            kind: if context.settings.is_mirror(name) { GroupKind::Mirror } else { GroupKind::Classic },
             policy: Arc::new(context.settings.group_policy(name)),
             listed: None,
             seen_at: context.now,

@@ -8,6 +8,7 @@ mod history;
 mod lag_trend;
 mod margin;
 mod members;
+mod mirrors;
 mod ownership;
 mod paging;
 mod partition_commit;
@@ -42,11 +43,16 @@ pub(super) struct Groups {
     all_listed: Option<Poll>,
     /// Since when every poll has shown every group.
     complete_since: Option<Timestamp>,
+    /// Whether a MirrorMaker's offsets topic cannot be read, so that its flows may be missing.
+    lacks_mirrors: bool,
 }
 
 impl Groups {
     pub fn reconfigure(&mut self, settings: &Settings) {
-        self.histories.retain(|name, _| settings.watches_group(name));
+        self.histories.retain(|name, group| {
+            settings.watches_group(name) && (group.kind == GroupKind::Mirror) == settings.is_mirror(name)
+        });
+        self.lacks_mirrors = false;
         // A wider filter reveals existing groups, which must not be taken for new ones.
         self.all_listed = None;
         for (name, group) in &mut self.histories {
@@ -95,7 +101,9 @@ impl Groups {
             self.all_listed = Some(context.poll);
         }
         for Listing { broker, groups } in listings {
-            for listed in groups.into_iter().filter(|listed| context.settings.groups.admits(&listed.name)) {
+            let is_wanted =
+                |name: &str| context.settings.groups.admits(name) && !context.settings.is_mirror(name);
+            for listed in groups.into_iter().filter(|listed| is_wanted(&listed.name)) {
                 if !context.settings.shard.owns(&listed.name) {
                     self.other_shards.observe(listed, is_new, context.now);
                     continue;
@@ -153,7 +161,7 @@ impl Groups {
     fn refs(&self, poll: Poll, wanted: impl Fn(&GroupHistory) -> bool) -> Vec<GroupRef> {
         let reachable = |group: &GroupHistory| group.policy.named || group.coordinator(poll).is_some();
         (self.histories.iter())
-            .filter(|(_, group)| reachable(group) && wanted(group))
+            .filter(|(_, group)| group.kind != GroupKind::Mirror && reachable(group) && wanted(group))
             .map(|(name, group)| GroupRef {
                 name: name.clone(),
                 kind: group.kind,
@@ -301,10 +309,20 @@ impl Groups {
         (groups, without_partition)
     }
 
+    /// Whether this poll shows what every group of the cluster reads, as far as the ACLs let it.
+    pub fn are_all_known(&self, context: &Context) -> bool {
+        let Settings { shard, groups: filter, .. } = context.settings;
+        let is_unfiltered = shard.is_whole() && filter.include.is_empty() && filter.exclude.is_empty();
+        let has_commits = |group: &GroupHistory| group.deleted || group.commits.is_fresh(context.poll);
+        let has_listed = self.all_listed == Some(context.poll) && !self.lacks_mirrors;
+        is_unfiltered && has_listed && self.histories.values().all(has_commits)
+    }
+
     /// Whether a group that is not in this poll's snapshot is known not to exist. Call it once in each poll.
     /// An offline partition may be one that holds groups, which then no broker lists.
     pub fn track_completeness(&mut self, offline_partitions: Option<u32>, context: &Context) -> bool {
-        let is_complete = self.all_listed == Some(context.poll) && offline_partitions == Some(0);
+        let is_complete =
+            self.all_listed == Some(context.poll) && offline_partitions == Some(0) && !self.lacks_mirrors;
         self.complete_since = is_complete.then(|| self.complete_since.unwrap_or(context.now));
         self.complete_since.is_some_and(|since| context.now.since(since) >= COMPLETE_AFTER)
     }

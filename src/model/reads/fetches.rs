@@ -129,6 +129,24 @@ pub(super) fn for_samples(topics: &mut Topics, limits: &FetchLimits, context: &C
     requests
 }
 
+/// Fetches the last batch of each of these partitions. A transaction's marker will do, as it follows a write.
+pub(super) fn for_last_batches(
+    topics: &Topics,
+    partitions: Vec<(TopicKey, i32)>,
+    limits: &FetchLimits,
+    context: &Context,
+) -> Vec<FetchRequest> {
+    let candidates = partitions.into_iter().filter_map(|(key, partition)| {
+        let topic = &topics[key];
+        let log = current_log(topic, partition, context)?;
+        first_local_offset(topic, partition, &log, context).filter(|&local| local < log.end)?;
+        let (rank, limit) = ((Priority::Detail, Reverse(Duration::ZERO)), limit(topic, partition, None));
+        let (offset, isolation) = (log.end - 1, isolation(log.end - 1, &log));
+        Some(Candidate { rank, topic: key, partition, offset, isolation, limit })
+    });
+    requests(topics, candidates.collect(), limits, context)
+}
+
 fn sum_of_ends(topic: &TopicState, context: &Context) -> i64 {
     topic.partitions.iter().filter_map(|partition| partition.end(context.poll)).fold(0, i64::wrapping_add)
 }
@@ -205,6 +223,10 @@ pub(super) fn record(
     let Some(log) = topic.log(number, context.poll) else { return };
     let local = first_local_offset(topic, number, &log, context);
     batches.iter().for_each(|batch| topic.batches.record(batch));
+    let last = batches.last().filter(|batch| batch.last_offset >= log.end - 1);
+    if let Some(stamp) = last.and_then(|batch| batch.max_timestamp) {
+        topic.record_newest_stamp(number, stamp, context);
+    }
     let typical = topic.batches.typical_bytes().unwrap_or(0);
     let Some(partition) = topic.partition_mut(number) else { return };
     let ages = &mut partition.ages;

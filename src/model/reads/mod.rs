@@ -1,9 +1,10 @@
 //! Decides which records to read, in rounds, within the read budget and the limit on searches.
 //!
 //! Fetches come first, because they are exact. Searches by time then bound what they did not reach, and
-//! what is left of both allowances goes to the disk forecasts and to sampling topics' batches.
+//! what is left of both allowances goes to the last writes of quiet topics, to the disk forecasts and to sampling topics' batches.
 
 mod fetches;
+mod last_writes;
 mod limits;
 mod readable;
 mod searches;
@@ -22,6 +23,8 @@ use super::{Context, FetchRequest, Fetched, Found, ReadPlan, ReadResult, Search}
 /// Each round costs a trip to the brokers. Whatever is still open after these waits for the next poll.
 const FETCH_ROUNDS: u32 = 24;
 const SEARCH_ROUNDS: u32 = 18;
+/// One for searches, and one for fetches where those have failed.
+const LAST_WRITE_ROUNDS: u32 = 2;
 const FORECAST_ROUNDS: u32 = 24;
 /// What a reply spends on each partition besides its records.
 const PARTITION_OVERHEAD_BYTES: usize = 64;
@@ -42,6 +45,7 @@ enum Stage {
     #[default]
     Fetches,
     Searches,
+    LastWrites,
     Forecasts,
     Done,
 }
@@ -94,6 +98,14 @@ impl Reads {
                         rank_early(self.round, topics);
                         plan.searches = searches::for_ages(topics, &self.unsearchable, limit, context);
                     }
+                    Stage::LastWrites
+                }
+                Stage::LastWrites => {
+                    if self.round < LAST_WRITE_ROUNDS && context.settings.sidecar_of.is_none() {
+                        // Half of the searches that are left, so that the forecasts get some too.
+                        let most = if self.round == 0 { self.searches_left.div_ceil(2) } else { 0 };
+                        plan = last_writes::plan(topics, most, &self.limits, context);
+                    }
                     Stage::Forecasts
                 }
                 Stage::Forecasts => {
@@ -140,6 +152,10 @@ impl Reads {
                 for (Search { partition, time }, found) in request.partitions.into_iter().zip(results) {
                     let number = partition.partition;
                     let Some(key) = topics.key(&partition.topic) else { continue };
+                    if request.finds_largest {
+                        last_writes::record(topics, key, number, found, context);
+                        continue;
+                    }
                     if found == Found::Failed {
                         self.unsearchable.insert((key, number));
                     }

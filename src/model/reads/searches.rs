@@ -168,7 +168,7 @@ pub(super) fn record_for_forecasts(
     storage.record_search(topics, (key, number, time), found, context);
 }
 
-fn requests(topics: &Topics, mut searches: Vec<(TopicKey, i32, Timestamp)>) -> Vec<SearchRequest> {
+pub(super) fn requests(topics: &Topics, mut searches: Vec<(TopicKey, i32, Timestamp)>) -> Vec<SearchRequest> {
     searches.sort_unstable();
     let mut by_broker = BTreeMap::<BrokerId, Vec<Search>>::new();
     for (key, number, time) in searches {
@@ -178,7 +178,10 @@ fn requests(topics: &Topics, mut searches: Vec<(TopicKey, i32, Timestamp)>) -> V
             by_broker.entry(partition.leader).or_default().push(Search { partition, time });
         }
     }
-    by_broker.into_iter().map(|(broker, partitions)| SearchRequest { broker, partitions }).collect()
+    by_broker
+        .into_iter()
+        .map(|(broker, partitions)| SearchRequest { broker, finds_largest: false, partitions })
+        .collect()
 }
 
 pub(super) fn record(topic: &mut TopicState, number: i32, time: Timestamp, found: Found, context: &Context) {

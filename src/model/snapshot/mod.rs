@@ -5,6 +5,7 @@ mod disk;
 mod group;
 mod offsets;
 mod paging;
+mod pipeline;
 mod topic;
 
 use std::time::Duration;
@@ -13,6 +14,7 @@ pub use disk::*;
 pub use group::*;
 pub use offsets::*;
 pub use paging::*;
+pub use pipeline::*;
 pub use topic::*;
 
 use super::{Access, BrokerId, ClockOffset, CollectorHealth, Labels, Name, Shard, Timestamp};
@@ -46,6 +48,8 @@ pub struct Snapshot {
     /// Whether a group of that scope which is not in `groups` is known not to exist.
     pub groups_complete: bool,
     pub disks: Disks,
+    pub topic_problems: Vec<TopicProblem>,
+    pub connect: Vec<ConnectCluster>,
     /// Other shards' topics that `groups` read, sorted by name.
     pub topics_of_others: Vec<Topic>,
 }
@@ -76,6 +80,13 @@ impl Snapshot {
 
     pub fn topic_of_other_shard(&self, name: &str) -> Option<&Topic> {
         find_topic(&self.topics_of_others, name)
+    }
+
+    /// Call it only if `groups` has every group of the cluster.
+    pub(super) fn mark_topics_with_readers(&mut self) {
+        let read = self.groups.iter().flat_map(|group| &group.topics).map(|topic| &topic.name);
+        let read = foldhash::HashSet::from_iter(read);
+        self.topics.iter_mut().for_each(|topic| topic.has_readers = Some(read.contains(&topic.name)));
     }
 
     /// Indexed by partition number. Empty for a topic that it does not hold.

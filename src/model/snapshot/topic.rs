@@ -4,13 +4,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::model::label::labelled_enum;
-use crate::model::{BrokerId, BrokerIds, Codec, Labels, Name, Stamps, TopicConfig};
+use crate::model::{BrokerId, BrokerIds, Codec, Labels, Name, Stamps, Timestamp, TopicConfig, TopicPolicy};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Topic {
     pub name: Name,
     pub internal: bool,
     pub labels: Labels,
+    pub policy: TopicPolicy,
+    /// By the wall clock.
+    pub last_write: Option<Timestamp>,
+    /// Whether `last_write` is when a record was seen to arrive. Otherwise it is a record's own timestamp.
+    pub saw_write: bool,
+    /// Whether a group has commits or members on it. `None` if there may be groups that this exporter does not see.
+    pub has_readers: Option<bool>,
     /// Indexed by partition number. Snapshots share them while they do not change.
     pub partitions: Arc<[Partition]>,
     pub config: Option<TopicConfig>,

@@ -1,7 +1,9 @@
 //! The topics that are watched, and their history.
 
 mod bytes;
+mod problems;
 mod state;
+mod writes;
 
 use std::ops::{Index, IndexMut};
 
@@ -9,6 +11,7 @@ use foldhash::HashMap;
 
 pub(super) use self::bytes::{InflowShares, bytes_per_new_offset};
 pub(super) use self::state::TopicState;
+pub(super) use self::writes::Lookup;
 use super::{
     BrokerId, Context, FORGET_AFTER, Name, OffsetKind, PartitionRef, Period, Poll, Reading, Reassignment,
     Settings, Shard, Timestamp, TopicConfig, TopicMetadata, TopicOffsets, TopicPartitions,
@@ -64,7 +67,7 @@ impl Topics {
     pub fn reconfigure(&mut self, settings: &Settings) {
         self.states.retain(|topic| settings.topics.admits(&topic.name));
         for topic in &mut self.states {
-            topic.labels = settings.topic_labels(&topic.name);
+            topic.configure(settings);
         }
         // A topic that the new filters let in is not a new topic.
         self.last_metadata_at = None;
@@ -82,10 +85,8 @@ impl Topics {
             let index = match indexes.get(&metadata.name) {
                 Some(&index) => index,
                 None if context.settings.topics.admits(&metadata.name) => {
-                    let (name, labels) =
-                        (metadata.name.clone(), context.settings.topic_labels(&metadata.name));
-                    indexes.insert(name.clone(), self.states.len());
-                    self.states.push(TopicState::new(name, labels));
+                    indexes.insert(metadata.name.clone(), self.states.len());
+                    self.states.push(TopicState::new(metadata.name.clone(), context.settings));
                     self.states.len() - 1
                 }
                 None => continue,

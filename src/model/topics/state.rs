@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use super::bytes::TopicBytes;
+use super::writes::Writes;
 use crate::model::age::{ClockCheck, ClockEvidence, Disorder, Log};
 use crate::model::batches::Batches;
 use crate::model::bytes::RetentionPolicy;
 use crate::model::partition::PartitionState;
 use crate::model::{
-    ClockOffset, Context, Labels, Name, OffsetKind, Partition, PartitionRef, Period, Poll, Reading,
-    Timestamp, Topic, TopicConfig, TopicId, TopicMetadata,
+    ClockOffset, Context, Labels, Name, OffsetKind, Partition, PartitionRef, Period, Poll, Reading, Settings,
+    Timestamp, Topic, TopicConfig, TopicId, TopicMetadata, TopicPolicy,
 };
 
 /// With fewer records a second than this, differences between partitions are mostly chance, so no skew is reported.
@@ -26,6 +27,8 @@ pub(in crate::model) struct TopicState {
     pub incarnation: u32,
     pub bytes: TopicBytes,
     pub batches: Batches,
+    pub writes: Writes,
+    pub policy: TopicPolicy,
     pub clock_check: ClockCheck,
     pub disorder: Disorder,
     /// For comparing its records' stamps with the model's time.
@@ -49,8 +52,24 @@ pub(in crate::model) struct TopicState {
 }
 
 impl TopicState {
-    pub(super) fn new(name: Name, labels: Labels) -> Self {
-        Self { name, labels, ..Self::default() }
+    pub(super) fn new(name: Name, settings: &Settings) -> Self {
+        let mut topic = Self { name, ..Self::default() };
+        topic.configure(settings);
+        topic
+    }
+
+    pub(super) fn configure(&mut self, settings: &Settings) {
+        (self.labels, self.policy) = (settings.topic_labels(&self.name), settings.topic_policy(&self.name));
+    }
+
+    /// By the wall clock.
+    pub fn last_write(&self) -> Option<Timestamp> {
+        let arrival = self.writes.last_arrival.map(|time| self.clock_offset.to_wall(time));
+        arrival.or_else(|| self.writes.newest_stamp())
+    }
+
+    pub fn record_newest_stamp(&mut self, partition: i32, stamp: Timestamp, context: &Context) {
+        self.writes.record_stamp(partition, stamp, self.clock_offset.to_wall(context.now));
     }
 
     pub fn config(&self, poll: Poll) -> Option<&TopicConfig> {
@@ -189,7 +208,16 @@ impl TopicState {
         let has_id = self.id.is_some();
         let Some(partition) = self.partition_mut(number) else { return };
         match kind {
-            OffsetKind::Start => partition.observe_start(offset, context.poll),
+            OffsetKind::Start => {
+                // A new log starts at 0. One that starts later was only hidden by an ACL, and its records may be old.
+                let is_new = partition.is_new() && offset == 0;
+                partition.observe_start(offset, context.poll);
+                match partition.retained(context.poll) {
+                    Some(0) => self.writes.record_empty(number),
+                    Some(records) if is_new => self.writes.observe_arrival(records, context.now),
+                    _ => {}
+                }
+            }
             OffsetKind::LocalStart => {
                 partition.local_start = Some(Reading { value: offset, poll: context.poll })
             }
@@ -200,7 +228,11 @@ impl TopicState {
                 if recreated {
                     partition.forget_log();
                 }
+                // The first records of a new log are counted as arrivals with its start, above.
+                let is_new = partition.is_new();
                 let added = partition.observe_end(offset, asked, context);
+                self.writes.observe_end(self.partitions.len(), context.now);
+                self.writes.observe_arrival(if is_new { 0 } else { added }, context.now);
                 self.records_total = self.records_total.saturating_add(added);
                 if recreated {
                     self.reset_after_recreation();
@@ -223,6 +255,10 @@ impl TopicState {
             name: self.name.clone(),
             internal: self.internal,
             labels: self.labels.clone(),
+            policy: self.policy,
+            last_write: self.last_write(),
+            saw_write: self.writes.last_arrival.is_some(),
+            has_readers: None,
             partitions: self.last_snapshot.clone(),
             config: self.config(poll).cloned(),
             records_total: self.records_total,

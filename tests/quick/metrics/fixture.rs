@@ -106,6 +106,8 @@ pub fn eventful() -> Snapshot {
         }),
         brokers: brokers(),
         topics: topics(),
+        topic_problems: topic_problems(),
+        connect: connect(),
         disks: disks(),
         ..cluster("east", vec![troubled_group(), missing, reader("mail", 1, Status::Ok, 0)])
     }
@@ -225,6 +227,32 @@ fn troubled_group() -> Group {
     }
 }
 
+fn topic_problems() -> Vec<TopicProblem> {
+    let problem = |kind, state| TopicProblem { topic: "orders".into(), kind, state, labels: team("shop") };
+    vec![
+        problem(TopicProblemKind::Silent, ProblemState::Page),
+        problem(TopicProblemKind::DeadLetters { records: 1845 }, ProblemState::Ticket),
+    ]
+}
+
+fn connect() -> Vec<ConnectCluster> {
+    let endpoint = |name: &str| ConnectEndpoint {
+        name: name.into(),
+        url: format!("http://{name}:8083"),
+        has_password: false,
+    };
+    let task = |id, state| ConnectTask { id, state, worker: "worker-1:8083".into() };
+    let tasks = vec![task(0, ConnectState::Running), task(1, ConnectState::Failed)];
+    let sink = Connector { name: "archive".into(), is_sink: Some(true), state: ConnectState::Running, tasks };
+    let (connector, group) = (sink.name.clone(), "connect-archive".into());
+    let problems =
+        vec![ConnectorProblem { connector, group, state: ProblemState::Page, labels: team("data") }];
+    vec![
+        ConnectCluster { endpoint: endpoint("sinks"), connectors: Some(vec![sink]), problems },
+        ConnectCluster { endpoint: endpoint("sources"), ..ConnectCluster::default() },
+    ]
+}
+
 fn topics() -> Vec<Topic> {
     let config = TopicConfig {
         deletes: true,
@@ -247,6 +275,9 @@ fn topics() -> Vec<Topic> {
     let orders = Topic {
         labels: team("shop"),
         config: Some(config),
+        policy: TopicPolicy { max_silence: Some(millis(600_000)), dead_letter: true, page: None },
+        last_write: Some(NOW - millis(720_000)),
+        saw_write: true,
         records_total: 102_200,
         records_per_second: Some(120.5),
         open_transaction_records: 40,

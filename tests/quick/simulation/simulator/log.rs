@@ -218,6 +218,11 @@ impl Log {
         }
     }
 
+    pub(super) fn largest_stamp(&self) -> Found {
+        let largest = self.spans.back().and_then(|span| span.newest_so_far);
+        largest.map_or(Found::Nothing, |time| self.search(time))
+    }
+
     /// As Fetch: the whole batches below `end` that fit in `limit` bytes, and the bytes sent. With
     /// `at_least_one`, the first batch is sent whatever its size.
     pub(super) fn fetch(

@@ -25,6 +25,10 @@ pub struct Access {
     /// What a sidecar measures on each path.
     pub mounts: Vec<(String, Option<Volume>)>,
     pub clock_offset: ClockOffset,
+    /// Whether the brokers can search for the largest timestamp, as they can from Kafka 3.0.
+    pub finds_largest: bool,
+    pub mirrors: MirrorFlows,
+    pub connectors: Vec<(Name, Vec<Connector>)>,
 }
 
 impl Default for Access {
@@ -38,6 +42,9 @@ impl Default for Access {
             reads_log_dirs: true,
             mounts: Vec::new(),
             clock_offset: ClockOffset::default(),
+            finds_largest: true,
+            mirrors: MirrorFlows::default(),
+            connectors: Vec::new(),
         }
     }
 }
@@ -50,6 +57,8 @@ pub struct Requests {
     pub lost_fetches: usize,
     /// Partitions searched by time.
     pub searches: usize,
+    /// Partitions searched for their largest timestamp.
+    pub last_write_searches: usize,
     /// Partitions whose start or end was asked for.
     pub offsets: usize,
     /// DescribeLogDirs requests that asked for the sizes of replicas.
@@ -160,6 +169,15 @@ impl<'a> Replies<'a> {
     }
 
     fn search(&mut self, request: SearchRequest) -> ReadResult {
+        if request.finds_largest {
+            self.requests.last_write_searches += request.partitions.len();
+            let answer = |search: &Search| match self.access.finds_largest {
+                true => self.partition(&search.partition).1.largest_stamp(),
+                false => Found::Failed,
+            };
+            let results = request.partitions.iter().map(answer).collect();
+            return ReadResult::Searched { request, results };
+        }
         self.requests.searches += request.partitions.len();
         let answer = |search: &Search| {
             let found = self.partition(&search.partition).1.search(search.time);
@@ -262,6 +280,14 @@ impl KafkaSource for Replies<'_> {
             on_reply(self.cluster.coordinator_id(), groups.into_iter().map(commits).collect());
         }
         self.cluster.groups.values_mut().for_each(|group| group.commits.append(&mut group.late_commits));
+    }
+
+    async fn mirror_flows(&mut self) -> MirrorFlows {
+        self.access.mirrors.clone()
+    }
+
+    async fn connectors(&mut self) -> Vec<(Name, Vec<Connector>)> {
+        self.access.connectors.clone()
     }
 
     async fn check_vanished_topics(&mut self, topics: Vec<Name>) -> BTreeMap<Name, VanishedTopic> {

@@ -98,7 +98,19 @@ impl<'a> Layout<'a> {
         Some((step, bytes - self.allowed_bytes(volume))).filter(|(_, excess)| *excess > 0.0)
     }
 
-    pub fn excess_at(&self, volume: usize, step: usize) -> f64 {
+    /// Each step at which the volume passes the limit, and by how many bytes.
+    pub fn excesses(&self, volume: usize) -> Vec<(usize, f64)> {
+        let steps = (0..self.used[volume].len()).map(|step| (step, self.excess_at(volume, step)));
+        steps.filter(|(_, excess)| *excess > 0.0).collect()
+    }
+
+    /// Whether all volumes together stay under the limit, without which no moves are enough.
+    pub fn fits_in_total(&self) -> bool {
+        let mut steps = 0..self.used.first().map_or(0, Vec::len);
+        steps.all(|step| (0..self.used.len()).map(|volume| self.excess_at(volume, step)).sum::<f64>() <= 0.0)
+    }
+
+    fn excess_at(&self, volume: usize, step: usize) -> f64 {
         self.used[volume][step] - self.allowed_bytes(volume)
     }
 

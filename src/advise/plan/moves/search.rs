@@ -29,7 +29,7 @@ pub(super) fn search(start: Layout) -> Outcome {
     }
 
     let mut replicas = movable.concat();
-    let at_least = lower_bound(&start, &replicas);
+    let at_least = lower_bound(&start, &replicas).filter(|_| start.fits_in_total());
     let found = layout.is_enough().then_some(layout.moves.len());
     if at_least.is_none() || found == at_least || replicas.len() > SEARCHED_REPLICAS {
         return Outcome { layout, at_least };
@@ -44,21 +44,31 @@ pub(super) fn search(start: Layout) -> Outcome {
     Outcome { layout, at_least: if full.moves_left > 0 { full.to_beat } else { at_least } }
 }
 
-/// Each round brings the volume's peak under the limit. It may then have another peak, at which other replicas are
-/// the largest.
+/// Replicas differ in when they are large, so each counts at all the times at which the volume is over the limit, and
+/// the more, the further over it is. That ranking is renewed whenever the excess has halved.
 fn move_largest_first(layout: &mut Layout, volume: usize, mut replicas: Vec<Replica>) {
-    while let Some((step, _)) = layout.excess(volume) {
-        replicas.sort_by(|a, b| layout.frees(*a, step).total_cmp(&layout.frees(*b, step)));
-        while layout.excess_at(volume, step) > 0.0 {
-            let Some(largest) = replicas.pop().filter(|&replica| layout.frees(replica, step) > 0.0) else {
-                return;
-            };
+    while let Some((_, at_ranking)) = layout.excess(volume) {
+        let over = layout.excesses(volume);
+        let relief = |&replica: &Replica| {
+            let weighted =
+                over.iter().map(|&(step, excess)| layout.frees(replica, step).min(excess) * excess);
+            (weighted.sum::<f64>(), replica)
+        };
+        let mut ranked = Vec::from_iter(replicas.iter().map(relief).filter(|(relief, _)| *relief > 0.0));
+        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+        replicas = ranked.into_iter().map(|(_, replica)| replica).collect();
+
+        while layout.excess(volume).is_some_and(|(_, excess)| excess >= at_ranking / 2.0) {
+            let Some(largest) = replicas.pop() else { return };
             let Some(to) = layout.best_target(largest) else { continue };
-            if layout.frees(largest, step) >= layout.excess_at(volume, step) {
-                let mut cures = replicas.iter().filter(|&&replica| layout.is_cured_by(replica));
-                if let Some((last, to)) = cures.find_map(|&last| Some((last, layout.best_target(last)?))) {
-                    return layout.push(last, to);
-                }
+            if layout.is_cured_by(largest) {
+                let mut cures = Vec::from_iter(
+                    replicas.iter().copied().filter(|&other| layout.is_cured_by(other)).chain([largest]),
+                );
+                cures.sort_by(|a, b| layout.frees(*a, 0).total_cmp(&layout.frees(*b, 0)));
+                let smallest = cures.into_iter().find_map(|last| Some((last, layout.best_target(last)?)));
+                let (last, to) = smallest.unwrap_or((largest, to));
+                return layout.push(last, to);
             }
             layout.push(largest, to);
         }

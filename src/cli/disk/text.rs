@@ -3,6 +3,7 @@
 use std::io;
 
 use crate::advise::finding::DISK_HIGH;
+use crate::advise::settling::settles_at;
 use crate::advise::units::{self, bytes, duration, growth, percent};
 use crate::cli::terminal::{Cell, Screen, Table, Tone};
 use crate::inspect::report::DiskReport;
@@ -17,7 +18,7 @@ pub(super) fn draw(screen: &mut Screen, DiskReport { health, disks }: &DiskRepor
     let table = |headings: &[&'static str]| {
         Table::new(["CLUSTER", ">BROKER", "DIRECTORY"].iter().chain(headings).skip(skipped).copied())
     };
-    let mut levels = table(&["", ">USED", ">FREE", ">SIZE", ">KAFKA", ">GROWTH", ">FULL-IN", ">SETTLES"]);
+    let mut levels = table(&["", ">USED", ">FREE", ">SIZE", ">KAFKA", ">GROWTH", ">FULL-IN", "SETTLES"]);
     let mut topics = table(&["TOPIC", ">SIZE", ">GROWTH"]);
     for disk in disks {
         let place = || {
@@ -27,20 +28,16 @@ pub(super) fn draw(screen: &mut Screen, DiskReport { health, disks }: &DiskRepor
         let tone = disk.finding.as_ref().map_or(Tone::Good, |finding| finding.severity.into());
         let used = disk.used_ratio();
         let level = if disk.online == Some(false) { Some("offline".into()) } else { used.map(bar) };
-        levels.row(
-            place().chain([
-                level.map(|level| Cell::from(level).toned(tone)).into(),
-                used.map(percent).into(),
-                disk.available_bytes.map(bytes).into(),
-                disk.capacity_bytes.map(bytes).into(),
-                disk.kafka_bytes.map(bytes).into(),
-                disk.growth_bytes_per_second.map(growth).into(),
-                disk.full_in.map(|left| duration(left.0)).into(),
-                disk.steady_state_ratio
-                    .map(|level| if level > 1.0 { ">100%".into() } else { percent(level) })
-                    .into(),
-            ]),
-        );
+        levels.row(place().chain([
+            level.map(|level| Cell::from(level).toned(tone)).into(),
+            used.map(percent).into(),
+            disk.available_bytes.map(bytes).into(),
+            disk.capacity_bytes.map(bytes).into(),
+            disk.kafka_bytes.map(bytes).into(),
+            disk.growth_bytes_per_second.map(growth).into(),
+            disk.full_in.map(|left| duration(left.0)).into(),
+            disk.steady_state_ratio.map(|level| settles_at(level, disk.settles_in.map(|time| time.0))).into(),
+        ]));
         for topic in disk.topics.iter().filter(|topic| topic.size_bytes > 0) {
             let (size, rate) = (bytes(topic.size_bytes), topic.growth_bytes_per_second.map(growth));
             topics.row(place().chain([Cell::from(&*topic.name), size.into(), rate.into()]));

@@ -32,6 +32,8 @@ pub struct DiskRow {
     pub kafka_bytes: Option<u64>,
     pub growth_bytes_per_second: Option<f64>,
     pub steady_state_ratio: Option<f64>,
+    #[serde(rename = "settles_in_seconds")]
+    pub settles_in: Option<Seconds>,
     #[serde(rename = "full_in_seconds")]
     pub full_in: Option<Seconds>,
     pub topics: Vec<DiskTopicRow>,

@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use super::readers::{GroupScan, unlisted};
 use super::{Error, Survey};
 use crate::advise::command::quote;
+use crate::advise::plan::group::GroupLoad;
 use crate::advise::plan::measure::Offsets;
 use crate::kafka::Partial;
-use crate::model::{GroupKind, GroupRef, Listing, Member, Name, TopicCommits};
+use crate::model::{GroupKind, GroupRef, Listing, Member, Name, OffsetKind, TopicCommits, TopicMetadata};
 
 const NAMES_SHOWN: usize = 10;
 /// How alike two names must be for one to be taken for a typo of the other.
@@ -29,11 +30,7 @@ impl GroupAssignment {
             None => only_reader(survey, topic).await?,
         };
         let group = find(survey, &name).await?;
-        let members = members(survey, &group).await?.into_iter().map(|member| {
-            let on_topic = member.assignment.into_iter().filter(|assigned| *assigned.topic == *topic);
-            Vec::from_iter(on_topic.flat_map(|assigned| assigned.partitions))
-        });
-        let members = Vec::from_iter(members.filter(|partitions| !partitions.is_empty()));
+        let members = assigned(survey, &group, topic).await?;
         let why = match group.kind {
             GroupKind::Share => "is a share group, whose members are not limited by the number of partitions",
             _ if members.is_empty() => "has no member on the topic to measure; give --worker-rate",
@@ -48,16 +45,34 @@ impl GroupAssignment {
 
     /// The commits on each member's partitions.
     pub(super) async fn commits(&self, survey: &mut Survey, topic: &str) -> Result<Vec<Offsets>, Error> {
-        let topics = commits(survey, &self.group).await?.into_iter();
-        let on_topic =
-            topics.filter(|commits| *commits.topic == *topic).flat_map(|commits| commits.partitions);
+        let mut all = commits_on(survey, &self.group, topic).await?;
         // A negative commit is not a position in the log, so progress cannot be measured from it.
-        let usable = on_topic.filter(|commit| commit.offset >= 0);
-        let all = Offsets::from_iter(usable.map(|commit| (commit.partition, commit.offset)));
+        all.retain(|_, offset| *offset >= 0);
         let of_member =
             |partitions: &Vec<i32>| partitions.iter().filter_map(|at| Some((*at, *all.get(at)?))).collect();
         Ok(self.members.iter().map(of_member).collect())
     }
+}
+
+/// The group's consumers and unread records on a topic. `None` for a share group, which is not bound by partitions.
+pub async fn load(
+    survey: &mut Survey,
+    name: &str,
+    topic: &TopicMetadata,
+) -> Result<Option<GroupLoad>, Error> {
+    let group = find(survey, name).await?;
+    if group.kind == GroupKind::Share {
+        return Ok(None);
+    }
+    let consumers = assigned(survey, &group, &topic.name).await?.len() as u64;
+    let commits = commits_on(survey, &group, &topic.name).await?;
+    let (starts, _) = survey.offsets(topic, OffsetKind::Start).await;
+    let (ends, _) = survey.offsets(topic, OffsetKind::End).await;
+    let lags = commits.iter().filter_map(|(partition, commit)| {
+        let unread = ends.get(partition)?.saturating_sub(*commit.max(starts.get(partition)?));
+        Some(u64::try_from(unread).unwrap_or(0))
+    });
+    Ok(Some(GroupLoad { name: group.name, consumers, lags: lags.collect() }))
 }
 
 /// Every group that a broker lists, with its coordinator, and why there may be others.
@@ -125,6 +140,21 @@ async fn find(survey: &mut Survey, name: &str) -> Result<GroupRef, Error> {
             None => format!("no group named {}, or no right to describe it", quote(name)),
         })
     })
+}
+
+/// The topic's partitions of each member that has any.
+async fn assigned(survey: &mut Survey, group: &GroupRef, topic: &str) -> Result<Vec<Vec<i32>>, Error> {
+    let members = members(survey, group).await?.into_iter().map(|member| {
+        let on_topic = member.assignment.into_iter().filter(|assigned| *assigned.topic == *topic);
+        Vec::from_iter(on_topic.flat_map(|assigned| assigned.partitions))
+    });
+    Ok(members.filter(|partitions| !partitions.is_empty()).collect())
+}
+
+async fn commits_on(survey: &mut Survey, group: &GroupRef, topic: &str) -> Result<Offsets, Error> {
+    let topics = commits(survey, group).await?.into_iter();
+    let on_topic = topics.filter(|commits| *commits.topic == *topic).flat_map(|commits| commits.partitions);
+    Ok(on_topic.map(|commit| (commit.partition, commit.offset)).collect())
 }
 
 async fn commits(survey: &mut Survey, group: &GroupRef) -> Result<Vec<TopicCommits>, Error> {

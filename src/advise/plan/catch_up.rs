@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::advise::units::{count, duration, plural};
 
 /// If the fewest consumers that keep up would take longer than this, a larger number is offered too.
-const SOON: Duration = Duration::from_secs(3600);
+pub(super) const SOON: Duration = Duration::from_secs(3600);
 
 /// Rates are in records a second.
 #[derive(Clone, Copy, Debug)]
@@ -38,10 +38,17 @@ pub enum CatchUp {
 }
 
 impl Backlog {
+    /// What that many consumers read together.
+    pub fn read_rate(self, consumers: u64) -> f64 {
+        match consumers {
+            0 => 0.0,
+            _ => self.consumer_rate * self.partitions as f64 / self.partitions.div_ceil(consumers) as f64,
+        }
+    }
+
     /// `None` if that many read no faster than records arrive.
     pub fn with(self, consumers: u64) -> Option<Consumers> {
-        let most_each = (consumers > 0).then(|| self.partitions.div_ceil(consumers))?;
-        let spare = self.consumer_rate * self.partitions as f64 / most_each as f64 - self.inflow;
+        let spare = self.read_rate(consumers) - self.inflow;
         (spare > 0.0).then(|| Consumers { consumers, backlog_seconds: self.records as f64 / spare })
     }
 }

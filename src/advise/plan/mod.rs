@@ -4,6 +4,7 @@
 pub mod catch_up;
 pub mod cut;
 pub mod disk;
+pub mod group;
 pub mod measure;
 pub mod message_size;
 pub mod moves;

@@ -3,6 +3,7 @@
 
 use serde::Serialize;
 
+use super::group::GroupPlan;
 use super::step::{InvalidPlan, Step};
 use crate::advise::units::{count, figure, plural};
 
@@ -27,12 +28,14 @@ pub struct Plan {
     pub minimum_partitions: u64,
     pub recommended_partitions_low: u64,
     pub recommended_partitions_high: u64,
+    pub group: Option<GroupPlan>,
     pub steps: Vec<Step>,
     pub summary: String,
     pub notes: Vec<String>,
 }
 
-pub fn plan(load: Load) -> Result<Plan, InvalidPlan> {
+/// With a `group` that is behind, the answer for that group comes first.
+pub fn plan(load: Load, group: Option<GroupPlan>) -> Result<Plan, InvalidPlan> {
     let workers = load.peak_rate / load.worker_rate;
     let division = format!("{}/s / {}/s", figure(load.peak_rate), figure(load.worker_rate));
     let minimum = round_up(workers).max(1);
@@ -62,10 +65,11 @@ pub fn plan(load: Load) -> Result<Plan, InvalidPlan> {
         range(percent(least), percent(most))
     );
     if let Some(current) = load.current_partitions.map(u64::from) {
-        let verdict = match current {
+        let verdict = match group.as_ref().and_then(GroupPlan::verdict_on_partitions) {
             _ if current < minimum => "too few to keep up at the peak",
-            _ if current < low => "enough for the peak, but without that headroom",
-            _ => "enough",
+            Some(verdict) => verdict,
+            None if current < low => "enough for the peak, but without that headroom",
+            None => "enough",
         };
         summary.push_str(&format!(" The topic has {}, which is {verdict}.", count(current)));
     }
@@ -75,6 +79,12 @@ pub fn plan(load: Load) -> Result<Plan, InvalidPlan> {
         "Consumers with auto.offset.reset=latest skip what reaches an added partition before they discover it.",
         "This supposes that keys spread evenly. All records of one key go to one worker, however many there are.",
     ];
+    let mut notes = Vec::from(notes.map(String::from));
+    if let Some(group) = &group {
+        summary = format!("{} {summary}", group.summary);
+        steps.extend_from_slice(&group.steps);
+        notes = [group.notes.clone(), notes].concat();
+    }
     Ok(Plan {
         peak_records_per_second: load.peak_rate,
         worker_records_per_second: load.worker_rate,
@@ -82,9 +92,10 @@ pub fn plan(load: Load) -> Result<Plan, InvalidPlan> {
         minimum_partitions: minimum,
         recommended_partitions_low: low,
         recommended_partitions_high: high,
+        group,
         steps,
         summary,
-        notes: notes.map(String::from).into(),
+        notes,
     })
 }
 

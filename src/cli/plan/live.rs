@@ -5,6 +5,7 @@ use std::time::Duration;
 use clap::builder::NonEmptyStringValueParser;
 
 use crate::advise::plan::cut::{Change, Cut};
+use crate::advise::plan::group::GroupLoad;
 use crate::advise::plan::measure::Arrivals;
 use crate::advise::plan::quantity;
 use crate::advise::units::duration;
@@ -70,6 +71,13 @@ impl Live<'_> {
     pub(super) fn assignment(&mut self) -> Result<GroupAssignment, Failure> {
         let Self { target, survey, topic, session } = self;
         Ok(session.block_on(GroupAssignment::find(survey, target.group.as_deref(), &topic.name))?)
+    }
+
+    /// Where the group that was named stands, or else the one that was `watched`.
+    pub(super) fn group_load(&mut self, watched: Option<&str>) -> Result<Option<GroupLoad>, Failure> {
+        let Self { target, survey, topic, session } = self;
+        let Some(group) = target.group.as_deref().or(watched) else { return Ok(None) };
+        Ok(session.block_on(groups::load(survey, group, topic))?)
     }
 
     pub(super) fn watch(&mut self, group: Option<&GroupAssignment>) -> Result<Watched, Failure> {

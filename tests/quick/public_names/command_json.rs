@@ -15,7 +15,7 @@ const COMMANDS: [(&str, &str); 9] = [
     ("disk", "--sample 0s"),
     ("doctor", "--request-timeout 2s"),
     ("plan disk", "--topic topic-0 --retention 1m --rate 10 --record-size 1kB"),
-    ("plan partitions", "--peak-rate 100 --worker-rate 10"),
+    ("plan partitions", "--group GROUP --peak-rate 0.0001 --worker-rate 0.00011"),
     ("plan message-size", "--size 2MiB"),
     ("topics show", "topic-0"),
     ("topics audit", ""),
@@ -50,6 +50,7 @@ fn field_paths(value: &Value, path: &str) -> Names {
 }
 
 fn printed_fields(command: &str, arguments: &str, bootstrap: &str) -> Names {
+    let arguments = arguments.replace("GROUP", &Shape::group_name(0));
     let output = Command::new(PLIMSOLL)
         .args(command.split(' ').chain(arguments.split_whitespace()))
         .args(["--output", "json", "--bootstrap-server", bootstrap])

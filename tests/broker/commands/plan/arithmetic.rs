@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use plimsoll::advise::plan::measure::{Offsets, Oldest, Worker, WorkerRate, window_starts, worker_rate};
-use plimsoll::advise::plan::{partitions, quantity};
+use plimsoll::advise::plan::{group, partitions, quantity};
 use plimsoll::advise::units::{figure, precise_bytes};
 use plimsoll::model::Timestamp;
 
@@ -39,12 +39,15 @@ fn partition_counts_agree_with_whole_number_arithmetic() {
         let worker = random.u64(1..2000);
         let peak = if random.bool() { worker * random.u64(1..500) } else { random.u64(1..100_000) };
         let per_minute = |rate: u64| quantity::rate(&format!("{rate}/min")).unwrap();
-        let plan = partitions::plan(partitions::Load {
-            peak_rate: per_minute(peak),
-            worker_rate: per_minute(worker),
-            headroom: None,
-            current_partitions: None,
-        })
+        let plan = partitions::plan(
+            partitions::Load {
+                peak_rate: per_minute(peak),
+                worker_rate: per_minute(worker),
+                headroom: None,
+                current_partitions: None,
+            },
+            None,
+        )
         .unwrap();
         assert_eq!(
             [plan.minimum_partitions, plan.recommended_partitions_low, plan.recommended_partitions_high],
@@ -52,6 +55,39 @@ fn partition_counts_agree_with_whole_number_arithmetic() {
             "{peak} / {worker}"
         );
     }
+}
+
+#[test]
+fn partitions_are_called_enough_only_for_a_group_that_catches_up_soon() {
+    let planned = |consumers, inflow, lags: &[u64]| {
+        let load = group::GroupLoad { name: "billing".into(), consumers, lags: lags.into() };
+        let rates = partitions::Load {
+            peak_rate: inflow,
+            worker_rate: 100.0,
+            headroom: Some(0.0),
+            current_partitions: Some(4),
+        };
+        partitions::plan(rates, group::plan(&load, inflow, 100.0, 4)).unwrap()
+    };
+    for (consumers, inflow, lag, start, end) in [
+        (
+            1,
+            150.0,
+            3000,
+            "cannot catch up with its 1 consumer. 2 consumers would keep up, and clear the backlog in 4 min.",
+            "add consumers.",
+        ),
+        (0, 150.0, 3000, "has no consumer on the topic. 2 consumers", "add consumers."),
+        (2, 150.0, 3000, "clears that in 4 min with its 2 consumers. Use", "which is enough."),
+        (2, 150.0, 90_000, "in 2 h; 4 would take 24 min.", "add consumers."),
+        (4, 150.0, 900_000, "clears that in 4 h with its 4 consumers.", "only faster consumers shorten it."),
+        (4, 400.0, 3000, "It takes 5 consumers to keep up, but only 4", "too few to catch up."),
+    ] {
+        let summary = planned(consumers, inflow, &[lag; 4]).summary;
+        assert!(summary.contains(start) && summary.ends_with(end), "{summary}");
+    }
+    let notes = planned(2, 150.0, &[60_000, 0, 0]).notes;
+    assert!(notes[0].contains("at least 10 min") && notes[1].contains("leaves out 1 partition"), "{notes:?}");
 }
 
 #[test]

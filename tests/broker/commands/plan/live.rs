@@ -66,6 +66,34 @@ fn a_member_with_a_backlog_gives_the_worker_rate_and_traffic_the_peak() {
 }
 
 #[test]
+fn a_slow_group_is_told_how_many_consumers_keep_up_and_how_long_its_backlog_takes() {
+    let kafka = kafka();
+    kafka.create_topic("plan-slow", 12);
+    let records = || Records::to("plan-slow").partitions(0..12).size(10);
+    kafka.produce(120_000, records());
+    kafka.commit_all("plan-slower", "plan-slow", (0..12).map(|partition| (partition, 0)));
+    plan(&kafka.bootstrap(), "partitions --group plan-slower --peak-rate 500 --worker-rate 200")
+        .exits(0)
+        .shows("plan-slower is 120,000 records behind, and has no consumer on the topic.")
+        .shows("3 consumers would keep up, and clear the backlog in 20 min.");
+
+    let consumer = kafka.consumer("plan-slower", &["plan-slow"]).rate(200);
+    let _consumer = consumer.commit_every(Duration::from_millis(500)).start();
+    let _traffic = kafka.traffic(500, records());
+    let report = wait_for("500 records a second to need three members that do 200", || {
+        let outcome =
+            plan(&kafka.bootstrap(), "partitions --group plan-slower --sample 4s --history 1s -o json");
+        let right = outcome.status == Some(0) && outcome.json()["group"]["keeps_up"]["consumers"] == 3;
+        right.then(|| outcome.json()).ok_or(format!("{outcome:?}"))
+    });
+    let summary = report["summary"].as_str().unwrap();
+    assert!(
+        summary.contains("cannot catch up with its 1 consumer") && summary.ends_with("add consumers."),
+        "{report}"
+    );
+}
+
+#[test]
 fn what_cannot_be_measured_is_asked_for() {
     let kafka = kafka();
     for topic in ["plan-idle", "plan-idle-too"] {

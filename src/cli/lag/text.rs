@@ -25,7 +25,9 @@ pub(super) fn draw(screen: &mut Screen, reading: &Reading, args: &Args) -> io::R
             return Ok(());
         }
         let what = if args.group.is_some() { "The group cannot" } else { "No groups can" };
-        return screen.line(format!("{what} be seen. If that is unexpected, run plimsoll doctor."));
+        return screen.line(format!(
+            "{what} be seen. If that is unexpected, check the group filters, and the Describe ACL on groups."
+        ));
     }
     if args.paging {
         return tables::paging(screen, report);

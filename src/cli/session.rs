@@ -9,7 +9,7 @@ use super::terminal::{self, Progress};
 use crate::collect::Poller;
 use crate::config::{Loaded, Sources};
 use crate::inspect::{self, Cluster, OnProgress};
-use crate::model::{Collector, Filter, Pattern, Shard, Snapshot};
+use crate::model::{Filter, Pattern, Shard, Snapshot};
 use crate::telemetry::Logging;
 
 pub(super) struct Session {
@@ -93,17 +93,8 @@ impl Drop for Session {
 
 /// Turns a poll that could not read the metadata into the reason why.
 pub(super) fn reached(snapshot: Snapshot) -> Result<Snapshot, Failure> {
-    if snapshot.up {
-        return Ok(snapshot);
-    }
-    let why = first_problem(&snapshot, &[Collector::Metadata]).unwrap_or("no broker answered");
-    Err(inspect::Error::unreachable(why, &snapshot.access).into())
-}
-
-/// The first problem that any of these collectors reported.
-pub(super) fn first_problem<'a>(snapshot: &'a Snapshot, collectors: &[Collector]) -> Option<&'a str> {
-    let chosen = snapshot.collectors.iter().filter(|health| collectors.contains(&health.collector));
-    chosen.flat_map(|health| &health.problems).map(|problem| problem.message.as_str()).next()
+    inspect::check_reached(&snapshot)?;
+    Ok(snapshot)
 }
 
 /// A filter that admits exactly these names. `None` if they are too long for one regular expression.

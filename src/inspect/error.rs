@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use crate::advise::command::Command;
 use crate::kafka;
-use crate::model::Access;
+use crate::model::{Access, Collector, Snapshot};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -23,4 +23,19 @@ impl Error {
         let doctor = Command::plimsoll(access, "doctor").in_text();
         Self::Failed(format!("cannot read the cluster: {why}. {doctor} checks each step"))
     }
+}
+
+/// Fails with the reason why, if the poll could not read the metadata.
+pub fn check_reached(snapshot: &Snapshot) -> Result<(), Error> {
+    if snapshot.up {
+        return Ok(());
+    }
+    let why = first_problem(snapshot, &[Collector::Metadata]).unwrap_or("no broker answered");
+    Err(Error::unreachable(why, &snapshot.access))
+}
+
+/// The first problem that any of these collectors reported.
+pub fn first_problem<'a>(snapshot: &'a Snapshot, collectors: &[Collector]) -> Option<&'a str> {
+    let chosen = snapshot.collectors.iter().filter(|health| collectors.contains(&health.collector));
+    chosen.flat_map(|health| &health.problems).map(|problem| problem.message.as_str()).next()
 }

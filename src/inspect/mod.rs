@@ -19,6 +19,6 @@ pub mod retention;
 mod survey;
 
 pub use cluster::{Cluster, OnProgress};
-pub use error::Error;
+pub use error::{Error, check_reached, first_problem};
 pub use exporter::Exporter;
 pub use survey::Survey;

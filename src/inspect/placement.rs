@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Cluster, Error, OnProgress};
+use super::{Cluster, Error, OnProgress, check_reached, first_problem};
 use crate::advise::command::Command;
 use crate::advise::units::{name, plural};
 use crate::model::{Collector, Filter, Pattern, Placement, Snapshot};
@@ -37,7 +37,7 @@ pub async fn read(
     let placement = poller.placement(horizon);
     let left_out = left_out(&snapshot, &placement);
     if placement.volumes.is_empty() {
-        let why = first_problem(&snapshot, Collector::LogDirs).or(left_out.first().map(String::as_str));
+        let why = first_problem(&snapshot, &[Collector::LogDirs]).or(left_out.first().map(String::as_str));
         return Err(Error::Failed(format!(
             "no volume can be measured: {}",
             why.unwrap_or("the log_dirs collector is switched off")
@@ -48,12 +48,7 @@ pub async fn read(
 
 /// During a reassignment, volumes hold replicas that are about to go, and Kafka's tool refuses a second file.
 fn check(snapshot: &Snapshot) -> Result<(), Error> {
-    if !snapshot.up {
-        return Err(Error::unreachable(
-            first_problem(snapshot, Collector::Metadata).unwrap_or("no broker answered"),
-            &snapshot.access,
-        ));
-    }
+    check_reached(snapshot)?;
     match snapshot.overview.as_ref().and_then(|overview| overview.reassigning_partitions) {
         None | Some(0) => Ok(()),
         Some(moving) => Err(Error::Failed(format!(
@@ -62,11 +57,6 @@ fn check(snapshot: &Snapshot) -> Result<(), Error> {
             Command::kafka(&snapshot.access, "kafka-reassign-partitions.sh").words("--list").in_text()
         ))),
     }
-}
-
-fn first_problem(snapshot: &Snapshot, collector: Collector) -> Option<&str> {
-    let health = snapshot.collectors.iter().find(|health| health.collector == collector)?;
-    health.problems.first().map(|problem| problem.message.as_str())
 }
 
 fn left_out(snapshot: &Snapshot, placement: &Placement) -> Vec<String> {

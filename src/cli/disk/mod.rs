@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::exporter::{self, Daemon, ReportJson};
 use super::session::{Session, reached};
 use super::terminal::{Output, Progress};
+use crate::advise::plan::quantity;
 use crate::cli::failure::Failure;
 use crate::config::Sources;
 use crate::inspect::gate::{check_disks, check_disks_are_current};
@@ -36,7 +37,7 @@ Exit status: 0 fine; 1 a disk could not be read, or is past --max-used; 2 wrong 
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// Exit with 1 unless every directory is known to be at most this full
-    #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
+    #[arg(long, value_name = "PERCENT", value_parser = quantity::fullness)]
     max_used: Option<f64>,
     /// How long to watch Kafka for growth; 0s shows the levels at once
     #[arg(long, value_name = "DURATION", default_value = "3s", value_parser = parse_sample)]
@@ -110,22 +111,4 @@ fn parse_sample(text: &str) -> Result<Duration, String> {
     Some(parse_duration(text)?)
         .filter(|sample| *sample <= LONGEST_SAMPLE)
         .ok_or("it can be at most 1h".into())
-}
-
-fn parse_percent(text: &str) -> Result<f64, &'static str> {
-    let number = text.trim().trim_end_matches('%').parse::<f64>().ok();
-    // Below 1 it is most likely a ratio, which would be misread.
-    let percent = number.filter(|number| (1.0..=100.0).contains(number));
-    percent.map(|percent| percent / 100.0).ok_or("write a percentage from 1 to 100, such as 80%")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_ratio_is_not_taken_for_a_percentage() {
-        let parsed = ["80", "80%", "0.8", "101", "NaN"].map(|text| parse_percent(text).ok());
-        assert_eq!(parsed, [Some(0.8), Some(0.8), None, None, None]);
-    }
 }

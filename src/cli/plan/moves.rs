@@ -13,7 +13,7 @@ use crate::advise::plan::quantity;
 use crate::advise::units::{self, bytes, duration, percent, plural};
 use crate::cli::failure::Failure;
 use crate::cli::session::Session;
-use crate::cli::terminal::{Cell, Output, Screen, Table, Tone};
+use crate::cli::terminal::{self, Cell, Output, Screen, Table, Tone};
 use crate::config::Sources;
 use crate::inspect::placement::{self, Surveyed};
 use crate::model::Access;
@@ -102,6 +102,7 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
         next.iter().try_for_each(|(purpose, command)| super::report::draw_command(screen, purpose, command))
     })?;
 
+    left_out.iter().for_each(|why| terminal::warn(why));
     if !plan.enough {
         Err(Failure::Problem("moves are not enough: add space or a broker, or cut retention".into()))
     } else if let Some(needed) = plan.needed_throttle_bytes_per_second {
@@ -111,7 +112,7 @@ pub(super) fn run(args: &Args, sources: &Sources) -> Result<(), Failure> {
             needed.div_ceil(MIB)
         )))
     } else if !left_out.is_empty() {
-        Err(Failure::Problem(format!("the plan does not cover every disk: {}", left_out.join("; "))))
+        Err(Failure::Problem("the plan does not cover every disk".into()))
     } else {
         Ok(())
     }

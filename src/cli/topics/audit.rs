@@ -15,9 +15,10 @@ use crate::advise::finding::{Finding, Severity, blind_spots};
 use crate::advise::plan::quantity;
 use crate::advise::units::{count, plural};
 use crate::cli::failure::Failure;
-use crate::cli::session::{Session, exact_filter, first_problem, reached};
+use crate::cli::session::{Session, exact_filter, reached};
 use crate::cli::terminal::{self, Output, Screen, Tone};
 use crate::config::Sources;
+use crate::inspect::first_problem;
 use crate::model::{BrokerId, Collector, Snapshot, Topic};
 
 /// So that 3,000 topics with one fault do not hide the other rules.

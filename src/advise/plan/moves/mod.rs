@@ -16,6 +16,7 @@ use serde::Serialize;
 use self::copying::Copying;
 use self::layout::Layout;
 use self::search::{Outcome, search};
+use crate::advise::settling::times_the_volume;
 use crate::advise::units::{bytes, count, duration, figure, percent, plural, seconds};
 use crate::model::{BrokerId, Name, Placement};
 
@@ -152,7 +153,7 @@ pub fn plan(placement: &Placement, goal: Goal) -> Plan {
 
 /// A forecast can be many times the volume, which a percentage would not make clear.
 pub fn level(ratio: f64) -> String {
-    if ratio < 2.0 { percent(ratio) } else { format!("{}x its size", figure(ratio.round())) }
+    if ratio < 2.0 { percent(ratio) } else { times_the_volume(ratio) }
 }
 
 /// The largest first.

@@ -91,6 +91,12 @@ fn partitions_are_called_enough_only_for_a_group_that_catches_up_soon() {
 }
 
 #[test]
+fn a_ratio_is_not_taken_for_a_percentage() {
+    let parsed = ["80", "80%", "0.8", "101", "NaN"].map(|text| quantity::fullness(text).ok());
+    assert_eq!(parsed, [Some(0.8), Some(0.8), None, None, None]);
+}
+
+#[test]
 fn history_covers_only_the_time_that_every_partition_still_holds() {
     let now = Timestamp::from_millis(1 << 40);
     let log = |minutes, trimmed| Oldest { stamped: now - MINUTE * minutes, trimmed };

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use harness::proxy::{ApiKey, Fault, Proxy};
 use harness::{Kafka, MIB, Records, Volume, scratch_dir, wait_for, wait_until};
 use serde_json::{Value, json};
 
@@ -80,12 +81,25 @@ fn kafkas_tool_carries_out_a_plan_and_every_volume_ends_under_the_limit() {
     wait_until("the old copy to go", || third.used_ratio() < 0.7);
     plan(&kafka.bootstrap(), line).exits(0).shows("No move is needed");
 
-    // One byte a second keeps this reassignment from ending.
-    full.fill_to(0.75);
-    let slow =
-        plan(&kafka.bootstrap(), &format!("{line} --throttle 1 --write {}", unwritten.display())).exits(0);
+    kafka.stop_broker(2);
+    plan(&kafka.bootstrap(), line).exits(1).complains("the disks of broker 2 are unknown");
+
+    // A week of these writes fits nowhere, and a minute of them outruns a throttle of one byte a second.
+    full.fill_to(0.72);
+    let _traffic = kafka.traffic(10, Records::to("events").partitions(0..5).size(2000).batch(1));
+    let wait_to_complain = |line: &str, words: &str| {
+        wait_for("a sample with writes", || {
+            let outcome = plan(&kafka.bootstrap(), line);
+            if outcome.stderr.contains(words) { Ok(outcome.exits(1)) } else { Err(format!("{outcome:?}")) }
+        })
+    };
+    println!("{}", wait_to_complain(line, "moves are not enough").shows("times the volume").stdout);
+    let crawling = format!("{line} --horizon 1m --throttle 1 --write {}", unwritten.display());
+    let slow = wait_to_complain(&crawling, "it needs --throttle 1MiB")
+        .shows("never ends, and the first volume is full in");
+    println!("{}{}", slow.stdout, slow.stderr);
     as_printed(&kafka, printed_commands(&slow.stdout)[0]).exits(0);
-    plan(&kafka.bootstrap(), line).exits(1).complains("a reassignment of 1 partition is under way");
+    plan(&kafka.bootstrap(), line).exits(1).complains("is under way; plan again");
 }
 
 #[test]
@@ -98,4 +112,12 @@ fn bad_input_and_a_cluster_that_cannot_be_read_are_named() {
     ] {
         offline(line).exits(status).complains(why);
     }
+    let proxy = Proxy::before(crate::kafka());
+    proxy.offer(ApiKey::DescribeLogDirs, 1..=3);
+    plan(&proxy.bootstrap(), "moves --sample 1s")
+        .exits(1)
+        .complains("no volume can be measured")
+        .complains("no_capacity");
+    proxy.fault(ApiKey::DescribeLogDirs, Fault::CutShort);
+    plan(&proxy.bootstrap(), "moves --sample 1s").exits(1).complains("no volume can be measured");
 }

@@ -83,7 +83,8 @@ fn check(name: &str, TopicReport { health, topics }: &TopicReport) -> Result<(),
 
 fn draw_topic(screen: &mut Screen, topic: &TopicRow, names_cluster: bool) -> io::Result<()> {
     let skipped = usize::from(!names_cluster);
-    let headings = ["CLUSTER", "TOPIC", ">PARTITIONS", ">SIZE", ">GROWTH", ">IN", ">OLDEST", "RETENTION"];
+    let headings =
+        ["CLUSTER", "TOPIC", ">PARTITIONS", ">SIZE", ">GROWTH", ">IN", ">LAST-WRITE", ">OLDEST", "RETENTION"];
     let mut table = Table::new(headings.into_iter().skip(skipped));
     let cells: [Cell; _] = [
         units::name(&topic.cluster).into(),
@@ -92,6 +93,7 @@ fn draw_topic(screen: &mut Screen, topic: &TopicRow, names_cluster: bool) -> io:
         topic.size_bytes.map(bytes).into(),
         topic.growth_bytes_per_second.map(growth).into(),
         topic.inflow_records_per_second.map(rate).into(),
+        topic.last_write_age.map(|age| format!("{} ago", duration(age.0))).into(),
         topic.oldest_record_age.map(|age| duration(age.0)).into(),
         retention(topic).into(),
     ];

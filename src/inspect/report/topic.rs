@@ -62,6 +62,8 @@ pub struct TopicRow {
     pub partition_retention_bytes: Option<u64>,
     #[serde(rename = "oldest_record_age_seconds")]
     pub oldest_record_age: Option<Seconds>,
+    #[serde(rename = "last_write_age_seconds")]
+    pub last_write_age: Option<Seconds>,
 }
 
 #[derive(Deserialize)]

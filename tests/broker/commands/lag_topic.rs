@@ -25,6 +25,7 @@ fn a_topic_shows_its_readers_worst_first_from_either_source() {
             .exits(0)
             .shows("RETENTION subject 2")
             .shows("0/s")
+            .shows("min ago")
             .shows("10 h GROUP MEMBERS LAG WAIT")
             .shows("subject-slow 0 17 1")
             .shows("subject-half 0 >=0")

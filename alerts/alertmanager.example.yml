@@ -13,13 +13,18 @@ route:
     # Everything about one consumer group is one incident, and goes to its team if it has one.
     - matchers: [group!=""]
       group_by: [kafka_cluster, group]
-      routes:
+      routes: &by_team
         - matchers: [team="payments", severity="critical"]
           receiver: payments-pager
         - matchers: [team="payments"]
           receiver: payments-tickets
         - matchers: [severity="critical"]
           receiver: kafka-pager
+
+    # So is a topic whose producer is silent, or that takes dead letters.
+    - matchers: [alertname=~"KafkaTopicSilent|KafkaDeadLetters"]
+      group_by: [kafka_cluster, topic]
+      routes: *by_team
 
     - matchers: [team="payments", severity="warning"]
       receiver: payments-tickets
@@ -56,6 +61,12 @@ inhibit_rules:
     equal: [namespace, kafka_cluster, group]
 
   # Causes silence their effects.
+  - source_matchers: [alertname="KafkaConnectTaskFailed"]
+    target_matchers: [alertname=~"KafkaGroupLate|KafkaLagGrowing"]
+    equal: [namespace, kafka_cluster, group, severity]
+  - source_matchers: [alertname="KafkaConnectTaskFailed"]
+    target_matchers: [alertname=~"KafkaGroupStopped|KafkaGroupMissing|KafkaGroupRebalancingOften"]
+    equal: [namespace, kafka_cluster, group]
   - source_matchers: [alertname=~"KafkaLogDirOffline|KafkaDiskAlmostFull"]
     target_matchers: [alertname=~"KafkaBrokerDown|KafkaDiskUsageUnknown"]
     equal: [namespace, kafka_cluster, broker]
@@ -68,6 +79,10 @@ inhibit_rules:
   # Consumers cannot read a partition that has no leader, so their teams are left asleep.
   - source_matchers: [alertname="KafkaPartitionsOffline"]
     target_matchers: [alertname=~"KafkaUnderMinIsr|KafkaGroupLate|KafkaLagGrowing"]
+    equal: [namespace, kafka_cluster]
+  # Nor can producers write to a partition that is offline, or short of replicas.
+  - source_matchers: [alertname=~"KafkaPartitionsOffline|KafkaUnderMinIsr"]
+    target_matchers: [alertname="KafkaTopicSilent"]
     equal: [namespace, kafka_cluster]
   - source_matchers: [alertname="KafkaDiskUsageUnknown"]
     target_matchers: [alertname="PlimsollPartlyBlind", collector="log_dirs"]

@@ -59,13 +59,11 @@ groups:
       # or, if it never was, when it was first seen. The view "whole" leaves out sidecars, so that they cannot
       # stand in for the exporter that watches the groups.
       - record: kafka_cluster:plimsoll_fresh:timestamp
-        labels:
-          view: any
-        expr: time() * max by (namespace, kafka_cluster) (exporter:plimsoll_up:fresh)
-      - record: kafka_cluster:plimsoll_fresh:timestamp
-        labels:
-          view: whole
-        expr: time() * max by (namespace, kafka_cluster) (exporter:plimsoll_up:fresh and exporter:plimsoll_cluster_mode:up)
+        expr: |
+          time() * max by (namespace, kafka_cluster, view) (
+            label_replace(exporter:plimsoll_up:fresh, "view", "any", "", "")
+            or label_replace(exporter:plimsoll_up:fresh and exporter:plimsoll_cluster_mode:up, "view", "whole", "", "")
+          )
 
       - alert: PlimsollDown
         expr: |

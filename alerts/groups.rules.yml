@@ -101,6 +101,10 @@ groups:
             lags by one record for ever. Its client commits the offset of the last record that it has read, and must commit the next offset.
             {{ else if and (eq $status "stopped" "stalled" "rebalancing") (printf "max(increase(plimsoll_group_rebalances_total%s[%.0fs])) >= 3" $group $waited | query) -}}
             makes no progress, and its members keep joining again. Look for a consumer that crashes and restarts.
+            {{ else if and (match "^mirror:" $labels.group) (eq $status "stopped" "stalled" "unknown") -}}
+            is a MirrorMaker flow. Check that MirrorMaker and the target cluster run, and look in its log for a failed task.
+            {{ else if and (match "^mirror:" $labels.group) (eq $status "growing" "behind" "ok") -}}
+            is a MirrorMaker flow that copies too slowly. Check the link to the target cluster before you raise tasks.max.
             {{ else if and $isSink (eq $status "stopped") -}}
             has stopped. By its name it is a Kafka Connect sink: ask Connect for the connector's status, and restart a task that has failed.
             {{ else if eq $status "stopped" -}}

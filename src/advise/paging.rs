@@ -1,7 +1,7 @@
 //! Says in words whether a group would page if it stopped, and why.
 
 use super::units::{self, duration};
-use crate::model::{Group, IfStopped, Role};
+use crate::model::{Group, GroupKind, IfStopped, Role};
 
 /// What happens if the group stops with a backlog.
 pub fn outcome(if_stopped: IfStopped) -> &'static str {
@@ -27,6 +27,7 @@ pub fn reason(group: &Group) -> String {
         Role::Muted => "Its rule says page: false.".into(),
         Role::TicketOnly => "Its rule says page: ticket.".into(),
         Role::Configured if group.policy.page.is_some() => "Its rule says page: true.".into(),
+        Role::Configured if group.kind == GroupKind::Mirror => "The config names its MirrorMaker.".into(),
         Role::Configured => "A rule names it.".into(),
         Role::Console => "Only a console tool has used it.".into(),
         Role::Throwaway { is_missed: true } => {

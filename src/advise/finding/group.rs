@@ -63,6 +63,9 @@ fn describe(group: &Group, snapshot: &Snapshot) -> (&'static str, String, String
         return (group.status.as_str(), state, action.into());
     }
     let behind = behind(group);
+    if let Some(description) = super::mirror::describe(group, &behind) {
+        return description;
+    }
     let (state, action) = match group.status {
         Status::Abandoned => (
             "looks abandoned: it has no members, and nobody reads its old backlog".into(),

@@ -9,6 +9,7 @@ mod cluster;
 mod connect;
 mod disk;
 mod group;
+mod mirror;
 pub mod order;
 mod paging;
 mod pipeline;

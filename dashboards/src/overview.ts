@@ -18,6 +18,7 @@ import {
   whole,
   words,
 } from './panels.ts';
+import { addPipelineRow } from './pipelines.ts';
 import { addProbeRow } from './probe.ts';
 import { CLUSTER, CLUSTER_LEGEND, manyClusters as scope, orNever, orZero, top, WHOLE_GRAPH } from './promql.ts';
 import { marginAtRisk, statusField, statusRank, troubled } from './status.ts';
@@ -241,5 +242,6 @@ export const overview = page('overview', 'Whether anything is wrong with Kafka, 
     }),
   );
 
+addPipelineRow(overview);
 addProbeRow(overview);
 addJmxRow(overview);

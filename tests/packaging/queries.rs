@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use harness::demo::{self, Scenes};
-use harness::{Exporter, Kafka, Prometheus, Records, free_port, now_ms, wait_for};
+use harness::{Connect, Exporter, Kafka, Prometheus, Records, free_port, now_ms, wait_for};
 use regex::Regex;
 use serde_json::{Value, json};
 
@@ -87,14 +87,27 @@ fn copying_rules(dashboards: &[Value]) -> PathBuf {
     scratch_file("copies.yml", json!({ "groups": [{ "name": "copies", "rules": rules }] }).to_string())
 }
 
+/// What the demo leaves out: a Connect worker with a task, and a mirror's position. Also gives their config.
+fn connect_and_mirror(kafka: &Kafka) -> (Connect, String) {
+    let worker = Connect::start(kafka);
+    worker.create_file_sink("archive", "stock", &scratch_file("archive", ""));
+    kafka.create_topic("positions", 1);
+    let key = r#"["copy",{"cluster":"demo","partition":0,"topic":"emails"}]"#;
+    kafka.produce(1, Records::to("positions").keys(|_| key.into()).values(|_| r#"{"offset":0}"#.into()));
+    let config = format!("connect: [{{ url: '{}' }}]\nmirrors: [{{ offsets_topic: positions }}]", worker.url);
+    (worker, config)
+}
+
 #[test]
 fn every_query_has_data_on_the_demo_and_counts_replicas_and_sidecars_once() {
     let volume = Scenes::volume().unwrap();
     let kafka = Kafka::builder().log_dir(1, volume.log_dir()).start();
     volume.fill_to(0.81);
     let scenes = Scenes::start(&kafka);
+    let (_worker, pipelines) = connect_and_mirror(&kafka);
+    let config = format!("{}{pipelines}", demo::CONFIG);
     let exporter =
-        Exporter::builder(BINARY).config(demo::CONFIG).watching(&kafka).args(["--cluster-name=demo"]).start();
+        Exporter::builder(BINARY).config(&config).watching(&kafka).args(["--cluster-name=demo"]).start();
     // For the panels that explain failures.
     let blind = Exporter::builder(BINARY).bootstrap(&format!("127.0.0.1:{}", free_port())).start();
 

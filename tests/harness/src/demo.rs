@@ -14,10 +14,13 @@ groups:
     - { name: checkout, labels: { team: shop } }
     - { name: fraud-check, labels: { team: risk } }
     - { name: mailer, labels: { team: growth } }
+    - { name: storefront, labels: { team: shop } }
     - { name: warehouse, labels: { team: shop } }
 topics:
   rules:
     - { name: clickstream, labels: { team: growth } }
+    - { name: stock, max_silence: 1m, labels: { team: shop } }
+    - { name: orders.dlq, dead_letter: true, labels: { team: shop } }
 ";
 
 /// What there is to see.
@@ -25,6 +28,7 @@ pub const PROGRAMME: &str = "  checkout      keeps up with orders
   fraud-check   reads payments too slowly, so its lag grows
   mailer        died while emails keep coming
   warehouse     is stuck on one partition of shipments
+  stock         has lost its producer, while its consumer looks healthy
   clickstream   is uncompressed, and at a peak that would fill the disk before retention frees any of it";
 
 pub const VOLUME_BYTES: u64 = 512 * MIB;
@@ -63,6 +67,10 @@ impl Scenes {
         let clicks = Records::to("clickstream").partitions(0..CLICK_PARTITIONS).clicks();
         let clicks = kafka.traffic(CLICKS_PER_SECOND, clicks);
 
+        kafka.create_topic_with("stock", 1, 1, &SMALL);
+        kafka.produce(100, Records::to("stock"));
+        kafka.create_topic_with("orders.dlq", 1, 1, &SMALL);
+
         let member = |group: &str, topic, number: u32| {
             kafka
                 .consumer(group, &[topic])
@@ -73,6 +81,7 @@ impl Scenes {
             member("checkout", "orders", 1).new_protocol().start(),
             member("checkout", "orders", 2).new_protocol().start(),
             member("fraud-check", "payments", 1).rate(10).start(),
+            member("storefront", "stock", 1).start(),
             member("warehouse", "shipments", 1).stuck_at(2, 3).start(),
         ];
         let mailer = member("mailer", "emails", 1).start();

@@ -24,7 +24,10 @@ pub(super) struct Connect(Vec<Endpoint>);
 
 struct Endpoint {
     config: ConnectConfig,
-    task: BackgroundTask<Result<Vec<Connector>, http::Error>>,
+    /// Kept only after a request that worked. A failure may come from a rotated password or certificate, and a new
+    /// client reads those again.
+    client: Option<http::Client>,
+    task: BackgroundTask<Result<(http::Client, Vec<Connector>), http::Error>>,
     /// Why the last request failed.
     problem: Option<Problem>,
 }
@@ -33,6 +36,7 @@ impl Connect {
     pub(super) fn new(configs: &[ConnectConfig]) -> Self {
         let endpoint = |config: &ConnectConfig| Endpoint {
             config: config.clone(),
+            client: None,
             task: Default::default(),
             problem: None,
         };
@@ -41,8 +45,8 @@ impl Connect {
 
     pub(super) fn start(&mut self, timeout: Duration) {
         for endpoint in self.0.iter_mut().filter(|endpoint| !endpoint.task.is_running()) {
-            let config = endpoint.config.clone();
-            let request = tokio::task::spawn_blocking(move || read(&config, timeout));
+            let (config, client) = (endpoint.config.clone(), endpoint.client.take());
+            let request = tokio::task::spawn_blocking(move || read(&config, client, timeout));
             endpoint.task.start(async { unwind(request.await) });
         }
     }
@@ -51,11 +55,12 @@ impl Connect {
     pub(super) async fn finish(&mut self, wait: Wait) -> (Vec<(Name, Vec<Connector>)>, Run) {
         let mut run = Run::lasting(Collector::Connect, Duration::ZERO);
         let mut answers = Vec::new();
-        for Endpoint { config, task, problem } in &mut self.0 {
+        for Endpoint { config, client, task, problem } in &mut self.0 {
             if let Some(done) = task.finish(wait).await {
                 run.add_time(done.took);
                 *problem = match done.outcome {
-                    Ok(connectors) => {
+                    Ok((working, connectors)) => {
+                        *client = Some(working);
                         answers.push((config.name.as_str().into(), connectors));
                         None
                     }
@@ -71,13 +76,17 @@ impl Connect {
     }
 }
 
-/// The client is made anew each time, so that a rotated password or certificate takes effect.
-fn read(config: &ConnectConfig, timeout: Duration) -> Result<Vec<Connector>, http::Error> {
-    let client = http::Client::new(&config.tls, config.login.as_ref(), timeout)
+fn read(
+    config: &ConnectConfig,
+    client: Option<http::Client>,
+    timeout: Duration,
+) -> Result<(http::Client, Vec<Connector>), http::Error> {
+    let client = client
+        .map_or_else(|| http::Client::new(&config.tls, config.login.as_ref(), timeout), Ok)
         .map_err(|error| failure(Reason::Authentication, error))?;
     let reply = client.get(&config.url, "/connectors", &[("expand", "status")], MAX_REPLY_BYTES)?;
     match reply.status {
-        StatusCode::OK => parse(&reply.body),
+        StatusCode::OK => Ok((client, parse(&reply.body)?)),
         StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
             Err(failure(Reason::Authentication, "it refuses the request; check `username` and `password`"))
         }

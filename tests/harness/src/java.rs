@@ -69,7 +69,7 @@ impl Version {
     }
 
     /// Fetches the release on first use.
-    fn home(self) -> &'static Path {
+    pub fn home(self) -> &'static Path {
         static HOMES: [OnceLock<PathBuf>; 4] = [const { OnceLock::new() }; 4];
         HOMES[self as usize].get_or_init(|| {
             let script = repository().join("scripts/fetch-kafka");

@@ -8,6 +8,7 @@ mod configs;
 mod connect;
 mod log_dirs;
 mod mirrors;
+mod offsets_retention;
 mod poller;
 pub mod probe;
 mod reassignments;

@@ -11,6 +11,7 @@ use super::configs::Configs;
 use super::connect::Connect;
 use super::log_dirs::LogDirs;
 use super::mirrors::Mirrors;
+use super::offsets_retention::OffsetsRetention;
 use super::reassignments::Reassignments;
 use super::report::{MAX_NAME_CHARS, Reporter, Run, Runs};
 use super::volumes::Volumes;
@@ -20,7 +21,7 @@ use crate::model::{
     BackgroundReply, BrokerId, ClockOffset, Collector, CollectorRun, Connector, GroupCommits,
     GroupDescription, GroupListings, GroupRef, KafkaSource, Metadata, MirrorFlows, Name, OffsetKind,
     OffsetsReply, PartitionRef, Problem, ReadPlan, ReadResult, Reason, Right, SizesWanted, Timestamp,
-    TopicOffsets, VanishedTopic, Volume,
+    TopicOffsets, TransactionOwner, VanishedTopic, Volume,
 };
 use crate::telemetry::ClusterTelemetry;
 
@@ -39,6 +40,7 @@ pub(super) struct LiveSource {
     log_dirs: LogDirs,
     configs: Configs,
     reassignments: Reassignments,
+    offsets_retention: OffsetsRetention,
     volumes: Volumes,
     connect: Connect,
     mirrors: Mirrors,
@@ -70,6 +72,7 @@ impl LiveSource {
             log_dirs: LogDirs::default(),
             configs: Configs::default(),
             reassignments: Reassignments::default(),
+            offsets_retention: OffsetsRetention::default(),
             reporter: Reporter::new(telemetry),
             groups_on_hidden_topics: BTreeSet::new(),
             poll: CurrentPoll::default(),
@@ -84,7 +87,7 @@ impl LiveSource {
     pub(super) fn reconfigure(&mut self, config: ClusterConfig, new_admin: Option<Admin>) {
         if let Some(admin) = new_admin {
             self.admin = admin;
-            (self.log_dirs, self.configs, self.reassignments) = Default::default();
+            (self.log_dirs, self.configs, self.reassignments, self.offsets_retention) = Default::default();
         }
         if config.log_dirs != self.config.log_dirs {
             self.volumes = Volumes::new(&config.log_dirs);
@@ -275,6 +278,15 @@ impl KafkaSource for LiveSource {
         self.admin.read_records(plan, on_reply).await;
     }
 
+    /// An error is not reported: the transaction is then shown without its owner.
+    async fn transaction_owners(
+        &mut self,
+        partitions: Vec<(PartitionRef, i64)>,
+    ) -> Vec<(PartitionRef, TransactionOwner)> {
+        let on_error = |error| tracing::debug!(%error, "cannot tell whose an open transaction is");
+        self.admin.transaction_owners(partitions, on_error).await
+    }
+
     fn start_log_dirs(&mut self, requests: Vec<(BrokerId, SizesWanted)>) {
         self.log_dirs.start(&self.admin, requests);
     }
@@ -287,12 +299,19 @@ impl KafkaSource for LiveSource {
         self.reassignments.start(&self.admin);
     }
 
+    fn start_offsets_retention(&mut self) {
+        self.offsets_retention.start(&self.admin);
+    }
+
     async fn background_replies(
         &mut self,
         wait: bool,
         mut on_reply: impl FnMut(BackgroundReply) -> Option<Problem>,
     ) {
         let wait = if wait { self.wait() } else { Wait::No };
+        if let Some(reply) = self.offsets_retention.finish().await {
+            on_reply(reply);
+        }
         let mut report = |run: Option<Run>| run.into_iter().for_each(|run| self.reporter.report(run));
         report(self.configs.finish(wait, &mut on_reply).await);
         report(self.reassignments.finish(&self.admin, wait, &mut on_reply).await);

@@ -29,6 +29,7 @@ mod topic_change;
 mod topic_name;
 mod topics;
 mod tracker;
+mod transactions;
 
 use std::sync::Arc;
 use std::time::Duration;

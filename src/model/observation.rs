@@ -347,3 +347,22 @@ pub enum VanishedTopic {
     /// Kafka lists only the topics on which the Describe ACL is granted.
     Hidden,
 }
+
+/// Whose an open transaction is.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TransactionOwner {
+    pub producer_id: i64,
+    pub first_offset: i64,
+    /// `None` without the Describe ACL on it, before Kafka 3.0, and if no coordinator knows the producer.
+    pub transactional_id: Option<Name>,
+    /// `None` also if its coordinator has finished with it. It then never times out.
+    pub ongoing: Option<OngoingTransaction>,
+}
+
+/// A transaction as its coordinator has it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct OngoingTransaction {
+    /// By the coordinator's clock.
+    pub started: Timestamp,
+    pub timeout: Duration,
+}

@@ -7,7 +7,7 @@ use super::{
     BrokerId, ClockOffset, Collector, Connector, FetchRequest, Fetched, Found, GroupCommits,
     GroupDescription, GroupRef, Listing, LogDirReading, Metadata, MirrorFlows, Name, OffsetKind,
     PartitionRef, Problem, ReadPlan, Reason, Reassignment, SearchRequest, Timestamp, TopicConfig,
-    TopicOffsets, TopicPartitions, VanishedTopic, Volume,
+    TopicOffsets, TopicPartitions, TransactionOwner, VanishedTopic, Volume,
 };
 
 /// The cluster that [`Tracker::poll`](super::Tracker::poll) asks. `collect` implements it with real brokers,
@@ -76,12 +76,20 @@ pub trait KafkaSource {
     /// Sends one round of fetches and searches. The callback runs once for each request.
     async fn read_records(&mut self, plan: ReadPlan, on_result: impl FnMut(ReadResult));
 
-    /// Starts a request in the background. Like the next two, it skips any that is still running.
+    /// Whose transaction holds each of these partitions at the given last stable offset. Unknown ones are left out.
+    async fn transaction_owners(
+        &mut self,
+        partitions: Vec<(PartitionRef, i64)>,
+    ) -> Vec<(PartitionRef, TransactionOwner)>;
+
+    /// Starts a request in the background. Like the next three, it skips any that is still running.
     fn start_log_dirs(&mut self, requests: Vec<(BrokerId, SizesWanted)>);
 
     fn start_configs(&mut self, topics: Vec<Name>);
 
     fn start_reassignments(&mut self);
+
+    fn start_offsets_retention(&mut self);
 
     /// Hands over the background replies that have arrived. With `wait`, it first gives running requests
     /// some time. Those that take longer go on, and a later poll gets their replies. The callback returns
@@ -157,6 +165,8 @@ pub enum BackgroundReply {
     /// `None` if the broker refused: that topic is not asked about again until its settings are next due.
     Configs(Vec<(Name, Option<TopicConfig>)>),
     Reassignments(Vec<Reassignment>),
+    /// A broker's `offsets.retention.minutes`.
+    OffsetsRetention(Duration),
 }
 
 /// How one run of a collector went.

@@ -10,7 +10,8 @@
 //! 6. The commits that now lie below a log start, once more. The group may have moved on since step 3, and
 //!    then it has lost nothing.
 //! 7. The replies to step 2, and then the local log starts: only a topic's settings say whether it is tiered.
-//! 8. Records, for the ages of unread records and for the disk forecasts, in rounds until time is up.
+//! 8. Records, for the ages of unread records and for the disk forecasts, in rounds until time is up. Then the
+//!    producers of any open transactions that these show to be holding groups up.
 //! 9. A sidecar's volumes, and Kafka Connect's connectors, which need no broker.
 //!
 //! A sidecar pings its broker in place of steps 3 and 6. A shard other than the first asks for log directories
@@ -25,6 +26,7 @@ use super::groups::Groups;
 use super::reads::Reads;
 use super::storage::Storage;
 use super::topics::Topics;
+use super::transactions::Transactions;
 use super::{
     BackgroundReply, BrokerId, ClockOffset, Collector, CollectorHealth, CollectorRun, Context, Disks,
     GroupListings, KafkaSource, Metadata, Name, OffsetKind, OffsetsReply, Overview, Period, Placement, Poll,
@@ -46,6 +48,7 @@ pub struct Tracker {
     groups: Groups,
     storage: Storage,
     reads: Reads,
+    transactions: Transactions,
     connect: Connect,
     reassignments_read: Option<Poll>,
     health: BTreeMap<Collector, CollectorHealth>,
@@ -139,6 +142,10 @@ impl Tracker {
         if source.is_enabled(Collector::Reassignments) {
             source.start_reassignments();
         }
+        if self.groups.offsets_retention.take_due(self.current.poll) && source.is_enabled(Collector::Configs)
+        {
+            source.start_offsets_retention();
+        }
 
         match sidecar_of {
             Some(broker) if source.ping(broker).await => self.brokers.observe_up(broker, self.current.poll),
@@ -176,6 +183,7 @@ impl Tracker {
         self.place_cursors(source.now());
         if reads_ages {
             self.read_records(source).await;
+            self.read_transactions(source).await;
         }
     }
 
@@ -247,6 +255,9 @@ impl Tracker {
                 return self.storage.observe_log_dirs(&mut self.topics, broker, dirs, &context);
             }
             BackgroundReply::Configs(configs) => self.topics.observe_configs(configs, self.current.poll),
+            BackgroundReply::OffsetsRetention(retention) => {
+                self.groups.offsets_retention.value = Some(retention)
+            }
             BackgroundReply::Reassignments(reassignments) => {
                 self.topics.observe_reassignments(reassignments);
                 self.reassignments_read = Some(self.current.poll);
@@ -389,6 +400,14 @@ impl Tracker {
         source.end_run(Collector::Ages);
     }
 
+    async fn read_transactions(&mut self, source: &mut impl KafkaSource) {
+        self.transactions.update(&self.topics, &self.current.at(source.now()));
+        let due = self.transactions.take_due(&self.topics, self.current.poll);
+        if !due.is_empty() {
+            self.transactions.observe(source.transaction_owners(due).await);
+        }
+    }
+
     /// The result is shown until the collector next runs.
     fn record_run(&mut self, CollectorRun { collector, duration, problems, ended }: CollectorRun) {
         let earlier = self.health.get(&collector).and_then(|health| health.last_success);
@@ -432,7 +451,10 @@ impl Tracker {
             ..Snapshot::default()
         };
         if context.settings.sidecar_of.is_none() && self.brokers.is_fresh(poll) {
-            let (groups, commits_without_partition) = self.groups.finish_poll(&self.topics, &context);
+            let (mut groups, commits_without_partition) = self.groups.finish_poll(&self.topics, &context);
+            for group in &mut groups {
+                group.offsets.blocked_by = self.transactions.blocking(group, snapshot.taken_at);
+            }
             let overview = self.brokers.overview(&self.topics, knows_reassignments, poll);
             // Only the first shard has the settings of all topics.
             let under_min_isr_partitions = overview.under_min_isr_partitions.filter(|_| shard.is_first());

@@ -12,6 +12,7 @@ mod logs;
 mod metadata;
 mod readiness;
 mod topics;
+mod transactions;
 
 pub use capabilities::Capability;
 pub use client::{Admin, MetadataOptions};

@@ -1,4 +1,4 @@
-//! DescribeConfigs: the few topic settings that the daemon follows, or all of them for a command.
+//! DescribeConfigs: the few settings that the daemon follows, or all of a topic's for a command.
 
 use std::time::Duration;
 
@@ -7,10 +7,11 @@ use kacrab_protocol::generated::describe_configs_request::DescribeConfigsResourc
 use kacrab_protocol::generated::describe_configs_response::DescribeConfigsResourceResult;
 use kacrab_protocol::generated::{ApiKey, DescribeConfigsRequestData, DescribeConfigsResponseData};
 
-use super::fields::{name, text};
+use super::fields::{check, name, text};
 use crate::kafka::{Error, Link, Partial};
 use crate::model::{
-    Codec, LocalRetention, Name, SettingSource, TopicCompression, TopicConfig, TopicSetting, TopicSettings,
+    BrokerId, Codec, LocalRetention, Name, SettingSource, TopicCompression, TopicConfig, TopicSetting,
+    TopicSettings,
 };
 
 /// For DescribeConfigs and Metadata.
@@ -18,6 +19,7 @@ pub const TOPICS_PER_REQUEST: usize = 500;
 
 const API: ApiKey = ApiKey::DescribeConfigs;
 const TOPIC_RESOURCE: i8 = 2;
+const BROKER_RESOURCE: i8 = 4;
 /// A `local.retention.*` of this value follows `retention.*`.
 const INHERIT: i64 = -2;
 
@@ -93,6 +95,24 @@ fn setting(entry: &DescribeConfigsResourceResult) -> TopicSetting {
 }
 
 impl Link {
+    /// How long `broker`, to which this link must lead, keeps a stopped group's offsets. `None` if it does not say.
+    pub async fn offsets_retention(&mut self, broker: BrokerId) -> Result<Option<Duration>, Error> {
+        const KEY: &str = "offsets.retention.minutes";
+        self.begin_step();
+        let version = self.version(API, 1..=4).await?;
+        let resource = DescribeConfigsResource::default()
+            .with_resource_type(BROKER_RESOURCE)
+            .with_resource_name(text(&broker.to_string()))
+            .with_configuration_keys(Some(vec![KafkaString::from_static(KEY)]));
+        let reply =
+            self.call(&DescribeConfigsRequestData::default().with_resources(vec![resource]), version).await?;
+        let Some(result) = reply.results.first() else { return Ok(None) };
+        check(self, API, result.error_code)?;
+        let entry = result.configs.iter().find(|entry| entry.name.as_str() == KEY);
+        let minutes = entry.and_then(|entry| entry.value.as_ref()?.as_str().trim().parse::<u32>().ok());
+        Ok(minutes.filter(|&minutes| minutes > 0).map(|minutes| Duration::from_secs(60) * minutes))
+    }
+
     /// Asks about the topics in batches, and stops at the first batch that fails. That is an `Err` only if it is the
     /// very first. A later error is returned beside what was read before it.
     pub async fn topic_configs(

@@ -16,6 +16,7 @@ mod offsets;
 mod probe_topic;
 mod reassignments;
 pub mod topic_changes;
+mod transactions;
 
 pub use self::commits::{commits, coordinated_groups, share_offsets};
 pub use self::configs::{TOPICS_PER_REQUEST, topic_configs, topic_settings};
@@ -24,3 +25,4 @@ pub use self::groups::{describe_groups, find_coordinators, list_groups};
 pub use self::metadata::{MetadataReply, TopicLayout, live_brokers, metadata, topic_layouts};
 pub use self::offsets::{epoch_ends, largest_timestamps, list_offsets, search};
 pub use self::probe_topic::extend_probe_topic;
+pub use self::transactions::{ongoing_transactions, producers, transactional_ids};

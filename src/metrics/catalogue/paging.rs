@@ -22,7 +22,7 @@ pub(super) const METRICS: &[Metric] = &[
         "plimsoll_group_problem",
         "A problem of the group, and whether it calls for a page or a ticket. The value is the wait for growing, \
          the retention margin for expiring, the rebalances in ten minutes for rebalancing, the records for skipped, \
-         and otherwise 1.",
+         the time left for offsets_expiring, and otherwise 1.",
         GroupOfCluster(|cluster, group, out| {
             for problem in &group.paging.problems {
                 let topic = problem.topic.as_deref().unwrap_or_default();

@@ -60,6 +60,8 @@ pub(super) fn assess(
         totals.add_unseen(group, topics, context);
         let since = group.commits.uncommitted_since.unwrap_or(now);
         group.commits.uncommitted_since = totals.conditions.uncommitted.is_some().then_some(since);
+    } else if group.deleted {
+        totals.note(Unmeasured::NoOffsets);
     } else {
         let commits: usize = group.commits.topics.iter().map(|progress| progress.commits.len()).sum();
         totals.add_unreadable(commits.max(1), Unmeasured::CommitsUnreadable);
@@ -107,6 +109,8 @@ pub(super) fn assess(
             still_for: group.commits.moved_at.filter(|_| fresh).map(|moved| now.since(moved)),
             skipped_records_total: group.skips.total,
             recent_skip: group.skips.recent(now),
+            have_expired: group.expiry.has_expired(now),
+            ..GroupOffsets::default()
         },
         paging: Default::default(),
         topics: assessed,

@@ -80,6 +80,18 @@ impl GroupCommitHistory {
         self.place(name).is_ok_and(|place| !self.topics[place].commits.is_empty())
     }
 
+    /// How many it has on topics that exist.
+    pub fn count(&self, topics: &Topics) -> usize {
+        let existing = self.topics.iter().filter(|progress| topics.key(&progress.name).is_some());
+        existing.map(|progress| progress.commits.len()).sum()
+    }
+
+    /// When the commit that has stood still for longest was first seen where it is.
+    pub fn longest_still_since(&self) -> Option<Timestamp> {
+        let read = self.topics.iter().filter(|progress| !progress.unowned.has_left());
+        read.flat_map(|progress| &progress.commits).map(|commit| commit.still_since).min()
+    }
+
     /// The records consumed since the last call.
     pub fn take_consumed(&mut self) -> u64 {
         let total = self.topics.iter().map(|topic| topic.consumed_total).fold(0, u64::saturating_add);

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use super::expiry::ExpiryClock;
 use super::failover::FailoverGuard;
 use super::group_commits::GroupCommitHistory;
 use super::group_trend::GroupTrend;
 use super::members::MemberHistory;
 use super::paging::PagingHistory;
 use super::skips::SkipDetector;
-use crate::model::{BrokerId, Context, GroupKind, GroupPolicy, Poll, Timestamp};
+use crate::model::topics::Topics;
+use crate::model::{BrokerId, Context, GroupKind, GroupPolicy, Poll, Timestamp, TopicCommits};
 
 pub(super) struct GroupHistory {
     pub kind: GroupKind,
@@ -23,6 +25,7 @@ pub(super) struct GroupHistory {
     pub deleted: bool,
     pub members: MemberHistory,
     pub commits: GroupCommitHistory,
+    pub expiry: ExpiryClock,
     pub skips: SkipDetector,
     pub failover: FailoverGuard,
     pub trend: GroupTrend,
@@ -40,6 +43,7 @@ impl GroupHistory {
             deleted: false,
             members: MemberHistory::default(),
             commits: GroupCommitHistory::default(),
+            expiry: ExpiryClock::default(),
             skips: SkipDetector::default(),
             failover: FailoverGuard::default(),
             trend: GroupTrend::default(),
@@ -51,12 +55,36 @@ impl GroupHistory {
         self.listed.filter(|(_, listed)| *listed == poll).map(|(broker, _)| broker)
     }
 
-    pub fn delete(&mut self, name: &str) {
+    pub fn observe_commits(&mut self, observed: Vec<TopicCommits>, topics: &Topics, context: &Context) {
+        let follows_a_reading = self.commits.is_fresh(context.poll);
+        let count_before = self.expiry.watches_commit_count(context.now).then(|| self.commits.count(topics));
+        let moves = self.commits.observe(observed, topics, context);
+        // The positions of other kinds are not commits that consumers write and Kafka expires.
+        if !matches!(self.kind, GroupKind::Classic | GroupKind::Consumer | GroupKind::Streams) {
+            return;
+        }
+        let has_consumed =
+            self.skips.observe(moves, &self.members, follows_a_reading, self.policy.trend_window, context);
+        self.expiry.observe(self.members.has_members(context.poll), has_consumed, context.now);
+        if let Some(before) = count_before {
+            let is_missed = self.paging.expiry.is_missed;
+            self.expiry.observe_commit_count(before, self.commits.count(topics), is_missed, context.now);
+        }
+    }
+
+    /// A group that went because its offsets expired stays in the snapshots for a while.
+    pub fn is_shown(&self, now: Timestamp) -> bool {
+        !self.deleted || self.expiry.has_expired(now)
+    }
+
+    pub fn delete(&mut self, name: &str, now: Timestamp) {
         (self.deleted, self.unlisted, self.listed) = (true, false, None);
         self.members.clear();
         self.commits.clear();
         self.skips.clear();
         (self.failover, self.trend) = (FailoverGuard::default(), GroupTrend::default());
-        self.paging = PagingHistory::new(name, true);
+        if !self.expiry.has_expired(now) {
+            (self.paging, self.expiry) = (PagingHistory::new(name, true), ExpiryClock::default());
+        }
     }
 }

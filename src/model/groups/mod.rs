@@ -1,11 +1,13 @@
 //! The groups that are watched: which exist, who coordinates them, and their history.
 
 mod assess;
+mod expiry;
 mod failover;
 mod group_commits;
 mod group_trend;
 mod history;
 mod lag_trend;
+mod last_read;
 mod margin;
 mod members;
 mod mirrors;
@@ -23,6 +25,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
+use self::expiry::OffsetsRetention;
 use self::history::GroupHistory;
 use self::paging::OtherShards;
 use self::uncommitted::TopicContents;
@@ -39,6 +42,7 @@ const COMPLETE_AFTER: Duration = Duration::from_secs(300);
 pub(super) struct Groups {
     histories: BTreeMap<Name, GroupHistory>,
     other_shards: OtherShards,
+    pub offsets_retention: OffsetsRetention,
     /// The last poll in which every broker listed its groups. A group first listed after that is new.
     all_listed: Option<Poll>,
     /// Since when every poll has shown every group.
@@ -67,7 +71,9 @@ impl Groups {
                 self.histories.entry(name.clone()).or_insert_with(|| GroupHistory::new(name, false, context));
             (group.seen_at, group.deleted) = (context.now, false);
         }
-        self.histories.retain(|_, group| context.now.since(group.seen_at) < FORGET_AFTER);
+        self.histories.retain(|_, group| {
+            context.now.since(group.seen_at) < FORGET_AFTER || group.expiry.has_expired(context.now)
+        });
         self.histories.values_mut().for_each(|group| group.failover.begin_poll());
     }
 
@@ -127,7 +133,7 @@ impl Groups {
             let Some(broker) = coordinator.filter(|broker| answered.contains(broker)) else {
                 // No broker has ever listed it: only the config named it, and no longer does.
                 if last.is_none() && !coordinators.contains_key(name) {
-                    group.delete(name);
+                    group.delete(name, context.now);
                 }
                 continue;
             };
@@ -136,7 +142,7 @@ impl Groups {
             let has_waited =
                 group.unlisted && !group.commits.is_fresh(context.poll) && !group.failover.is_new();
             if group.commits.is_empty() && (has_waited || group.commits.read.is_none()) {
-                group.delete(name);
+                group.delete(name, context.now);
                 continue;
             }
             (group.listed, group.unlisted) = (Some((broker, context.poll)), true);
@@ -195,13 +201,9 @@ impl Groups {
         if !group.failover.accepts_reply(has_lower_offsets, context.now) {
             return;
         }
-        let follows_a_reading = group.commits.is_fresh(context.poll);
-        let moves = group.commits.observe(commits.topics, topics, context);
-        if matches!(group.kind, GroupKind::Classic | GroupKind::Consumer | GroupKind::Streams) {
-            group.skips.observe(moves, &group.members, follows_a_reading, group.policy.trend_window, context);
-        }
+        group.observe_commits(commits.topics, topics, context);
         if group.unlisted && group.commits.is_empty() {
-            group.delete(&commits.group);
+            group.delete(&commits.group, context.now);
         } else if group.unlisted && !is_new {
             // A new coordinator is excepted, because it may have loaded the group only after it gave its list.
             group.members.observe_empty(context);
@@ -241,6 +243,9 @@ impl Groups {
         }
         for group in self.histories.values() {
             group.commits.mark_lag(topics, poll);
+            if let Some((partition, _)) = group.expiry.cursor(topics) {
+                partition.has_lag = true;
+            }
             for name in group.members.owned_topics(poll).filter(|name| !group.commits.has_topic(name)) {
                 if let Some(topic) = topics.get_mut(name) {
                     topic.has_uncommitted = true;
@@ -257,6 +262,9 @@ impl Groups {
             group.commits.for_each_position(topics, poll, |partition, position, _| {
                 has_all &= partition.ages.claim(position)
             });
+            if let Some((partition, position)) = group.expiry.cursor(topics) {
+                has_all &= partition.ages.claim(position);
+            }
             if !has_all {
                 moved.push(group);
             }
@@ -268,6 +276,9 @@ impl Groups {
             group
                 .commits
                 .for_each_position(topics, poll, |partition, position, _| partition.ages.add(position));
+            if let Some((partition, position)) = group.expiry.cursor(topics) {
+                partition.ages.add(position);
+            }
         }
     }
 
@@ -297,8 +308,11 @@ impl Groups {
         let mut groups = Vec::with_capacity(self.histories.len());
         let mut without_partition = 0_u32;
         let mut paging = Vec::with_capacity(self.histories.len());
-        for (name, group) in self.histories.iter_mut().filter(|(_, group)| !group.deleted) {
-            let assessed = assess::assess(name, group, topics, &contents, context);
+        for (name, group) in self.histories.iter_mut().filter(|(_, group)| group.is_shown(context.now)) {
+            let mut assessed = assess::assess(name, group, topics, &contents, context);
+            let (is_needed, retention) = (group.paging.expiry.is_needed, &mut self.offsets_retention);
+            assessed.offsets.expiry =
+                group.expiry.assess(&assessed, &group.commits, is_needed, retention, topics, context);
             group.paging.observe(&assessed, &group.commits, context);
             groups.push(assessed);
             without_partition =

@@ -89,7 +89,7 @@ pub(super) struct SkipDetector {
 }
 
 impl SkipDetector {
-    /// `follows_a_reading` is false after a gap, in which a consumer may have come and gone.
+    /// Returns whether a consumer made the moves. `follows_a_reading` is false after a gap, in which a consumer may have come and gone.
     pub fn observe(
         &mut self,
         moves: ForwardMoves,
@@ -97,7 +97,7 @@ impl SkipDetector {
         follows_a_reading: bool,
         window: Duration,
         context: &Context,
-    ) {
+    ) -> bool {
         let has_members = members.has_members(context.poll).filter(|_| members.is_from(context.poll));
         let was_empty = std::mem::replace(&mut self.was_empty, has_members == Some(false));
         let stayed_empty = was_empty && self.was_empty;
@@ -135,6 +135,7 @@ impl SkipDetector {
                 &mut **self.recent.get_or_insert_with(|| Box::new((context.now, Skip { records: 0, topic })));
             skip.records = skip.records.saturating_add(skipped);
         }
+        was_read
     }
 
     pub fn recent(&self, now: Timestamp) -> Option<Box<Skip>> {

@@ -112,8 +112,8 @@ impl IfStopped {
 pub struct GroupProblem {
     pub reason: ProblemReason,
     pub state: ProblemState,
-    /// What the rules compare with a threshold: the wait for `Growing` and the retention margin for
-    /// `Expiring`, in seconds, the number of rebalances for `Rebalancing`, and the records for `Skipped`. Otherwise 1.
+    /// What the rules compare with a threshold: the wait for `Growing`, and the time left for `Expiring` and
+    /// `OffsetsExpiring`, in seconds; the rebalances for `Rebalancing`; the records for `Skipped`. Otherwise 1.
     pub value: f64,
     /// Set for `TopicUnowned`.
     pub topic: Option<Name>,
@@ -140,6 +140,8 @@ labelled_enum! {
         Missing => "missing",
         Abandoned => "abandoned",
         Skipped => "skipped",
+        OffsetsExpiring => "offsets_expiring",
+        OffsetsExpired => "offsets_expired",
     }
 }
 

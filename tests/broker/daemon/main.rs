@@ -24,6 +24,7 @@ mod age;
 mod case;
 mod cluster;
 mod disk;
+mod expiry;
 mod groups;
 mod lag;
 mod member;

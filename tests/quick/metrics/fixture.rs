@@ -211,7 +211,20 @@ fn troubled_group() -> Group {
         offsets: GroupOffsets {
             still_for: Some(millis(45_000)),
             skipped_records_total: 9,
-            recent_skip: None,
+            expiry: Some(Expiry { left: millis(86_000_500), is_assumed: false, is_near: true }),
+            blocked_by: Some(Box::new(BlockingTransaction {
+                topic: "orders".into(),
+                partition: 1,
+                first_offset: 8900,
+                age: millis(412_000),
+                owner: Some(TransactionOwner {
+                    producer_id: 1007,
+                    first_offset: 8900,
+                    transactional_id: Some("ledger-1".into()),
+                    ongoing: None,
+                }),
+            })),
+            ..GroupOffsets::default()
         },
         paging: Paging {
             role: Role::Configured,

@@ -5,6 +5,7 @@
 //! two together.
 
 mod activity;
+mod expiry;
 mod lateness;
 mod names;
 mod off_by_one;
@@ -15,6 +16,7 @@ mod warnings;
 
 use std::time::Duration;
 
+use self::expiry::ExpiryAlerts;
 use self::lateness::{Circumstances, Lateness, RECOVERY, Symptom};
 use self::off_by_one::OffByOneDetector;
 use self::role::RoleHistory;
@@ -34,6 +36,7 @@ pub(super) struct PagingHistory {
     role: RoleHistory,
     lateness: Lateness,
     warnings: Warnings,
+    pub expiry: ExpiryAlerts,
     off_by_one_detector: OffByOneDetector,
     first_seen: Option<Timestamp>,
     moved_at: Option<Timestamp>,
@@ -117,6 +120,7 @@ impl PagingHistory {
             Status::Abandoned => GroupProblem::new(ProblemReason::Abandoned, ProblemState::Info),
             _ => GroupProblem::new(ProblemReason::Stopped, state),
         }));
+        self.expiry.add_to(&mut problems, group, &role, may_page);
         let is_temporary =
             matches!(role, Role::Console | Role::Throwaway { .. }) || role::has_only_console_tools(group);
         if role != Role::Muted && !is_temporary {
@@ -124,8 +128,8 @@ impl PagingHistory {
         }
 
         // Retention that overtakes a consumer flattens its wait, so a loss keeps all of the group's pages open.
-        let holds_pages =
-            may_page && (group.unknown_partitions > 0 || known.watched_for < RECOVERY || is_losing);
+        let is_unknown = group.unknown_partitions > 0 || group.offsets.have_expired;
+        let holds_pages = may_page && (is_unknown || known.watched_for < RECOVERY || is_losing);
         let off_by_one = known.off_by_one;
         Paging { role, idle_allowance, problems, holds_pages, off_by_one }
     }

@@ -67,6 +67,7 @@ fn an_old_record_among_old_ones_is_checked_with_one_search() {
     let mut world = World::new(1);
     (0..10).for_each(|batch| world.write(0, 10, WEEK - HOUR * (1 + batch)));
     world.commit(0, 50);
+    world.join("a", "t", &[0]);
     assert_eq!(world.poll_group().retention_margin, Some(HOUR * 6));
     world.poll_for(MINUTE * 10);
     // The other is for the age of the log's oldest record.

@@ -3,6 +3,7 @@
 mod ages;
 mod clock;
 mod elections;
+mod expiry;
 mod groups;
 mod margin;
 mod pipelines;
@@ -10,6 +11,7 @@ mod reads;
 mod records;
 mod skips;
 mod takeover;
+mod transactions;
 mod turns;
 mod uncommitted;
 mod unmeasured;

@@ -30,8 +30,9 @@ fn reads_are_batched_and_an_unmoved_commit_is_not_read_again() {
         world.advance(POLL);
         world.poll();
     }
-    // Each log is searched once, for the age of its oldest record.
-    assert_eq!((world.exporter.requests.fetches, world.exporter.requests.searches), (0, 500));
+    // Each log is searched once, for the age of its oldest record. The groups have no members, so the last record
+    // that each has read is fetched once, in batches too.
+    assert_eq!((world.exporter.requests.fetches, world.exporter.requests.searches), (2, 500));
 }
 
 /// Twenty partitions get a batch every five seconds, and a group follows two minutes behind.
@@ -181,6 +182,7 @@ fn a_topic_without_lag_is_sampled_once_until_it_grows() {
     let mut world = World::new(2);
     world.write(1, 10, MINUTE);
     world.commit(1, 10);
+    world.join("a", "t", &[1]);
     let expected = BatchSummary {
         codec: Codec::Lz4,
         compression_ratio: 3.0,

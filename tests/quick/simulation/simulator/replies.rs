@@ -18,6 +18,8 @@ pub struct Access {
     pub hidden: BTreeSet<&'static str>,
     pub may_read: bool,
     pub may_read_configs: bool,
+    /// What a broker gives as `offsets.retention.minutes`. `None` without the ACL.
+    pub offsets_retention: Option<Duration>,
     pub reachable: bool,
     /// The bytes that the network carries in one request timeout. A larger reply to a Fetch is lost.
     pub link_bytes: usize,
@@ -37,6 +39,7 @@ impl Default for Access {
             hidden: BTreeSet::new(),
             may_read: true,
             may_read_configs: true,
+            offsets_retention: Some(super::DAY * 7),
             reachable: true,
             link_bytes: usize::MAX,
             reads_log_dirs: true,
@@ -63,6 +66,8 @@ pub struct Requests {
     pub offsets: usize,
     /// DescribeLogDirs requests that asked for the sizes of replicas.
     pub sizes: usize,
+    pub offsets_retentions: usize,
+    pub transaction_owners: usize,
     pub lowest_offset_read: Option<i64>,
 }
 
@@ -333,6 +338,24 @@ impl KafkaSource for Replies<'_> {
         plan.fetches.into_iter().for_each(|request| on_result(self.fetch(request)));
     }
 
+    async fn transaction_owners(
+        &mut self,
+        partitions: Vec<(PartitionRef, i64)>,
+    ) -> Vec<(PartitionRef, TransactionOwner)> {
+        self.requests.transaction_owners += 1;
+        let owner = |first_offset| TransactionOwner {
+            producer_id: 7,
+            first_offset,
+            transactional_id: None,
+            ongoing: None,
+        };
+        partitions
+            .into_iter()
+            .filter(|_| self.access.may_read)
+            .map(|(at, stable)| (at, owner(stable)))
+            .collect()
+    }
+
     fn start_log_dirs(&mut self, requests: Vec<(BrokerId, SizesWanted)>) {
         for (broker, sizes) in requests {
             self.requests.sizes += usize::from(!matches!(sizes, SizesWanted::None));
@@ -365,6 +388,11 @@ impl KafkaSource for Replies<'_> {
 
     fn start_reassignments(&mut self) {
         self.background.insert(0, BackgroundReply::Reassignments(self.cluster.reassignments()));
+    }
+
+    fn start_offsets_retention(&mut self) {
+        self.requests.offsets_retentions += 1;
+        self.background.extend(self.access.offsets_retention.map(BackgroundReply::OffsetsRetention));
     }
 
     async fn background_replies(

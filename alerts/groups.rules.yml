@@ -88,7 +88,9 @@ groups:
             {{ $isSink := match "^connect-." $labels.group -}}
             {{ $waited := 60.0 }}{{ with printf "clamp(plimsoll_group_wait_seconds%s, 60, 1800)" $group | query }}{{ $waited = . | first | value }}{{ end -}}
             Group {{ printf "%q" $labels.group }} on {{ $labels.kafka_cluster }}
-            {{ if and (not $status) (printf "plimsoll_groups_complete%s == 1 unless on () plimsoll_shards%s" $cluster $cluster | query) -}}
+            {{ if printf "plimsoll_group_problem%s and plimsoll_group_problem{reason='offsets_expired'}" $group | query -}}
+            has not recovered: its offsets have expired. Set them before you start it, or by default it skips its backlog.
+            {{- else if and (not $status) (printf "plimsoll_groups_complete%s == 1 unless on () plimsoll_shards%s" $cluster $cluster | query) -}}
             is not listed any more. If it was deleted, this alert ends by itself.
             {{- else if not $status -}}
             cannot be read now. This alert stays open until it can.

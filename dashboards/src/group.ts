@@ -35,6 +35,7 @@ const topicFault = (name: string) => orZero(scope.max('topic', name), ownTopics)
 const written = `${oneCluster.rate('topic', 'topic_records_total')} and ${topicLag}`;
 const partitionAge = scope.max(PARTITION, 'group_partition_lag_seconds');
 const partitionLag = scope.max(PARTITION, 'group_partition_lag_records');
+const blocker = scope.max('group, topic, transactional_id', 'group_blocking_transaction_age_seconds');
 const noPartitions = 'No partition series: see --detail and --max-series';
 
 export const group = page('group', 'How late one group is, which way it is heading, and where it is stuck.')
@@ -224,6 +225,55 @@ export const group = page('group', 'How late one group is, which way it is headi
       empty: '-',
       labels: { topic: 'Topic', worst_partition: 'Partition', client_id: 'Client id', client_host: 'Host' },
       columns: [{ expr: scope.max('topic, worst_partition, client_id, client_host', 'group_worst_partition_info') }],
+    }),
+  )
+  .withRow(row('Offsets'))
+  .withPanel(
+    stat({
+      title: 'Commits last moved',
+      description: 'How long ago. A dash: none has moved since Plimsoll started.',
+      width: 4,
+      height: 5,
+      field: { unit: 'dtdurations', mappings: words([[NEVER, '-', 'gray']]) },
+      expr: orNever(`clamp_min(time() - ${value('group_last_commit_timestamp_seconds')}, 0)`, known),
+    }),
+  )
+  .withPanel(
+    stat({
+      title: 'Offsets expire in',
+      description:
+        'Time until Kafka may delete the offsets of a stopped group. Unknown without DescribeConfigs on the cluster, or while its stop cannot be dated.',
+      width: 4,
+      height: 5,
+      field: deadline('has members'),
+      expr: orNever(scope.min('group', 'group_offsets_expire_in_seconds'), `(${value('group_members')} > 0)`),
+    }),
+  )
+  .withPanel(
+    graph({
+      title: 'Records skipped',
+      description: 'Unread records that a forward reset of the offsets has passed.',
+      width: 8,
+      height: 5,
+      field: count,
+      lines: [
+        { legend: 'skipped', expr: scope.increase('group', 'group_skipped_records_total', '[$__rate_interval]') },
+      ],
+    }),
+  )
+  .withPanel(
+    graph({
+      title: 'Age of the blocking transaction',
+      description: 'The oldest open transaction that the group has read up to, once it has been open for 30 s.',
+      width: 8,
+      height: 5,
+      field: seconds,
+      lines: [
+        {
+          legend: '{{topic}} {{transactional_id}}',
+          expr: `${blocker} or on (group) 0 * ${known}`,
+        },
+      ],
     }),
   )
   .withRow(row('Members'))

@@ -9,28 +9,49 @@ use harness::{Process, Records, Traffic, wait_until};
 use crate::MINUTE;
 use crate::application::{BAD_RELEASE, GOOD_RELEASE, deploy};
 use crate::company::consumer_of;
-use crate::on_call::OnCall;
+use crate::on_call::{Expected, OnCall};
+use crate::silent;
 
-pub const NAMES: [&str; 7] = ["peak", "poison", "crash-loop", "transaction", "dead", "slow", "broker"];
+pub const NAMES: [&str; 11] = [
+    "peak",
+    "poison",
+    "crash-loop",
+    "transaction",
+    "dead",
+    "slow",
+    "broker",
+    "silent",
+    "dead-letters",
+    "connect",
+    "reset",
+];
 
 /// Healthy time before each incident. A group counts as a service after ten minutes.
-const CALM: Duration = Duration::from_secs(11 * 60);
+pub const CALM: Duration = Duration::from_secs(11 * 60);
 const PARTITIONS: i32 = 3;
 
 /// What keeps an incident's topics and groups going afterwards.
 pub type Running = Box<dyn Any + Send>;
 type Incident = fn(&OnCall) -> Running;
 
-/// How the incident is played, and the group that it is about, if any.
-pub fn named(name: &str) -> (Incident, Option<&'static str>) {
+/// How the incident is played, and what it must give.
+pub fn named(name: &str) -> (Incident, Expected) {
+    let page = Expected { is_page: true, group: None, topic: None };
+    let of_group = |group| Expected { group: Some(group), ..page };
     match name {
-        "peak" => (peak, None),
-        "poison" => (poison, Some("warehouse")),
-        "crash-loop" => (crash_loop, Some("mailer")),
-        "transaction" => (transaction, Some("billing")),
-        "dead" => (dead_service, Some("notifier")),
-        "slow" => (half_speed, Some("scoring")),
-        _ => (lost_broker, None),
+        "peak" => (peak, page),
+        "poison" => (poison, of_group("warehouse")),
+        "crash-loop" => (crash_loop, of_group("mailer")),
+        "transaction" => (transaction, of_group("billing")),
+        "dead" => (dead_service, of_group("notifier")),
+        "slow" => (half_speed, of_group("scoring")),
+        "silent" => (silent::silent_producer, Expected { topic: Some("telemetry"), ..page }),
+        "dead-letters" => {
+            (silent::dead_letters, Expected { is_page: false, topic: Some("orders.dlq"), ..page })
+        }
+        "connect" => (silent::failed_task, of_group("connect-archive")),
+        "reset" => (silent::reset_offsets, Expected { is_page: false, ..of_group("accounting") }),
+        _ => (lost_broker, page),
     }
 }
 
@@ -142,7 +163,7 @@ fn dead_service(on_call: &OnCall) -> Running {
 
 /// The consumer is killed, so its group is empty only once its session has timed out.
 pub fn stop_and_start_again(on_call: &OnCall, topic: &str, consumer: Process, traffic: Traffic) -> Running {
-    let (kafka, group) = (&on_call.cluster.kafka, on_call.group.expect("an incident of a group"));
+    let (kafka, group) = (&on_call.cluster.kafka, on_call.expected.group.expect("an incident of a group"));
     drop(consumer);
     let page_says = ["KafkaGroupLate", "min behind (limit: 5 min)", "has stopped"];
     on_call.sleep_until_paged_within(8 * MINUTE, "its consumer is killed", &page_says);
@@ -193,7 +214,7 @@ fn lost_broker(on_call: &OnCall) -> Running {
 }
 
 pub fn healthy_group(on_call: &OnCall, topic: &str) -> (Traffic, Process) {
-    let (kafka, group) = (&on_call.cluster.kafka, on_call.group.expect("an incident of a group"));
+    let (kafka, group) = (&on_call.cluster.kafka, on_call.expected.group.expect("an incident of a group"));
     kafka.create_topic(topic, PARTITIONS);
     let running = (kafka.traffic(3, clicks(topic)), deploy(kafka, group, topic, GOOD_RELEASE));
     wait_until("the first commits", || (0..PARTITIONS).all(|at| kafka.committed(group, topic, at).is_some()));

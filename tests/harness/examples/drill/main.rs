@@ -8,6 +8,7 @@ mod on_call;
 mod pager;
 mod quiet;
 mod rule_engine;
+mod silent;
 mod site;
 mod stage;
 

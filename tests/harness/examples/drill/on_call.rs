@@ -15,10 +15,17 @@ const PATIENCE: Duration = Duration::from_secs(25 * 60);
 /// From the page to the first command.
 const WAKING: Duration = MINUTE;
 
+/// A page or a ticket about a group, about a topic, or else about the cluster's brokers and disks.
+#[derive(Clone, Copy)]
+pub struct Expected {
+    pub is_page: bool,
+    pub group: Option<&'static str>,
+    pub topic: Option<&'static str>,
+}
+
 pub struct OnCall<'a> {
     pub incident: &'a str,
-    /// What the page is about: this group, or else the cluster's brokers and disks.
-    pub group: Option<&'a str>,
+    pub expected: Expected,
     pub cluster: &'a Cluster,
     pub daemon: &'a Daemon<'a>,
     /// How much later than Prometheus the back end is allowed to page.
@@ -29,7 +36,9 @@ pub struct OnCall<'a> {
 
 impl OnCall<'_> {
     pub fn is_mine(&self, case: &Case) -> bool {
-        case.is_page && case.cluster == self.cluster.name && case.group.as_deref() == self.group
+        let Expected { is_page, group, topic } = self.expected;
+        case.cluster == self.cluster.name
+            && (case.is_page, case.group.as_deref(), case.topic.as_deref()) == (is_page, group, topic)
     }
 
     pub fn say(&self, what: &str) {
@@ -54,7 +63,8 @@ impl OnCall<'_> {
         std::thread::sleep(WAKING);
         let findings = self.daemon.exporter().get("/api/v1/findings").json();
         for finding in findings["items"].as_array().expect("a list") {
-            if finding["subject"]["group"].as_str() == self.group {
+            let subject = ["group", "topic"].map(|key| finding["subject"][key].as_str());
+            if subject == [self.expected.group, self.expected.topic] {
                 self.say(&format!("the status page says {} {}", finding["summary"], finding["action"]));
             }
         }

@@ -24,6 +24,7 @@ pub struct Case {
     pub is_page: bool,
     pub cluster: String,
     pub group: Option<String>,
+    pub topic: Option<String>,
     /// The alerts and their descriptions, as the first notification had them.
     pub text: String,
     pub alerts: BTreeSet<String>,
@@ -130,6 +131,7 @@ fn record(cases: &mut Vec<Case>, notification: &Value) {
                 is_page: receiver.ends_with("-pager"),
                 cluster: string(&subject["kafka_cluster"]),
                 group: subject["group"].as_str().map(str::to_owned),
+                topic: subject["topic"].as_str().map(str::to_owned),
                 text: text.clone(),
                 alerts: names,
                 updates: 0,

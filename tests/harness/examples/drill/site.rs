@@ -7,11 +7,11 @@ use std::thread;
 use std::time::Duration;
 
 use harness::{
-    Exporter, ExporterBuilder, Kafka, MIB, Prometheus, PrometheusBuilder, Signal, Volume, free_port,
+    Connect, Exporter, ExporterBuilder, Kafka, MIB, Prometheus, PrometheusBuilder, Signal, Volume, free_port,
 };
 
 use crate::pager::Pager;
-use crate::say;
+use crate::{say, silent};
 
 pub const INTERVAL: Duration = Duration::from_secs(15);
 /// Longer than a scrape interval, as when a pod is rescheduled.
@@ -35,6 +35,7 @@ pub struct Cluster {
     /// One for each broker, so that the fullness of this machine's own disk pages nobody.
     pub volumes: Vec<Volume>,
     pub scripts: PathBuf,
+    pub connect: Option<Connect>,
 }
 
 impl Cluster {
@@ -46,14 +47,21 @@ impl Cluster {
         let kafka = builder.start();
         let scripts = kafka.scripts();
         say("drill", format!("{name} is at {}, and its tools in {}", kafka.bootstrap(), scripts.display()));
-        Self { name, kafka, volumes, scripts }
+        Self { name, kafka, volumes, scripts, connect: None }
+    }
+
+    pub fn with_connect(self) -> Self {
+        Self { connect: Some(Connect::start(&self.kafka)), ..self }
     }
 
     pub fn exporter(&self, probe: Probe) -> ExporterBuilder {
         let interval = format!("--poll-interval={}s", INTERVAL.as_secs());
+        let of_pipelines =
+            |connect: &Connect| format!("connect: [{{ url: '{}' }}]\n{}", connect.url, silent::RULES);
+        let pipelines = self.connect.as_ref().map(of_pipelines).unwrap_or_default();
         Exporter::builder(plimsoll())
             .watching(&self.kafka)
-            .config(&format!("probe: {{ enabled: {} }}", probe == Probe::On))
+            .config(&format!("probe: {{ enabled: {} }}\n{pipelines}", probe == Probe::On))
             .args(["--cluster-name", self.name, &interval])
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use harness::wait_for_within;
 
 use crate::incidents::{self, Running};
-use crate::on_call::OnCall;
+use crate::on_call::{Expected, OnCall};
 use crate::pager::{Case, Pager};
 use crate::rule_engine::{Backend, RuleEngine};
 use crate::site::{Cluster, Daemon};
@@ -31,7 +31,7 @@ pub fn company(backend: Backend) -> Vec<String> {
 fn run(names: &[&str], backend: Backend) -> Vec<String> {
     let (pager, has_company) = (Pager::start(), names.contains(&RESTART));
     // Alertmanager makes one incident of a cluster's disks and brokers, so the lost broker has its own.
-    let shop = names.iter().any(|&name| name != "broker").then(|| Cluster::start("shop", 1));
+    let shop = names.iter().any(|&name| name != "broker").then(|| Cluster::start("shop", 1).with_connect());
     let bank = names.contains(&"broker").then(|| Cluster::start("bank", 2));
     let company = shop.as_ref().filter(|_| has_company);
     let _events = company.map(|shop| company::prepare(&shop.kafka));
@@ -42,11 +42,14 @@ fn run(names: &[&str], backend: Backend) -> Vec<String> {
 
     let faults = Mutex::new(Vec::new());
     let rota = names.iter().map(|&incident| {
-        let group = if incident == RESTART { Some("search") } else { incidents::named(incident).1 };
+        let expected = match incident {
+            RESTART => Expected { is_page: true, group: Some("search"), topic: None },
+            _ => incidents::named(incident).1,
+        };
         let daemon = if incident == "broker" { &bank } else { &shop }.as_ref().expect("it was started");
         // vmalert evaluates half a minute late, and each recorded series reaches the next rule a round later.
         let slack = if backend == Backend::VictoriaMetrics { 2 * MINUTE } else { Duration::ZERO };
-        OnCall { incident, group, cluster: daemon.cluster, daemon, slack, pager: &pager, faults: &faults }
+        OnCall { incident, expected, cluster: daemon.cluster, daemon, slack, pager: &pager, faults: &faults }
     });
     let rota: Vec<_> = rota.collect();
     let play = |on_call: &OnCall| match on_call.incident {
@@ -68,8 +71,8 @@ fn run(names: &[&str], backend: Backend) -> Vec<String> {
     for (on_call, outcome) in rota.iter().zip(&outcomes) {
         match cases.iter().filter(|case| on_call.is_mine(case)).collect::<Vec<_>>()[..] {
             _ if outcome.is_err() => on_call.fail("it did not reach its end; the reason is above".into()),
-            [page] => on_call.say(&format!("one page, with {} updates: {:?}", page.updates, page.alerts)),
-            ref pages => on_call.fail(format!("{} pages", pages.len())),
+            [page] => on_call.say(&format!("one case, with {} updates: {:?}", page.updates, page.alerts)),
+            ref pages => on_call.fail(format!("{} pages or tickets", pages.len())),
         }
     }
     let mut faults = faults.lock().unwrap().clone();
@@ -78,15 +81,15 @@ fn run(names: &[&str], backend: Backend) -> Vec<String> {
     faults
 }
 
-/// Pages and groups' tickets that nothing explains, and a ticket that is missing.
+/// Pages, and tickets of groups and topics, that nothing explains, and a ticket that is missing.
 fn strays(cases: &[Case], rota: &[OnCall], has_company: bool) -> Vec<String> {
     let is_expected = |case: &Case| {
         case.group.as_deref() == Some(company::DEAD_BEFORE_INSTALL)
             && case.alerts.contains("KafkaGroupStopped")
     };
-    let is_explained = |case: &Case| match case.is_page {
-        true => rota.iter().any(|on_call| on_call.is_mine(case)),
-        false => case.group.is_none() || is_expected(case),
+    let is_explained = |case: &Case| {
+        let is_ticket_of_cluster = !case.is_page && case.group.is_none() && case.topic.is_none();
+        is_ticket_of_cluster || is_expected(case) || rota.iter().any(|on_call| on_call.is_mine(case))
     };
     let unexplained = cases.iter().filter(|case| !is_explained(case));
     let mut faults: Vec<_> =
@@ -102,7 +105,7 @@ fn strays(cases: &[Case], rota: &[OnCall], has_company: bool) -> Vec<String> {
 /// so that only Prometheus knows it to be one.
 fn restart(on_call: &OnCall, rota: &[OnCall], daemons: &[&Daemon], rules: &RuleEngine) -> Running {
     let (traffic, consumer) = incidents::healthy_group(on_call, "queries");
-    let others = || rota.iter().filter(|other| other.group.is_some() && other.incident != RESTART);
+    let others = || rota.iter().filter(|other| other.expected.group.is_some() && other.incident != RESTART);
     wait_for_within(25 * MINUTE, "the other groups' pages", || {
         others().find(|other| other.page().is_none()).map_or(Ok(()), |other| Err(other.incident))
     });

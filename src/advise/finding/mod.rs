@@ -39,9 +39,9 @@ impl Findings {
     pub fn of(snapshot: &Snapshot, limit: usize) -> Self {
         let mut findings = Self { limit, ..Self::default() };
         findings.add(cluster::availability(snapshot));
-        findings.add(pipeline::findings(snapshot));
         let disks = order::disks(&snapshot.disks.log_dirs);
         findings.add(disks.into_iter().filter_map(|dir| disk_finding(dir, snapshot)));
+        findings.add(pipeline::findings(snapshot));
 
         let mut groups: Vec<_> =
             snapshot.groups.iter().filter(|group| group_severity(group) > Some(Severity::Info)).collect();

@@ -122,7 +122,8 @@ fn a_topic_comes_with_its_findings_its_partitions_and_its_readers() {
     let orders = api.expect(200, "/topic?topic=orders&limit=2");
     let rates = ["growth_bytes_per_second", "inflow_records_per_second"].map(|name| &orders["topic"][name]);
     assert_eq!(json!(rates), json!([20_480.0, 120.5]));
-    assert_eq!(orders["findings"][0]["kind"], "retention_stuck");
+    let kinds = Vec::from_iter(orders["findings"].as_array().unwrap().iter().map(|finding| &finding["kind"]));
+    assert_eq!(kinds, ["topic_silent", "dead_letters", "retention_stuck"]);
     assert_eq!(json!([orders["partitions"]["total"], orders["partitions"]["next_offset"]]), json!([3, 2]));
     let readers = orders["groups"]["items"].as_array().unwrap().iter();
     let waits: Vec<_> = readers.map(|reader| (&reader["group"], &reader["wait_seconds"])).collect();

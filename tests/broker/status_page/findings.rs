@@ -262,12 +262,20 @@ fn a_filling_disk_suggests_a_trial_unless_its_topic_is_compressed_and_quotes_an_
 fn a_cluster_lists_outages_first_and_its_blind_spots_apart() {
     let kinds: Vec<_> = Findings::of(&eventful(), 100).worst.iter().map(|finding| finding.kind).collect();
     assert_eq!(
-        kinds[..5],
-        ["partitions_offline", "under_min_isr", "disk_offline", "disk_high", "losing_data"]
+        kinds[..7],
+        [
+            "partitions_offline",
+            "under_min_isr",
+            "disk_offline",
+            "disk_high",
+            "connect_task_failed",
+            "topic_silent",
+            "losing_data"
+        ]
     );
     assert_eq!(
-        kinds[5..],
-        ["under_replicated", "broker_down", "missing", "no_failover_room", "retention_stuck"]
+        kinds[7..],
+        ["under_replicated", "broker_down", "dead_letters", "missing", "no_failover_room", "retention_stuck"]
     );
     let spots = blind_spots(&eventful());
     assert!(spots[0].action.starts_with("Grant Read on the topic."));

@@ -46,7 +46,7 @@ fn the_first_screen_says_what_is_wrong_and_leads_to_it_behind_a_path_prefix() {
     let (site, browser) = (site_with_history(), Browser::take());
     let url = site.behind("/tools/plimsoll");
     browser.open(&url);
-    assert_eq!(browser.heading(), "10 problems, 5 critical");
+    assert_eq!(browser.heading(), "13 problems, 7 critical");
     let sentences = browser.texts(".summary");
     assert_eq!(
         sentences[0],

@@ -7,6 +7,7 @@ mod readers;
 mod rule;
 mod settings;
 mod topic;
+mod unused;
 mod verdict;
 mod violation;
 mod volumes;
@@ -17,7 +18,9 @@ pub use topic::is_internal_name;
 pub use verdict::AuditSubject;
 pub use violation::{Remedy, Violation};
 
-use self::verdict::Verdict;
+use std::cmp::Reverse;
+
+use self::verdict::{Evidence, Verdict};
 use crate::model::Snapshot;
 
 /// From this size, over all its replicas, a topic is worth compressing.
@@ -69,7 +72,7 @@ impl<'a> Audit<'a> {
         counts_by_rule
     }
 
-    /// The findings of one rule, in the snapshot's order.
+    /// The findings of one rule, in the snapshot's order. Unread topics come largest first.
     pub fn violations(self, wanted: Rule) -> Vec<Violation<'a>> {
         self.violations_where(|rule, _| rule == wanted)
     }
@@ -87,6 +90,10 @@ impl<'a> Audit<'a> {
             {
                 violations.push(Violation { rule, subject, evidence });
             }
+        });
+        violations.sort_by_key(|violation| match violation.evidence {
+            Evidence::Unread { bytes, .. } => Reverse(bytes),
+            _ => Reverse(None),
         });
         violations
     }
@@ -106,5 +113,6 @@ impl<'a> Audit<'a> {
         let knows_settings = topics.any(|topic| topic.config.is_some());
         readers::check(snapshot, knows_settings, &mut visit);
         volumes::check(snapshot, knows_settings, &mut visit);
+        unused::check(snapshot, &mut visit);
     }
 }

@@ -18,6 +18,8 @@ pub enum Rule {
     LargeUncompressed,
     BrokerRecompression,
     MessageLimitRaised,
+    Unread,
+    IdleGroup,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -33,7 +35,7 @@ pub struct RuleInfo {
 
 impl Rule {
     /// In the order of their declaration, which is the most severe first.
-    pub const ALL: [Self; 14] = [
+    pub const ALL: [Self; 16] = [
         Self::RetentionTooShort,
         Self::SingleReplica,
         Self::UncleanElection,
@@ -48,6 +50,8 @@ impl Rule {
         Self::LargeUncompressed,
         Self::BrokerRecompression,
         Self::MessageLimitRaised,
+        Self::Unread,
+        Self::IdleGroup,
     ];
 
     pub fn id(self) -> &'static str {
@@ -60,7 +64,7 @@ impl Rule {
 
     /// Whether it can be checked only with DescribeConfigs.
     pub fn needs_settings(self) -> bool {
-        !matches!(self, Self::SingleReplica | Self::LargeUncompressed)
+        !matches!(self, Self::SingleReplica | Self::LargeUncompressed | Self::Unread | Self::IdleGroup)
     }
 
     pub fn about(self) -> RuleInfo {
@@ -162,6 +166,20 @@ impl Rule {
                 title: "Message limit above the clients' defaults",
                 reason: "Producers refuse records over 1 MiB by default, and consumers and followers fetch such batches one at a time.",
                 fix: "Check that the clients' and the brokers' limits were raised with it.",
+            },
+            Self::Unread => RuleInfo {
+                id: "unread",
+                severity: Info,
+                title: "No group reads it",
+                reason: "It takes disk space, and its consumer may never have started. Readers that never commit, as Spark's do, cannot be seen, nor can groups that an ACL hides.",
+                fix: "Ask its owner who reads it. If nobody does, stop its producers and shorten its retention.",
+            },
+            Self::IdleGroup => RuleInfo {
+                id: "idle_group",
+                severity: Info,
+                title: "Group without members on silent topics",
+                reason: "Nothing has run or been written for a week, so the pipeline may be out of use.",
+                fix: "Ask its owner, and delete the group if nobody needs it.",
             },
         }
     }

@@ -48,6 +48,8 @@ pub(super) enum Evidence<'a> {
     Delay { delay: Duration, retention: Duration },
     Backlog { unread: u64, limit: u64 },
     Lost { records: u64 },
+    Unread { bytes: Option<u64>, silence: Option<Duration> },
+    IdleGroup { silence: Duration },
 }
 
 impl<'a> AuditSubject<'a> {

@@ -113,6 +113,14 @@ impl<'a> Violation<'a> {
                 format!("about {unread} unread in a partition, and retention.bytes is {limit}")
             }
             Evidence::Lost { records } => format!("{} deleted unread", plural(records, "record")),
+            Evidence::Unread { bytes: size, silence } => {
+                let size = size.map_or("size unknown".into(), |size| format!("{} on disk", bytes(size)));
+                let written = silence.map(|silence| format!("last written {} ago", duration(silence)));
+                format!("{size}; {}", written.as_deref().unwrap_or("no write is known"))
+            }
+            Evidence::IdleGroup { silence } => {
+                format!("no members, and no record on its topics for {}", duration(silence))
+            }
         }
     }
 
@@ -126,6 +134,8 @@ impl<'a> Violation<'a> {
             | Evidence::MinInSync { replicas: 2, .. }
             | Evidence::MinInSyncWhileLagging { .. }
             | Evidence::LimitsExceedVolume { .. }
+            | Evidence::Unread { .. }
+            | Evidence::IdleGroup { .. }
             | Evidence::Lost { .. } => None,
             Evidence::MinInSync { required: ..2, .. } => set("min.insync.replicas", &2),
             Evidence::MinInSync { replicas, .. } => {

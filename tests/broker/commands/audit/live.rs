@@ -66,7 +66,7 @@ fn each_fault_is_found_on_its_own_topic_and_the_printed_commands_mend_it() {
     let overbooked = "retention_exceeds_volume -";
     let report = wait_for_findings(
         &kafka,
-        &["--large-topic=1MiB"],
+        &["--large-topic=1MiB", "--skip=unread"],
         &[
             "retention_too_short slow",
             "single_replica lone",
@@ -105,7 +105,11 @@ fn each_fault_is_found_on_its_own_topic_and_the_printed_commands_mend_it() {
     shell.envs(java.get_envs().filter_map(|(name, value)| Some((name, value?))));
     shell.arg("-ec").arg(format!("{tool}\n{}", Vec::from_iter(commands).join("\n")));
     output_of(shell.arg("bash").arg(java.get_program()).args(java.get_args()));
-    wait_for_findings(&kafka, &["--", "slow", "-unclean", "cramped"], &["message_limit_raised cramped"]);
+    wait_for_findings(
+        &kafka,
+        &["--skip=unread", "--", "slow", "-unclean", "cramped"],
+        &["message_limit_raised cramped"],
+    );
 
     let commands = report["findings"].as_array().unwrap().iter().filter_map(|it| it["command"].as_str());
     let ours = Vec::from_iter(commands.filter_map(|line| line.strip_prefix("plimsoll ")));
@@ -116,6 +120,9 @@ fn each_fault_is_found_on_its_own_topic_and_the_printed_commands_mend_it() {
 
     let run = |args: &[&str]| plimsoll(&kafka.bootstrap(), &[&["topics", "audit"], args].concat());
     run(&["sound"]).exits(0).shows("1 topic audited: 0 warnings, 0 for information.");
+    let unread = ["unread bulky", "unread future", "unread lone"];
+    wait_for_findings(&kafka, &["--rule=unread", "lone", "future", "sound", "bulky"], &unread);
+    run(&["bulky", "--rule=unread"]).exits(0).shows("on disk; last written ").shows("never commit");
     run(&["zipped"]).exits(0).shows("info: The broker may recompress");
     run(&["zipped", "--fail-on=info"]).exits(1);
     run(&["lax"])
@@ -129,7 +136,7 @@ fn each_fault_is_found_on_its_own_topic_and_the_printed_commands_mend_it() {
     plimsoll(&kafka.bootstrap(), &["topics", "apply", profiles.to_str().unwrap(), "--yes"]).exits(0);
     let codecs = ["broker_recompression cdc", "broker_recompression metrics", "broker_recompression orders"];
     let notes = [&codecs[..], &["message_limit_raised cdc"]].concat();
-    wait_for_findings(&kafka, &["cdc", "metrics", "orders"], &notes);
+    wait_for_findings(&kafka, &["--skip=unread", "cdc", "metrics", "orders"], &notes);
 }
 
 #[test]
@@ -137,7 +144,7 @@ fn the_oldest_kafka_is_shown_and_audited() {
     let kafka = Kafka::builder().version(Version::V2_8).start();
     kafka.create_topic_with("brief", 1, 1, &[("retention.ms", "3600000")]);
     kafka.produce(5, Records::to("brief"));
-    wait_for_findings(&kafka, &[], &["single_replica brief", "segment_overshoot brief"]);
+    wait_for_findings(&kafka, &[], &["single_replica brief", "segment_overshoot brief", "unread brief"]);
     plimsoll(&kafka.bootstrap(), &["topics", "show"])
         .exits(0)
         .shows("retention.ms 1h (3600000) retention.bytes unlimited (-1) *");
@@ -219,7 +226,7 @@ fn shards_add_up_to_the_whole_and_a_rule_without_settings_has_no_series() {
     let page = start(&proxy.bootstrap(), "0/1").wait_for_value(FINDINGS, &[("rule", "single_replica")], 6.0);
     let mut rules = page.all(FINDINGS, &[]).into_iter().map(|sample| sample.label("rule"));
     assert!(
-        rules.all(|rule| ["single_replica", "large_uncompressed"].contains(&rule)),
+        rules.all(|rule| ["single_replica", "large_uncompressed", "idle_group"].contains(&rule)),
         "{}",
         page.excerpt(FINDINGS, &[])
     );

@@ -31,6 +31,8 @@ fn sound() -> Snapshot {
         name: "orders".into(),
         partitions: [partition(3, GIB)].into(),
         config: Some(config),
+        last_write: Some(NOW),
+        has_readers: Some(true),
         storage: TopicStorage { size_bytes: Some(3 * GIB), record_bytes: Some(1024.0), ..Default::default() },
         batches: Some(BatchSummary {
             codec: Codec::Lz4,
@@ -80,7 +82,19 @@ fn group() -> Group {
         partitions: [GroupPartition::new(0, None, Some(0), Some(1024), None)].into(),
         ..GroupTopic::default()
     };
-    Group { policy: policy.into(), status: Status::Ok, topics: vec![read], ..unknown_group("billing") }
+    let membership = Some(Membership {
+        state: GroupState::Empty,
+        members: [].into(),
+        idle_members: None,
+        assignment_spread: None,
+    });
+    Group {
+        policy: policy.into(),
+        membership,
+        status: Status::Ok,
+        topics: vec![read],
+        ..unknown_group("billing")
+    }
 }
 
 /// A snapshot under change.

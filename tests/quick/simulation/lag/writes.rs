@@ -1,10 +1,11 @@
-//! A topic's last write, and what its rule makes of it.
+//! A topic's last write, and what its rule and the audit make of it.
 
 use std::time::Duration;
 
+use plimsoll::advise::audit::{Audit, Rule};
 use plimsoll::advise::finding::Findings;
 use plimsoll::model::{
-    PageSetting, Pattern, ProblemState, Selector, Snapshot, Timestamp, TopicProblemKind, TopicRule,
+    Filter, PageSetting, Pattern, ProblemState, Selector, Snapshot, Timestamp, TopicProblemKind, TopicRule,
 };
 
 use super::world::{HOUR, MINUTE, POLL, World};
@@ -174,4 +175,42 @@ fn only_new_dead_letters_count_also_on_a_topic_that_the_first_of_them_creates() 
 fn a_misspelt_topic_is_reported_missing() {
     let mut world = world_with(TopicRule { max_silence: Some(MINUTE), ..rule("typo") });
     assert_eq!(Findings::of(&world.poll(), 5).worst[0].kind, "topic_missing");
+}
+
+fn violations(snapshot: &Snapshot, rule: Rule) -> Vec<String> {
+    let found = Audit::of(snapshot).violations(rule).into_iter();
+    found.map(|violation| format!("{}: {}", violation.subject.label(), violation.evidence())).collect()
+}
+
+#[test]
+fn the_audit_lists_unread_topics_largest_first_unless_a_group_may_be_unseen() {
+    let mut world = World::new(1);
+    world.exporter.access.reads_log_dirs = true;
+    world.commit(0, 0);
+    let exempt = ["_schemas", "orders.DLT", "dead-letter", "app-store-changelog", "connect-offsets"];
+    for (name, bytes) in [("a", 1 << 10), ("b", 1 << 20)].into_iter().chain(exempt.map(|name| (name, 100))) {
+        world.create_topic(name, 1);
+        let stamp = world.now() - 3 * HOUR;
+        world.topic(name).log(0).write_sized(1, stamp, bytes);
+    }
+    let expected = ["b: 1 MiB on disk; last written 3 h ago", "a: 1 KiB on disk; last written 3 h ago"];
+    assert_eq!(violations(&world.poll(), Rule::Unread), expected);
+
+    world.cluster.coordinator.answers = false;
+    assert_eq!(violations(&watch(&mut world, POLL), Rule::Unread), [""; 0]);
+    world.cluster.coordinator.answers = true;
+    world.exporter.settings.groups = Filter { include: vec![], exclude: vec![Pattern::new("g").unwrap()] };
+    world.exporter.restart();
+    assert_eq!(violations(&world.poll(), Rule::Unread), [""; 0]);
+}
+
+#[test]
+fn the_audit_lists_a_group_without_members_whose_topics_are_long_silent() {
+    let mut world = World::new(1);
+    world.write(0, 1, 240 * HOUR);
+    world.commit(0, 1);
+    let idle = ["g on t: no members, and no record on its topics for 10 d"];
+    assert_eq!(violations(&world.poll(), Rule::IdleGroup), idle);
+    world.join("a", "t", &[0]);
+    assert_eq!(violations(&watch(&mut world, POLL), Rule::IdleGroup), [""; 0]);
 }

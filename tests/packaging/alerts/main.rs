@@ -5,6 +5,7 @@ mod company;
 #[path = "../../quick/metrics/fixture.rs"]
 mod fixture;
 mod incidents;
+mod offsets;
 mod promtool;
 mod scrape;
 #[allow(dead_code, reason = "the simulation suite uses the rest")]

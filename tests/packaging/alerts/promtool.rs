@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::scripts::run::Run;
 use crate::scripts::time::{ORIGIN, Seconds};
 
-pub const ALL_RULES: &[&str] = &["cluster", "disks", "exporter", "groups"];
+pub const ALL_RULES: &[&str] = &["cluster", "disks", "exporter", "groups", "offsets"];
 
 /// One Prometheus, in which each run is a cluster of its own.
 pub struct Trial {

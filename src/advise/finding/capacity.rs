@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use super::connect;
 use super::stuck::worst_topic;
+use super::{connect, onset};
 use crate::advise::command::Command;
 use crate::advise::plan::catch_up::{Backlog, catch_up};
 use crate::advise::units::{count, plural};
@@ -38,7 +38,8 @@ pub(super) fn advise(group: &Group, snapshot: &Snapshot) -> (String, String) {
     let (name, consumers, partitions) = (&topic.name, ages.len() as u64, topic.partitions.len() as u64);
     let idle = group.membership.as_ref().and_then(|membership| membership.idle_members).unwrap_or(0);
     let behind = consumers_behind(&ages);
-    let numbers = match numbers(group, consumers, partitions).filter(|_| behind == consumers) {
+    let rates_hold = behind == consumers && !onset::members_just_changed(group, snapshot);
+    let numbers = match numbers(group, consumers, partitions).filter(|_| rates_hold) {
         Some(sentence) => format!("{sentence} {plan} shows the arithmetic."),
         None => format!("{plan} says how many."),
     };

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::paging::{self, is_late};
 use super::stuck::{self, worst_partition};
 use super::types::{Finding, Severity, Subject};
-use super::{capacity, connect, unmeasured};
+use super::{capacity, connect, onset, unmeasured};
 use crate::advise::command::Command;
 use crate::advise::units::{self, duration, plural};
 use crate::model::{Group, GroupTopic, Snapshot, Status, Unmeasured};
@@ -53,6 +53,9 @@ pub fn group_finding(group: &Group, snapshot: &Snapshot) -> Option<Finding> {
         kind = "records_expiring";
         summary += &format!(" Retention can delete its unread records {when}.");
         action = format!("Raise the topic's retention first. {action}");
+    }
+    if severity > Severity::Info {
+        summary += &onset::sentences(group, snapshot);
     }
     Some(Finding::new(severity, kind, Subject::Group { group: group.name.clone() }, summary, action))
 }

@@ -10,6 +10,7 @@ mod connect;
 mod disk;
 mod group;
 mod mirror;
+mod onset;
 pub mod order;
 mod paging;
 mod pipeline;

@@ -78,6 +78,11 @@ pub(super) fn assess(
     totals.live.consumed = group.commits.take_consumed();
     let is_rebalancing = group.members.state(poll).is_some_and(GroupState::is_rebalancing);
     group.trend.record(&totals.live, is_rebalancing, window, now);
+    group.onset.observe_wait(&totals, &group.trend, window, context);
+    let membership = group.members.snapshot(poll);
+    if let Some(membership) = membership.as_ref().filter(|_| !is_rebalancing) {
+        group.onset.observe_members(membership.members.len(), window, now);
+    }
     let is_late = totals.wait.is_some_and(|wait| wait > group.policy.objective);
     let may_catch_up = is_late || group.commits.turns.any() || totals.backlogs.in_turns().next().is_some();
     let catch_up = may_catch_up.then(|| group.trend.time_to_drain(context.settings.poll_interval)).flatten();
@@ -89,7 +94,7 @@ pub(super) fn assess(
         kind: group.kind,
         policy: group.policy.clone(),
         status,
-        membership: group.members.snapshot(poll),
+        membership,
         missing,
         lag_records: totals.lag,
         lag_bytes: totals.lag.and(totals.lag_bytes).map(|bytes| bytes.round() as u64),
@@ -102,6 +107,8 @@ pub(super) fn assess(
         catch_up: catch_up.filter(|_| status == Status::CatchingUp && !totals.live.unreadable),
         retention_margin: totals.margin,
         worst,
+        stuck: if status == Status::Stalled { totals.still_partitions.into() } else { Box::default() },
+        onset: (status != Status::Ok || is_late).then(|| group.onset.snapshot(window)).flatten(),
         rebalances_total: group.members.rebalances_total,
         rewinds_total: group.commits.rewinds_total,
         lost_records_total: group.commits.lost_records_total,

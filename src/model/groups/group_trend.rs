@@ -109,6 +109,13 @@ impl GroupTrend {
         })
     }
 
+    /// The inflow from the start of the window until `end`. `None` if the samples cover less than `least` of that.
+    pub fn inflow_until(&self, end: Timestamp, least: Duration) -> Option<f64> {
+        let last = self.intervals.iter().rposition(|interval| interval.ended <= end)?;
+        let span = self.intervals[last].ended.since(self.intervals[0].ended);
+        self.rate(0, last, |interval| interval.produced).filter(|_| span >= least)
+    }
+
     /// Per second, from the end of one sample to the end of another.
     fn rate(&self, from: usize, to: usize, of: fn(&Interval) -> f32) -> Option<f64> {
         let seconds = self.intervals[to].ended.since(self.intervals[from].ended).as_secs_f64();

@@ -7,6 +7,7 @@ use super::failover::FailoverGuard;
 use super::group_commits::GroupCommitHistory;
 use super::group_trend::GroupTrend;
 use super::members::MemberHistory;
+use super::onset::OnsetHistory;
 use super::paging::PagingHistory;
 use super::skips::SkipDetector;
 use crate::model::topics::Topics;
@@ -29,6 +30,7 @@ pub(super) struct GroupHistory {
     pub skips: SkipDetector,
     pub failover: FailoverGuard,
     pub trend: GroupTrend,
+    pub onset: OnsetHistory,
     pub paging: PagingHistory,
 }
 
@@ -47,6 +49,7 @@ impl GroupHistory {
             skips: SkipDetector::default(),
             failover: FailoverGuard::default(),
             trend: GroupTrend::default(),
+            onset: OnsetHistory::default(),
             paging: PagingHistory::new(name, is_new),
         }
     }
@@ -81,6 +84,7 @@ impl GroupHistory {
         (self.deleted, self.unlisted, self.listed) = (true, false, None);
         self.members.clear();
         self.commits.clear();
+        self.onset = OnsetHistory::default();
         self.skips.clear();
         (self.failover, self.trend) = (FailoverGuard::default(), GroupTrend::default());
         if !self.expiry.has_expired(now) {

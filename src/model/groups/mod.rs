@@ -11,6 +11,7 @@ mod last_read;
 mod margin;
 mod members;
 mod mirrors;
+mod onset;
 mod ownership;
 mod paging;
 mod partition_commit;

@@ -17,7 +17,7 @@ use crate::model::age::{AgeRange, Unread};
 use crate::model::partition::PartitionState;
 use crate::model::topics::{TopicState, Topics};
 use crate::model::{
-    Context, GroupKind, GroupPartition, GroupTopic, Poll, Timestamp, Unmeasured, WorstPartition,
+    Context, GroupKind, GroupPartition, GroupTopic, Name, Poll, Timestamp, Unmeasured, WorstPartition,
 };
 
 /// The facts about a group that apply to all of its partitions.
@@ -52,6 +52,8 @@ pub(super) struct GroupTotals {
     pub blocked: u32,
     pub backlogs: MemberBacklogs,
     pub conditions: PartitionConditions,
+    /// Every partition that `conditions.still` has considered, in a live group.
+    pub still_partitions: Vec<(Name, i32)>,
 }
 
 /// Of the partitions that meet one condition, the one that has waited longest.
@@ -290,7 +292,7 @@ impl GroupTotals {
 
     fn add_without_commit(&mut self, topic: &TopicState, partition: i32, owner: Option<u32>, wait: Duration) {
         self.note(Unmeasured::NoCommit { topic: topic.name.clone(), partition });
-        let this = || WorstPartition { topic: topic.name.clone(), partition, owner };
+        let this = || WorstPartition { topic: topic.name.clone(), partition, owner, empty_offsets: 0 };
         self.conditions.uncommitted.consider(wait, this);
     }
 
@@ -371,7 +373,8 @@ impl GroupTotals {
         let Context { poll, now, settings } = *group_input.context;
         let PartitionInput { topic, partition, owner, is_committed } = input;
         let number = commit.partition;
-        let this = || WorstPartition { topic: topic.name.clone(), partition: number, owner };
+        let empty_offsets = u32::try_from(partition_lag.next.saturating_sub(commit.offset)).unwrap_or(0);
+        let this = || WorstPartition { topic: topic.name.clone(), partition: number, owner, empty_offsets };
         let Unread { wait, is_bounded, seen_at, .. } = partition_lag.unread.unwrap_or_default();
         self.live.lag = self.live.lag.saturating_add(partition_lag.lag);
         self.live.produced = self.live.produced.saturating_add(partition.added(poll));
@@ -409,6 +412,9 @@ impl GroupTotals {
             conditions.awaits_turn = true;
         } else if outlasts_window(waiting_since) {
             conditions.still.consider(wait, this);
+            if group_input.is_live {
+                self.still_partitions.push((topic.name.clone(), number));
+            }
             // A new partition has no owner for as long as the members fail to notice it.
             if group_input.had_members && (owner.is_some() || group_input.owners.is_none() || !is_committed) {
                 conditions.still_with_owner.consider(wait, this);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::model::label::labelled_enum;
-use crate::model::{GroupKind, GroupOffsets, GroupPolicy, GroupState, Member, Name, Paging};
+use crate::model::{GroupKind, GroupOffsets, GroupPolicy, GroupState, Member, Name, Paging, Timestamp};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Group {
@@ -32,6 +32,10 @@ pub struct Group {
     pub catch_up: Option<Duration>,
     pub retention_margin: Option<Duration>,
     pub worst: Option<WorstPartition>,
+    /// The topic and number of every partition on which a `stalled` group stands still.
+    pub stuck: Box<[(Name, i32)]>,
+    /// Boxed, because few groups have one.
+    pub onset: Option<Box<Onset>>,
     pub rebalances_total: u64,
     pub rewinds_total: u64,
     pub lost_records_total: u64,
@@ -165,6 +169,25 @@ pub struct WorstPartition {
     pub topic: Name,
     pub partition: i32,
     pub owner: Option<u32>,
+    /// How many offsets from the commit on are known to hold no record, such as a transaction's marker.
+    pub empty_offsets: u32,
+}
+
+/// When a group that is behind was last up to date, and how things stood until then. Its times are monotonic.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Onset {
+    pub began: Timestamp,
+    /// In records per second. The group kept up, so this was its consumption too.
+    pub inflow_before: Option<f64>,
+    /// The latest change in the number of members, unless it came long before `began`.
+    pub members: Option<MemberChange>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct MemberChange {
+    pub before: u32,
+    pub now: u32,
+    pub seen_at: Timestamp,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

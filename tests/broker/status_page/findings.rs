@@ -32,7 +32,15 @@ fn billing(status: Status, members: u32, owners: u32) -> Group {
         idle_members: Some(members - owners),
         assignment_spread: None,
     });
-    Group { worst: Some(WorstPartition { topic: "orders".into(), partition: 4, owner: Some(1) }), ..group }
+    Group {
+        worst: Some(WorstPartition {
+            topic: "orders".into(),
+            partition: 4,
+            owner: Some(1),
+            empty_offsets: 0,
+        }),
+        ..group
+    }
 }
 
 fn finding_of(group: &Group) -> Option<Finding> {

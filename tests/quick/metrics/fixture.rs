@@ -49,6 +49,8 @@ pub fn unknown_group(name: &str) -> Group {
         catch_up: None,
         retention_margin: None,
         worst: None,
+        stuck: Box::default(),
+        onset: None,
         rebalances_total: 0,
         rewinds_total: 0,
         lost_records_total: 0,
@@ -73,7 +75,7 @@ pub fn reader(name: &str, partitions: i32, status: Status, wait_seconds: u64) ->
         partitions,
         ..Default::default()
     }];
-    let worst = Some(WorstPartition { topic: "orders".into(), partition: 0, owner: None });
+    let worst = Some(WorstPartition { topic: "orders".into(), partition: 0, owner: None, empty_offsets: 0 });
     Group { status, lag_records, age, wait: Some(wait), worst, topics, ..unknown_group(name) }
 }
 
@@ -204,7 +206,14 @@ fn troubled_group() -> Group {
         flow: Some(Flow { inflow: 120.5, consumption: 400.0 / 3.0 }),
         catch_up: Some(millis(327_000)),
         retention_margin: Some(millis(2_845_679)),
-        worst: Some(WorstPartition { topic: "orders".into(), partition: 0, owner: Some(1) }),
+        worst: Some(WorstPartition {
+            topic: "orders".into(),
+            partition: 0,
+            owner: Some(1),
+            empty_offsets: 0,
+        }),
+        stuck: Box::default(),
+        onset: None,
         rebalances_total: 6,
         rewinds_total: 7,
         lost_records_total: 8,

@@ -3,6 +3,7 @@
 //! What is true comes from the script of each run, never from the model.
 
 mod accuracy;
+mod changes;
 mod estimates;
 mod memory;
 mod roles;

@@ -71,6 +71,13 @@ fn describe(cluster: &ClusterConfig) -> Vec<(&'static str, String)> {
         let place = if cluster.compat.only { "instead of" } else { "beside" };
         lines.push(("compat", format!("{}, {place} Plimsoll's own metrics", names.join(" and "))));
     }
+    lines.extend(cluster.connect.iter().map(|connect| ("connect", connect.url.to_string())));
+    for mirror in &cluster.mirrors {
+        lines.push((
+            "mirror",
+            format!("positions in {} on {}", mirror.offsets_topic, mirror.offsets_cluster.name),
+        ));
+    }
     for (what, filter, rules) in [
         ("groups", &settings.groups, settings.group_rules.len()),
         ("topics", &settings.topics, settings.topic_rules.len()),

@@ -91,6 +91,56 @@ fn with_nothing_given_the_local_broker_is_watched() {
 }
 
 #[test]
+fn files_and_variables_under_connect_are_found_like_any_other() {
+    let entry = "{ url: 'https://k:8083/', tls: { ca_file: ca.pem }, username: { env: PLIMSOLL_WHO }, password: { file: pw } }";
+    let setup = yaml(&format!("connect: [{entry}]")).variable("PLIMSOLL_WHO", "me");
+    assert_eq!(setup.sources.load().unwrap().warnings, [""; 0]);
+    let connect = setup.cluster().connect.remove(0);
+    let file = |name| Secret::File(setup.folder.path().join(name));
+    assert_eq!((&*connect.name, connect.tls.ca), ("k:8083", vec![file("ca.pem")]));
+    assert_eq!(connect.login.unwrap().password, file("pw"));
+    assert!(setup.load().check_security().unwrap_err().to_string().contains("connect k:8083: "));
+    assert_eq!(setup.flag("shard", "1/2").cluster().connect, []);
+}
+
+#[test]
+fn two_clusters_may_hold_each_others_mirror_offsets_even_if_only_one_is_watched() {
+    let cluster = |name, other| {
+        format!(
+            "  {name}: {{ bootstrap_servers: '{name}:1', mirrors: [{{ offsets_topic: t, offsets_cluster: {other} }}] }}\n"
+        )
+    };
+    let setup = yaml(&format!("clusters:\n{}{}", cluster("east", "west"), cluster("west", "east")));
+    let mirror = setup.flag("cluster-name", "east").cluster().mirrors.remove(0);
+    assert_eq!(
+        (&*mirror.name, mirror.offsets_cluster.bootstrap_servers),
+        ("west", vec![Address::new("west", 1)])
+    );
+}
+
+#[test]
+fn a_mistake_under_connect_or_mirrors_is_named_without_its_password() {
+    for (text, words) in [
+        ("connect: [{ url: 'http://me:hunter2@k' }]", "do not belong in the URL"),
+        ("connect: [{ url: 'k:8083' }]", "http://HOST:PORT"),
+        ("connect: [{ url: 'http://k', password: hunter2 }]", "both `username` and `password`"),
+        ("connect: [{ url: 'http://k', username: me, password: a,hunter2 }]", "unknown key"),
+        ("connect: [{ url: 'http://k', tls: { ca_file: a } }]", "starts with https://"),
+        ("connect: [{ url: 'http://k' }, { url: 'https://k' }]", "a `name` of its own"),
+        ("mirrors: [{ offsets_topic: 'a b' }]", "`offsets_topic` needs"),
+        ("mirrors: [{ offsets_topic: a, offsets_cluster: wset }]", "no cluster of that name"),
+        ("mirrors: [{ offsets_topic: a }, { offsets_topic: b }]", "a `name` of its own"),
+        (&format!("connect: [{{ url: 'http://k' }}]\n{TWO_CLUSTERS}"), "several clusters"),
+    ] {
+        let error = yaml(text).error();
+        assert!(
+            error.starts_with("p.yaml:1") && error.contains(words) && !error.contains("hunter2"),
+            "{error}"
+        );
+    }
+}
+
+#[test]
 fn an_empty_file_is_refused_unless_the_cluster_is_given_elsewhere() {
     for text in ["", "# nothing yet\n", "{}"] {
         assert!(yaml(text).error().starts_with("p.yaml: holds no settings"));

@@ -42,6 +42,8 @@ fn no_batch_causes_a_panic_or_gives_offsets_out_of_order() {
 fn read(reply: &[u8]) -> bool {
     // The samples' one transaction counts as aborted when it comes third in a reply, at offset 400.
     let aborted = vec![AbortedTransaction { first_offset: 400, producer_id: 7 }];
+    let next = BatchReader::default().read_keyed(reply, aborted.clone(), 102, &mut |_, _| {});
+    assert!(next.is_none_or(|next| next >= 102));
     let batches = BatchReader::default().read(reply, aborted, &WANTED);
     assert!(batches.is_sorted_by(|earlier, later| earlier.last_offset < later.base_offset));
     assert!(batches.iter().map(|batch| batch.stored_bytes as usize).sum::<usize>() <= reply.len());

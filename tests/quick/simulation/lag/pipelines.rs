@@ -88,7 +88,7 @@ fn a_mirror_is_quiet_while_it_runs_and_pages_when_it_stops_also_if_that_was_befo
 
     for _ in 0..2 {
         let stopped = (0..8).flat_map(|_| minute(&mut world, false)).last().unwrap();
-        assert_eq!(stopped.status, Status::Stopped);
+        assert_eq!((stopped.status, stopped.offsets.expiry), (Status::Stopped, None));
         assert!(pages(&stopped).contains(&ProblemReason::Late));
         world.exporter.restart();
     }

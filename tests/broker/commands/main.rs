@@ -13,6 +13,7 @@ mod gate;
 mod lag;
 mod lag_topic;
 mod plan;
+mod suggested;
 mod terminal;
 mod watch;
 

@@ -110,7 +110,7 @@ pub(super) fn maintenance(snapshot: &Snapshot) -> impl Iterator<Item = Finding> 
     failover.into_iter().chain(snapshot.topics.iter().filter_map(retention_stuck)).chain(abandoned)
 }
 
-fn retention_stuck(topic: &Topic) -> Option<Finding> {
+pub(super) fn retention_stuck(topic: &Topic) -> Option<Finding> {
     let (state, action) = match topic.storage.retention_stuck? {
         RetentionStuck::Overdue => {
             let oldest =

@@ -15,12 +15,14 @@ pub mod order;
 mod paging;
 mod pipeline;
 mod stuck;
+mod subject;
 mod types;
 mod unmeasured;
 
 pub use blind_spots::{blind_spots, collector_finding};
 pub use disk::{DISK_HIGH, disk_finding, disk_severity};
 pub use group::{group_finding, group_severity};
+pub use subject::{group_findings, topic_findings};
 pub use types::{Finding, Severity, Subject};
 
 use crate::model::Snapshot;

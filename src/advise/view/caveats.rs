@@ -32,6 +32,11 @@ impl Caveats {
                 && configs.any(|config| config.deletes && config.retention_bytes.is_some()),
         }
     }
+
+    /// Whether more records may be unread on this topic than the group's lag there says.
+    pub fn is_lag_partial_on(read: &GroupTopic, snapshot: &Snapshot) -> bool {
+        has_commit_without_lag(read) || may_hold_unread(read, snapshot)
+    }
 }
 
 fn of_lag(group: &Group, snapshot: &Snapshot) -> Option<String> {

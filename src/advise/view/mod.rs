@@ -15,4 +15,4 @@ pub use cluster::ClusterView;
 pub use disk::DiskView;
 pub use group::{GroupPartitionView, GroupTopicView, GroupView};
 pub use outage::OutageView;
-pub use topic::{TopicPartitionView, TopicReaderView, TopicView, topic_findings, topic_readers};
+pub use topic::{TopicPartitionView, TopicReaderView, TopicView, topic_readers};

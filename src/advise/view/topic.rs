@@ -5,7 +5,6 @@ use std::cmp::Reverse;
 use serde::Serialize;
 
 use super::GroupTopicView;
-use crate::advise::finding::{Finding, Findings, Subject};
 use crate::advise::units::seconds;
 use crate::model::{BrokerId, Group, GroupTopic, Labels, Partition, Snapshot, Status, Topic};
 
@@ -124,11 +123,4 @@ pub fn topic_readers<'a>(topic: &str, snapshot: &'a Snapshot) -> Vec<(&'a Group,
         Reverse((group.status != Status::Abandoned, read.wait, read.lag_records))
     });
     readers
-}
-
-/// Those of the cluster's worst findings that are about this topic.
-pub fn topic_findings(topic: &Topic, snapshot: &Snapshot) -> Vec<Finding> {
-    let mut findings = Findings::of(snapshot, 1000).worst;
-    findings.retain(|finding| finding.subject == Subject::Topic { topic: topic.name.clone() });
-    findings
 }

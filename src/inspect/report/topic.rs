@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{FindingRow, GroupTopicRow, Health, Item, Seconds};
-use crate::advise::view::{TopicPartitionView, TopicReaderView, TopicView, topic_findings, topic_readers};
+use crate::advise::finding::topic_findings;
+use crate::advise::view::{TopicPartitionView, TopicReaderView, TopicView, topic_readers};
 use crate::model::{BrokerId, Snapshot, Topic};
 
 pub struct TopicReport {

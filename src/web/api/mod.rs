@@ -11,10 +11,10 @@ use serde_json::json;
 use super::listing;
 use super::query::{Query, RequestError};
 use super::renderer::Renderer;
-use crate::advise::finding::{Finding, Findings};
+use crate::advise::finding::{Finding, Findings, topic_findings};
 use crate::advise::view::{
     ClusterView, DiskView, GroupPartitionView, GroupTopicView, GroupView, OutageView, TopicPartitionView,
-    TopicReaderView, TopicView, topic_findings, topic_readers,
+    TopicReaderView, TopicView, topic_readers,
 };
 use crate::metrics::ClusterState;
 use crate::model::Snapshot;

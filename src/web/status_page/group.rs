@@ -4,11 +4,11 @@ use super::request::Request;
 use super::screen::{Block, Screen, topic_link};
 use super::table::{Cell, Column, ROWS_PER_PAGE, Table};
 use super::text::{display_name, joined, note, or_unknown};
-use crate::advise::finding::group_finding;
+use crate::advise::finding::{Severity, group_findings};
 use crate::advise::paging;
 use crate::advise::units::{bytes, count, duration, plural, rate};
-use crate::advise::view::GroupPartitionView;
-use crate::model::{Group, GroupTopic, Member, Snapshot};
+use crate::advise::view::{Caveats, GroupPartitionView};
+use crate::model::{Group, GroupKind, GroupTopic, Member, Snapshot};
 use crate::web::listing::{self, Listing, PartitionRow};
 use crate::web::query::RequestError;
 
@@ -32,7 +32,7 @@ pub(super) fn screen(request: &Request) -> Result<Screen, RequestError> {
         return screen(Block::whole_list("Topics", &TOPICS, &topics, request, topic)?);
     }
 
-    let mut blocks = Vec::from_iter(Block::findings(group_finding(group, snapshot)));
+    let mut blocks = Vec::from_iter(Block::findings(group_findings(group, snapshot)));
     blocks.push(facts(request, group, snapshot));
     blocks.push(Block::note(&paging::sentence(group)));
     blocks.extend(request.wait_plot(snapshot, group).map(Block::Plot));
@@ -49,17 +49,12 @@ pub(super) fn screen(request: &Request) -> Result<Screen, RequestError> {
 }
 
 /// Whether the group's lag covers every partition that may hold unread records.
-pub(super) fn has_whole_lag(group: &Group) -> bool {
-    group.unknown_partitions == 0 && group.topics.iter().all(has_whole_lag_on)
+pub(super) fn has_whole_lag(group: &Group, snapshot: &Snapshot) -> bool {
+    group.unknown_partitions == 0 && Caveats::new(group, snapshot).lag.is_none()
 }
 
-pub(super) fn lag_on_topic(topic: &GroupTopic) -> Cell {
-    Cell::lag(topic.lag_records, has_whole_lag_on(topic))
-}
-
-fn has_whole_lag_on(topic: &GroupTopic) -> bool {
-    let mut committed = topic.partitions.iter().filter(|partition| partition.commit().is_some());
-    topic.uncommitted_backlog_records == 0 && committed.all(|partition| partition.lag_records().is_some())
+pub(super) fn lag_on_topic(topic: &GroupTopic, snapshot: &Snapshot) -> Cell {
+    Cell::lag(topic.lag_records, !Caveats::is_lag_partial_on(topic, snapshot))
 }
 
 fn facts(request: &Request, group: &Group, snapshot: &Snapshot) -> Block {
@@ -73,7 +68,7 @@ fn facts(request: &Request, group: &Group, snapshot: &Snapshot) -> Block {
     });
     let above_zero = |number: u64| (number > 0).then(|| count(number));
     let labels = note(String::new(), &group.policy.labels);
-    let at_least = if has_whole_lag(group) { "" } else { "≥ " };
+    let at_least = if has_whole_lag(group, snapshot) { "" } else { "≥ " };
     Block::facts([
         ("Status", Some(request.status_text(snapshot, group.status.as_str()))),
         ("Wait", or_unknown(group.wait.map(duration))),
@@ -85,12 +80,16 @@ fn facts(request: &Request, group: &Group, snapshot: &Snapshot) -> Block {
         ("Produced", group.flow.map(|flow| rate(flow.inflow))),
         ("Consumed", group.flow.map(|flow| rate(flow.consumption))),
         ("Caught up in", group.catch_up.map(duration)),
-        ("Members", or_unknown(members)),
+        ("Last commit", group.offsets.still_for.map(|still| format!("{} ago", duration(still)))),
+        ("Offsets expire in", group.offsets.expire_in().map(duration)),
+        // A flow of MirrorMaker never has members, so "0" would look like a fault.
+        ("Members", or_unknown(members).filter(|_| group.kind != GroupKind::Mirror)),
         ("State", group.membership.as_ref().map(|membership| membership.state.as_str().replace('_', " "))),
         ("Type", Some(group.kind.as_str().into())),
         ("Unknown partitions", above_zero(group.unknown_partitions.into())),
         ("Rebalances seen", above_zero(group.rebalances_total)),
         ("Records lost", above_zero(group.lost_records_total)),
+        ("Records skipped", above_zero(group.offsets.skipped_records_total)),
         ("Labels", (!labels.is_empty()).then(|| display_name(&labels))),
         ("Cluster", Some(display_name(&snapshot.cluster))),
     ])
@@ -99,7 +98,7 @@ fn facts(request: &Request, group: &Group, snapshot: &Snapshot) -> Block {
 fn topic_row(topic: &GroupTopic, snapshot: &Snapshot) -> Vec<Cell> {
     vec![
         Cell::name(&topic.name, Some(topic_link(snapshot, &topic.name)), &remarks(topic)),
-        lag_on_topic(topic),
+        lag_on_topic(topic, snapshot),
         Cell::known(topic.age.map(|age| duration(age.estimate))),
     ]
 }
@@ -119,11 +118,17 @@ fn remarks(topic: &GroupTopic) -> String {
 
 fn partition_row(&(topic, partition): &PartitionRow, group: &Group, snapshot: &Snapshot) -> Vec<Cell> {
     let view = GroupPartitionView::new(&topic.name, partition, group, snapshot);
+    let is_stuck = group.stuck.iter().any(|(name, number)| *number == view.partition && *name == topic.name);
     let offset = |offset: i64| offset.to_string();
     vec![
         Cell::name(&format!("{}/{}", view.topic, view.partition), Some(topic_link(snapshot, view.topic)), ""),
         Cell::known(view.lag_records.map(count)),
-        Cell::known(partition.age().map(duration)),
+        match partition.age().map(duration) {
+            age if is_stuck => {
+                Cell::status(Some(Severity::Warning), &joined(age.into_iter().chain(["stuck".into()])))
+            }
+            age => Cell::known(age),
+        },
         Cell::optional(view.committed_offset.map(offset)),
         Cell::known(view.end_offset.map(offset)),
         match group.member(partition.owner()) {

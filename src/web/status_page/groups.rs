@@ -31,7 +31,7 @@ pub(super) fn row(request: &Request) -> impl Fn(&Row<Group>) -> Vec<Cell> {
             request.status(snapshot, group_severity(group), group.status.as_str()),
             Cell::known(group.wait.map(duration)),
             request.wait_plot(snapshot, group).map_or(Cell::Blank, Cell::Plot),
-            Cell::lag(group.lag_records, group::has_whole_lag(group)),
+            Cell::lag(group.lag_records, group::has_whole_lag(group, snapshot)),
             Cell::known(group.membership.as_ref().map(|membership| count(membership.members.len() as u64))),
             Cell::optional(group.retention_margin.map(duration)),
         ]

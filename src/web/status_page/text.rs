@@ -40,7 +40,7 @@ pub(super) fn unbroken_parts(text: &str) -> Vec<&str> {
     let (mut second_last, mut last) = (' ', ' ');
     for (index, next) in text.char_indices() {
         let is_in_number = last == '.' && second_last.is_ascii_digit() && next.is_ascii_digit();
-        let follows_separator = "._/".contains(last) && second_last.is_alphanumeric() && !is_in_number;
+        let follows_separator = "._/=".contains(last) && second_last.is_alphanumeric() && !is_in_number;
         if (follows_separator && next.is_alphanumeric()) || word_length >= LONGEST_WORD {
             parts.push(&text[start..index]);
             (start, word_length) = (index, 0);

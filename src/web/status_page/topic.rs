@@ -3,11 +3,11 @@
 use super::request::Request;
 use super::screen::{Block, Screen, disk_link, group_link};
 use super::table::{Cell, Column, Table};
-use super::text::{display_name, joined, note, or_unknown};
+use super::text::{age, display_name, joined, note, or_unknown};
 use super::{audit, group, topics};
-use crate::advise::finding::{Severity, group_severity};
+use crate::advise::finding::{Severity, group_severity, topic_findings};
 use crate::advise::units::{bytes, count, duration, growth, percent, rate};
-use crate::advise::view::{TopicReaderView, TopicView, topic_findings, topic_readers};
+use crate::advise::view::{TopicReaderView, TopicView, topic_readers};
 use crate::model::{BrokerId, Fullness, Group, GroupTopic, LogDir, LogDirTopic, Partition, Snapshot, Topic};
 use crate::web::listing::{self, Listing};
 use crate::web::query::RequestError;
@@ -84,6 +84,8 @@ fn facts(topic: &Topic, snapshot: &Snapshot) -> Block {
         ("Size", or_unknown(view.size_bytes.map(bytes))),
         ("Growth", or_unknown(view.growth_bytes_per_second.map(growth))),
         ("Inflow", or_unknown(view.inflow_records_per_second.map(rate))),
+        ("Last write", or_unknown(last_write(topic, snapshot))),
+        ("Silence limit", topic.policy.max_silence.map(duration)),
         ("Retention", or_unknown(topic.config.as_ref().map(topics::retention))),
         ("Oldest record", topic.storage.oldest_record_age.map(duration)),
         ("Partitions", Some(count(view.partitions as u64))),
@@ -99,6 +101,12 @@ fn facts(topic: &Topic, snapshot: &Snapshot) -> Block {
     ])
 }
 
+/// A record's own timestamp is marked as such, because its producer's clock may be wrong.
+fn last_write(topic: &Topic, snapshot: &Snapshot) -> Option<String> {
+    let stamped = if topic.saw_write { "" } else { "stamped " };
+    Some(format!("{stamped}{} ago", duration(age(topic.last_write?, snapshot.taken_at))))
+}
+
 fn reader_row(request: &Request, snapshot: &Snapshot, group: &Group, read: &GroupTopic) -> Vec<Cell> {
     let view = TopicReaderView::new(group, read);
     let remark = if read.left { "no member reads this topic" } else { "" };
@@ -106,7 +114,7 @@ fn reader_row(request: &Request, snapshot: &Snapshot, group: &Group, read: &Grou
         Cell::name(view.group, Some(group_link(snapshot, view.group)), &note(remark.into(), view.labels)),
         request.status(snapshot, group_severity(group), view.status),
         if read.left { Cell::Blank } else { Cell::known(read.wait.map(duration)) },
-        group::lag_on_topic(read),
+        group::lag_on_topic(read, snapshot),
         Cell::known(view.members.map(|members| count(members as u64))),
     ]
 }

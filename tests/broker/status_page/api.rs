@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use harness::percent_encode;
-use plimsoll::model::{Snapshot, Status};
+use plimsoll::model::{Group, GroupKind, Snapshot, Status};
 use serde_json::{Value, json};
 
 use crate::fixture::{NOW, eventful, reader};
@@ -114,6 +114,13 @@ fn groups_are_found_by_their_topics_and_by_a_whole_label() {
     assert_eq!(api.names("/groups?search=team%3Dpay"), [""; 0]);
     assert_eq!(api.names("/groups?search=owner%3Dpayments"), [""; 0]);
     assert_eq!(api.names("/topics?search=team%3Dshop"), ["orders"]);
+}
+
+#[test]
+fn a_flow_of_mirrormaker_is_a_group_that_fits_the_document() {
+    let flow = Group { kind: GroupKind::Mirror, ..reader("mirror:west", 1, Status::Stopped, 900) };
+    let api = Api::showing([cluster_of("east", vec![flow])]);
+    assert_eq!(api.expect(200, "/groups")["items"][0]["group_type"], "mirror");
 }
 
 #[test]

@@ -44,6 +44,7 @@ fn a_stopped_group_shows_alike_in_the_metrics_the_api_and_the_page() {
     assert!(topic()["groups"]["items"][0]["wait_seconds"].as_f64() > Some(0.0));
     browser.follow("orders/0");
     browser.screenshot("live-topic");
+    assert!(browser.fact("Last write").ends_with(" s ago"));
     assert_eq!(browser.texts("[aria-label=Groups] td")[..2], [GROUP, "stopped"]);
     assert_eq!(browser.texts("[aria-label=Partitions] td")[4..], ["1", "1", "1 of 1"]);
     assert_eq!(browser.texts("[aria-label='Topic audit'] td")[0], "One replica");

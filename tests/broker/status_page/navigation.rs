@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use harness::wait_until;
-use plimsoll::model::{GroupTopic, Member, Snapshot, Status};
+use plimsoll::model::{Group, GroupTopic, Member, Snapshot, Status};
 use serde_json::json;
 
 use crate::browser::Browser;
@@ -62,9 +62,9 @@ fn a_topic_is_reached_from_every_table_that_names_it_and_leads_to_its_groups() {
         browser.follow("orders");
         assert_eq!(browser.title(), "orders · east · Plimsoll", "{from}");
     }
-    assert!(browser.texts(".summary")[0].starts_with("orders keeps records long past its retention"));
-    let facts = ["Size", "Growth", "Inflow", "Retention"].map(|title| browser.fact(title));
-    assert_eq!(facts, ["18 GiB", "+20 KiB/s", "121/s", "1 h, 10 GiB a partition"]);
+    assert_eq!(browser.texts(".summary")[0], "orders has had no record for 12 min (limit: 10 min).");
+    let facts = ["Size", "Growth", "Inflow", "Last write", "Retention"].map(|title| browser.fact(title));
+    assert_eq!(facts, ["18 GiB", "+20 KiB/s", "121/s", "12 min ago", "1 h, 10 GiB a partition"]);
     let readers = browser.texts("[aria-label=Groups] td");
     assert_eq!(readers[..5], ["billing team=payments", "losing data", "10 min", "≥ 4,200", "3"]);
     assert_eq!(readers[5..9], ["mail", "ok", "0 s", "0"]);
@@ -75,6 +75,17 @@ fn a_topic_is_reached_from_every_table_that_names_it_and_leads_to_its_groups() {
 
     browser.open(&site.url("/?view=groups&search=orders"));
     assert_eq!(browser.texts("td:first-child"), ["billing reads orders, team=payments", "mail reads orders"]);
+}
+
+#[test]
+fn a_failed_connector_is_explained_on_the_screen_that_its_problem_links_to() {
+    let mut snapshot = eventful();
+    snapshot.groups.insert(1, reader("connect-archive", 1, Status::Ok, 0));
+    let (site, browser) = (Site::showing([snapshot]), Browser::take());
+    browser.open(&site.url("/"));
+    browser.follow("of the connector archive has failed");
+    assert_eq!(browser.heading(), "connect-archive");
+    assert!(browser.texts("code")[0].contains("/connectors/archive/restart"));
 }
 
 #[test]
@@ -110,13 +121,27 @@ fn a_lag_that_leaves_out_records_without_a_commit_is_marked() {
             GroupTopic { uncommitted_partitions: 1, uncommitted_backlog_records, ..group.topics[0].clone() };
         group
     };
-    let site = Site::showing([cluster("east", vec![group("empty", 0), group("full", 500)])]);
+    let groups = vec![group("empty", 0), group("full", 500)];
+    let site = Site::showing([Snapshot { topics: vec![topic("orders", 2)], ..cluster("east", groups) }]);
     let browser = Browser::take();
     browser.open(&site.url("/?view=groups&sort=name"));
     assert_eq!(browser.texts("td:nth-child(5)"), ["7", "≥ 7"]);
     assert!(browser.texts(".note")[0].contains("≥ leaves out partitions that have no commit"));
     browser.follow("full");
     assert_eq!(browser.fact("Lag in records"), "≥ 7");
+}
+
+#[test]
+fn every_stuck_partition_is_marked_in_the_table() {
+    let stuck = [0, 2].map(|number| ("orders".into(), number)).into();
+    let site =
+        Site::showing([cluster("east", vec![Group { stuck, ..reader("billing", 3, Status::Stalled, 900) }])]);
+    let browser = Browser::take();
+    browser.emulate(360, "dark");
+    browser.open(&site.url("/?group=billing&sort=name"));
+    browser.screenshot("stuck");
+    assert_eq!(browser.texts("td:nth-child(3)"), ["15 min, stuck", "15 min", "15 min, stuck"]);
+    assert!(!browser.scrolls_sideways());
 }
 
 #[test]

@@ -3,6 +3,7 @@
 //! Like the model, this is pure. Names from Kafka pass through as they are, so whoever shows the text
 //! escapes it for their medium.
 
+mod abort;
 pub mod audit;
 pub mod command;
 pub mod compression;

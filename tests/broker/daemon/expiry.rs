@@ -85,6 +85,8 @@ fn offsets_expire_no_sooner_than_was_said_and_the_group_does_not_look_recovered(
             groups.iter().all(|group| has_problem(page, group, "offsets_expired", "ticket"))
         });
         assert_eq!(page.sum("plimsoll_group_pages_held", &[]), 3.0, "{page}");
+        let view = exporter.get("/api/v1/group?group=classic").json()["group"].take();
+        assert!(view["finding"]["kind"] == "offsets_expired" && view["offsets_expired"] == true, "{view}");
     }
 
     reset("--from-file offsets.csv --execute");

@@ -48,6 +48,9 @@ fn a_java_consumers_reset_is_a_skip_and_its_short_run_is_not(version: Version) {
     let page = wait_until_stopped(&case, &exporter, 650.0);
     assert_eq!(page.value(SKIPPED, &case.group()), 250.0);
     assert_eq!(page.value("plimsoll_group_problem", &[case.group()[0], ("reason", "skipped")]), 250.0);
+    let view = exporter.get(&format!("/api/v1/group?group={}", case.name)).json()["group"].take();
+    let summary = view["finding"]["summary"].as_str().unwrap();
+    assert!(summary.contains("skipped 250 unread records") && view["skipped_records_total"] == 250, "{view}");
     let moved = page.value("plimsoll_group_last_commit_timestamp_seconds", &case.group());
     assert!((before..now_ms() as f64 / 1000.0).contains(&moved), "{moved} is not after {before}");
 

@@ -1,6 +1,6 @@
 //! Markers and aborted records take offsets but are never delivered, and open transactions hold readers up.
 
-use harness::{Version, wait_until};
+use harness::{Version, output_of, wait_for, wait_until};
 
 use crate::case::{Case, HOUR, first_poll};
 
@@ -69,4 +69,42 @@ fn an_open_transaction_is_lag_that_is_marked_as_blocked(version: Version) {
     open.abort();
     let page = exporter.wait_for_value("plimsoll_group_lag_records", &case.group(), 0.0);
     assert!(!page.has("plimsoll_group_blocked_partitions", &case.group()), "{page}");
+}
+
+on_releases!(a_blocked_group_names_the_transaction_and_a_command_that_aborts_it, with transactions);
+fn a_blocked_group_names_the_transaction_and_a_command_that_aborts_it(version: Version) {
+    let case = Case::on(version, 1);
+    case.produce(200);
+    case.commit(200);
+    // Its records are an hour old by their timestamps, which must not pass for its age.
+    let _open = case.kafka.begin_transaction(10, case.records().stamped(case.began - HOUR));
+    let exporter = case.exporter().args(["--trend-window", "2s"]).start();
+
+    let group = wait_for("the transactional id", || {
+        let group = exporter.get(&format!("/api/v1/group?group={}", case.name)).json()["group"].take();
+        let is_named =
+            group["status"] == "blocked" && group["blocking_transaction"]["transactional_id"].is_string();
+        if is_named { Ok(group) } else { Err(group) }
+    });
+    let transaction = &group["blocking_transaction"];
+    let [id, command] =
+        ["transactional_id", "abort_command"].map(|field| transaction[field].as_str().unwrap());
+    assert!(id.starts_with("transaction-") && transaction["first_offset"] == 200, "{group}");
+    assert!((2.0..case.elapsed_seconds()).contains(&transaction["age_seconds"].as_f64().unwrap()), "{group}");
+    let [summary, action] = ["summary", "action"].map(|field| group["finding"][field].as_str().unwrap());
+    println!("{summary}\n{action}");
+    assert!(
+        summary.contains(id) && action.contains(&format!("`{command}`")) && action.contains("15 min"),
+        "{group}"
+    );
+    let labels = [("transactional_id", id), ("producer_id", &transaction["producer_id"].to_string())];
+    assert!(exporter.scrape().has("plimsoll_group_blocking_transaction_age_seconds", &labels));
+
+    output_of(
+        std::process::Command::new("sh")
+            .arg("-c")
+            .arg(format!("{}/{command}", case.kafka.scripts().display())),
+    );
+    let page = exporter.wait_for_value("plimsoll_group_lag_records", &case.group(), 0.0);
+    assert!(!page.has("plimsoll_group_blocking_transaction_age_seconds", &[]), "{page}");
 }

@@ -2,18 +2,20 @@
 
 use std::sync::LazyLock;
 
-use harness::{Exporter, ExporterBuilder, Kafka, Page, Process, text, wait_until};
+use harness::{Exporter, ExporterBuilder, Kafka, Page, Process, Records, output_of, text, wait_until};
 use kafka_protocol::messages::create_acls_request::AclCreation;
 use kafka_protocol::messages::{CreateAclsRequest, DescribeAclsRequest};
 
 use crate::{BINARY, Backlog, PATIENT, errors, failing, logged, wait_until_well};
 
-const USERS: [&str; 6] = ["everything", "describer", "prefixed", "one-topic", "no-cluster", "nothing"];
+const USERS: [&str; 7] =
+    ["documented", "everything", "describer", "prefixed", "one-topic", "no-cluster", "nothing"];
 
 /// The protocol's numbers for resources, patterns and operations.
 const TOPIC: i8 = 2;
 const GROUP: i8 = 3;
 const CLUSTER: i8 = 4;
+const TRANSACTIONAL_ID: i8 = 5;
 const LITERAL: i8 = 3;
 const PREFIXED: i8 = 4;
 const READ: i8 = 3;
@@ -222,4 +224,42 @@ fn a_topic_without_describe_costs_only_the_groups_that_read_it() {
     for group in ["d-consumer", "d-share"] {
         exporter.wait_for_value("plimsoll_group_members", &[("group", group)], 1.0);
     }
+}
+
+#[test]
+fn the_optional_rights_add_a_transactional_id_and_the_time_until_offsets_expire() {
+    const BLOCKED: &str = "plimsoll_group_blocking_transaction_age_seconds";
+    const EXPIRE_IN: &str = "plimsoll_group_offsets_expire_in_seconds";
+    let kafka = &SECURED.kafka;
+    grant("documented", &[&DESCRIBE_ALL[..], &[(TOPIC, "*", READ), (TOPIC, "*", DESCRIBE_CONFIGS)]].concat());
+    let group = [("group", "d-ledger")];
+    kafka.create_topic("d-ledger", 1);
+    kafka.produce(10, Records::to("d-ledger"));
+    kafka.commit("d-ledger", "d-ledger", 0, 10);
+    let _open = kafka.begin_transaction(5, Records::to("d-ledger"));
+    let exporter =
+        logged_in_as("documented", "trend_window: 2s\n").args(["--poll-interval", "200ms"]).start();
+    let knows =
+        |label| move |page: &Page| page.label(BLOCKED, &group, label).is_some_and(|value| !value.is_empty());
+
+    exporter.wait_for("the producer", knows("producer_id"));
+    wait_until("the refusal to be logged", || logged(&exporter, "offsets.retention.minutes") > 0);
+    let page = wait_until_well(&exporter);
+    assert!(!knows("transactional_id")(&page) && !page.has(EXPIRE_IN, &[]), "{page}");
+    let view = exporter.get("/api/v1/group?group=d-ledger").json();
+    let command = view["group"]["blocking_transaction"]["abort_command"].as_str().unwrap();
+    assert!(command.ends_with(" abort --topic d-ledger --partition 0 --start-offset 10"), "{command}");
+
+    grant("documented", &[(TRANSACTIONAL_ID, "*", DESCRIBE), (CLUSTER, "kafka-cluster", DESCRIBE_CONFIGS)]);
+    exporter.wait_for("the transactional id", knows("transactional_id"));
+    let left = exporter.wait_for_series(EXPIRE_IN, &group).value(EXPIRE_IN, &group);
+    assert!((6.9..7.0).contains(&(left / 86_400.0)), "{left}");
+    assert_eq!(logged(&exporter, "offsets.retention.minutes"), 1);
+
+    // Plimsoll's own login may not abort anything, so this goes to the administrator's listener.
+    let command = command.replace(&kafka.listener(1, "USERS"), &kafka.bootstrap());
+    output_of(
+        std::process::Command::new("sh").arg("-c").arg(format!("{}/{command}", kafka.scripts().display())),
+    );
+    exporter.wait_for_value("plimsoll_group_lag_records", &group, 0.0);
 }

@@ -1,7 +1,10 @@
 //! A group: its roll-ups, and apart from them its topics and partitions, of which there can be many.
 
+mod offsets;
+
 use serde::Serialize;
 
+use self::offsets::OffsetsView;
 use super::Caveats;
 use crate::advise::finding::{Finding, group_finding};
 use crate::advise::paging;
@@ -33,6 +36,8 @@ pub struct GroupView<'a> {
     pub retention_margin_seconds: Option<f64>,
     pub worst_partition: Option<WorstPartitionView<'a>>,
     pub caveats: Caveats,
+    #[serde(flatten)]
+    pub offsets: OffsetsView<'a>,
     pub finding: Option<Finding>,
     pub paging: PagingView,
 }
@@ -68,6 +73,7 @@ impl<'a> GroupView<'a> {
                 owner: OwnerView::new(worst.owner, group),
             }),
             caveats: Caveats::new(group, snapshot),
+            offsets: OffsetsView::new(group, snapshot),
             finding: group_finding(group, snapshot),
             paging: PagingView::new(group),
         }

@@ -1,5 +1,8 @@
 //! What is wrong with a consumer group.
 
+mod offsets;
+mod transaction;
+
 use std::time::Duration;
 
 use super::paging::{self, is_late};
@@ -17,6 +20,10 @@ const EXPIRES_SOON: Duration = Duration::from_secs(3600);
 
 /// The severity of `group_finding`, without formatting its text.
 pub fn group_severity(group: &Group) -> Option<Severity> {
+    status_severity(group).max(offsets::severity(group))
+}
+
+fn status_severity(group: &Group) -> Option<Severity> {
     let policy = &group.policy;
     let severity = match group.status {
         Status::Abandoned => Severity::Info,
@@ -45,9 +52,16 @@ pub fn group_severity(group: &Group) -> Option<Severity> {
 
 /// `None` if all is well with the group.
 pub fn group_finding(group: &Group, snapshot: &Snapshot) -> Option<Finding> {
-    let severity = group_severity(group)?;
+    offsets::add_to(status_finding(group, snapshot), group, snapshot)
+}
+
+fn status_finding(group: &Group, snapshot: &Snapshot) -> Option<Finding> {
+    let severity = status_severity(group)?;
     let (mut kind, state, mut action) = describe(group, snapshot);
     let mut summary = format!("{} {state}.", units::name(&group.name));
+    if let Some(blocker) = &group.offsets.blocked_by {
+        summary += &transaction::describe(blocker);
+    }
     if let Some(margin) = expires_in(group) {
         let when = if margin.is_zero() { "at any moment".into() } else { format!("in {}", duration(margin)) };
         kind = "records_expiring";
@@ -175,6 +189,9 @@ fn start_it(group: &Group, usual: &str) -> String {
 }
 
 fn find_producer(group: &Group, snapshot: &Snapshot) -> String {
+    if let Some(blocker) = &group.offsets.blocked_by {
+        return transaction::action(blocker, &snapshot.access);
+    }
     let Some(worst) = &group.worst else { return String::new() };
     let command = Command::kafka(&snapshot.access, "kafka-transactions.sh")
         .words("describe-producers")

@@ -22,6 +22,7 @@ pub(super) struct Batches {
 struct SampledBatch {
     shape: BatchShape,
     stored_bytes: u32,
+    transactional: bool,
     written: Option<Timestamp>,
 }
 
@@ -30,7 +31,12 @@ impl Batches {
         let BatchContent::Records { shape: Some(shape), .. } = batch.content else { return };
         self.just_read = self.just_read.max(batch.max_timestamp);
         // The oldest batch makes room, so that a group far behind does not hide a change of codec.
-        let sample = SampledBatch { shape, stored_bytes: batch.stored_bytes, written: batch.max_timestamp };
+        let sample = SampledBatch {
+            shape,
+            stored_bytes: batch.stored_bytes,
+            transactional: batch.transactional,
+            written: batch.max_timestamp,
+        };
         let place = self.latest.partition_point(|kept| kept.written <= sample.written);
         if self.latest.len() < KEPT {
             self.latest.reserve_exact(1);
@@ -51,6 +57,11 @@ impl Batches {
 
     pub fn stamps(&self, backwards: Duration) -> Option<Stamps> {
         Some(Stamps { latest: self.latest.back()?.written?, age_at_end: self.age_at_end, backwards })
+    }
+
+    /// False once batches have been read, and none of the latest was part of a transaction.
+    pub fn may_have_markers(&self) -> bool {
+        self.latest.is_empty() || self.latest.iter().any(|sample| sample.transactional)
     }
 
     /// The size to expect of a batch in a partition that has not been read yet.

@@ -1,10 +1,12 @@
 //! When records reached a log, as the log ends of earlier polls show. No producer's clock is involved.
 
+use super::log::Log;
 use super::time_range::{TimeRange, between, share};
 use crate::model::Timestamp;
 
 /// Adjacent steps with unread records are merged while they span less than this share of their age. With
-/// `GUESS_MARGIN`, that keeps an age's uncertainty under 5%: 0.055 × 0.75 = 4.1%.
+/// `GUESS_MARGIN`, that keeps an age's uncertainty under 5%: 0.055 × 0.75 = 4.1%. The guess for a commit that has
+/// just moved has no margin, because it is then nearer the truth.
 const UNREAD_MERGE_SHARE: f64 = 0.055;
 /// The same for records that every group has read, which matter only after a rewind or to a new group.
 const READ_MERGE_SHARE: f64 = 2.0;
@@ -54,11 +56,25 @@ impl Arrivals {
         if offset < self.floor {
             return TimeRange::new(None, Some(self.watched_since), self.watched_since);
         }
-        let place = self.steps.partition_point(|step| step.end <= offset);
-        let Some(step) = self.steps.get(place) else { return TimeRange::OPEN };
-        let first = place.checked_sub(1).map_or(self.floor, |before| self.steps[before].end);
+        let Some((first, step)) = self.step_with(offset) else { return TimeRange::OPEN };
         let share = share(first, step.end, offset).clamp(GUESS_MARGIN, 1.0 - GUESS_MARGIN);
         TimeRange::new(Some(step.after), Some(step.by), between(step.after, step.by, share))
+    }
+
+    /// The log's end at the polls before and after the record at `offset` came, and their times on the wall clock.
+    pub(super) fn ends_around(&self, offset: i64, log: &Log) -> Option<[(i64, Timestamp); 2]> {
+        let (first, step) = self.step_with(offset).filter(|_| offset >= self.floor)?;
+        Some(
+            [(first, step.after), (step.end, step.by)]
+                .map(|(end, time)| (end, log.clock_offset.to_wall(time))),
+        )
+    }
+
+    /// The step that holds `offset`, and its first offset.
+    fn step_with(&self, offset: i64) -> Option<(i64, Step)> {
+        let place = self.steps.partition_point(|step| step.end <= offset);
+        let first = place.checked_sub(1).map_or(self.floor, |before| self.steps[before].end);
+        Some((first, *self.steps.get(place)?))
     }
 
     pub fn forget_below(&mut self, start: i64) {

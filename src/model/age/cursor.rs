@@ -8,7 +8,8 @@ use super::log::Log;
 use super::neighbours::Neighbours;
 use super::time_range::TimeRange;
 use super::timeline::Timeline;
-use crate::model::{Age, Batch, BatchContent, Found, Timestamp, TopicConfig, UnreadStamps};
+use super::urgency::Urgency;
+use crate::model::{Age, Batch, BatchContent, Context, Found, Timestamp, TopicConfig, UnreadStamps};
 
 pub(in crate::model) struct Cursor {
     position: i64,
@@ -22,8 +23,8 @@ pub(in crate::model) struct Cursor {
     pub(super) claimed: bool,
     /// Whether it was made in this poll. Most new cursors are gone by the next.
     pub is_new: bool,
-    /// Whether its record may be the oldest unread one of some group.
-    pub may_be_worst: bool,
+    /// The highest among the groups that are here.
+    pub urgency: Urgency,
     /// Whether its record is in tiered storage, and the first local record has been read to bound its age.
     pub bounded_locally: bool,
     pub searches: u8,
@@ -96,7 +97,7 @@ impl Cursor {
             neighbours: None,
             claimed: false,
             is_new: true,
-            may_be_worst: true,
+            urgency: Urgency::UNBOUNDED,
             bounded_locally: false,
             searches: 0,
         }
@@ -133,6 +134,7 @@ impl Cursor {
         timeline: &Timeline,
         arrivals: &Arrivals,
         newest: (i64, Timestamp),
+        trusts_arrivals: bool,
         log: &Log,
     ) {
         if self.next >= log.end {
@@ -140,12 +142,15 @@ impl Cursor {
         }
         // The timeline and the arrivals lose detail over time, so a cursor keeps the narrowest range that it has
         // seen.
-        let narrow = |kept: TimeRange, latest: TimeRange| kept.intersection(latest).unwrap_or(latest);
+        let narrow = |kept: TimeRange, latest: TimeRange| latest.intersection(kept).unwrap_or(latest);
         self.arrival = narrow(self.arrival, arrivals.range(self.next));
         if self.wants_search(log) {
             match timeline.read_at(self.next) {
                 Some(stamp) => (self.stamp, self.state) = (TimeRange::at(stamp), State::Read),
-                None => self.stamp = narrow(self.stamp, timeline.range(self.next, newest, log.compacted)),
+                None => {
+                    let polls = arrivals.ends_around(self.next, log).filter(|_| trusts_arrivals);
+                    self.stamp = narrow(self.stamp, timeline.range(self.next, newest, polls, log.compacted));
+                }
             }
         }
         if let Some(neighbours) = &mut self.neighbours {
@@ -254,8 +259,8 @@ impl Cursor {
 
     fn skip_to(&mut self, next: i64) {
         if next > self.next {
-            let Self { position, claimed, is_new, may_be_worst, .. } = *self;
-            *self = Self { next, claimed, is_new, may_be_worst, ..Self::new(position) };
+            let Self { position, claimed, is_new, urgency, .. } = *self;
+            *self = Self { next, claimed, is_new, urgency, ..Self::new(position) };
         }
     }
 
@@ -277,7 +282,9 @@ impl Cursor {
             return TimeRange::OPEN;
         }
         let arrival = (is_inferred && trusts_arrivals).then(|| arrival.widened(CLOCK_TOLERANCE));
-        arrival.and_then(|arrival| self.stamp.intersection(arrival)).unwrap_or(self.stamp)
+        let both = arrival.and_then(|arrival| self.stamp.intersection(arrival));
+        // The guess for a commit that has just moved has drawn on the arrivals already.
+        both.map_or(self.stamp, |both| if self.is_new { both.with_guess(self.stamp.likely()) } else { both })
     }
 
     /// How wide the range of its age is. `None` if that has no upper bound.
@@ -285,8 +292,18 @@ impl Cursor {
         self.stamp(trusts_arrivals, log).width(log.clock_offset.to_wall(now))
     }
 
+    /// Whether its commit has just moved to a record that came since the last poll, as when a group keeps up.
+    pub fn is_recent(&self, trusts_arrivals: bool, context: &Context) -> bool {
+        let is_recent = |arrived| context.now.since(arrived) <= context.settings.poll_interval * 3 / 2;
+        self.is_new && trusts_arrivals && self.arrival.earliest().is_some_and(is_recent)
+    }
+
+    pub fn age(&self, trusts_arrivals: bool, log: &Log, now: Timestamp) -> Option<AgeRange> {
+        self.age_at(self.stamp(trusts_arrivals, log), trusts_arrivals, log, log.clock_offset.to_wall(now))
+    }
+
     /// The range of its age, which allows for disorder unless the record has been read. `now` is wall time.
-    fn age(&self, stamp: TimeRange, trusts_arrivals: bool, log: &Log, now: Timestamp) -> Option<AgeRange> {
+    fn age_at(&self, stamp: TimeRange, trusts_arrivals: bool, log: &Log, now: Timestamp) -> Option<AgeRange> {
         let (earliest, likely) = (stamp.earliest()?, now.since(stamp.likely()));
         let mut high = now.since(earliest);
         if self.is_inferred() {
@@ -303,7 +320,7 @@ impl Cursor {
     pub fn unread(&self, trusts_arrivals: bool, log: &Log, now: Timestamp) -> Unread {
         let now = log.clock_offset.to_wall(now);
         let (stamp, arrival) = (self.stamp(trusts_arrivals, log), self.arrival(log));
-        let age = self.age(stamp, trusts_arrivals, log, now);
+        let age = self.age_at(stamp, trusts_arrivals, log, now);
         let (arrived, seen) = (arrival.earliest(), arrival.latest().unwrap_or(now));
         let oldest_after = self.neighbours.as_ref().and_then(|neighbours| neighbours.oldest_after);
         // A stamp that is later than the record's arrival is wrong. The record is at least as old as those after it.

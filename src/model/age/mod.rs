@@ -11,6 +11,7 @@
 //! For example, offset 1,000 is 300 s old and offset 2,000 is 200 s old. A commit at 1,250 is then about 275 s
 //! behind, and between 200 and 310 s with the least allowance for stamps out of order (`disorder`). The uncertainty
 //! is the distance to the further bound, 75 s. Each search by time adds a known record and narrows the range.
+//! Reads go first to the commits that may well change a group's age (`urgency`).
 //!
 //! Groups at the same position share a cursor, which lives for as long as one of them stays there, so the brokers
 //! are asked about each position once. Stamps and the times searched for are wall time. Arrivals and `now` are
@@ -24,6 +25,7 @@ mod log;
 mod neighbours;
 mod time_range;
 mod timeline;
+mod urgency;
 
 use std::time::Duration;
 
@@ -31,6 +33,7 @@ pub(super) use clock_check::ClockCheck;
 pub(super) use cursor::{AgeRange, Cursor, Unread};
 pub(super) use disorder::{ClockEvidence, Disorder};
 pub(super) use log::Log;
+pub(super) use urgency::Urgency;
 
 use self::arrivals::Arrivals;
 use self::time_range::{TimeRange, between};
@@ -108,6 +111,11 @@ impl Ages {
             .unwrap_or_default()
     }
 
+    /// The same as the age that `unread` gives, with less work.
+    pub fn age(&self, position: i64, log: &Log, now: Timestamp) -> Option<AgeRange> {
+        self.cursor(position)?.age(self.trusts_arrivals(log), log, now)
+    }
+
     pub fn cursor_mut(&mut self, position: i64) -> Option<&mut Cursor> {
         self.place(position).map(|place| &mut self.cursors[place])
     }
@@ -118,9 +126,9 @@ impl Ages {
 
     /// Brings every cursor up to date with what the timeline and the arrivals know.
     fn refresh(&mut self, log: &Log) {
-        let newest = self.newest(log);
+        let (newest, trusts_arrivals) = (self.newest(log), self.trusts_arrivals(log));
         for cursor in &mut self.cursors {
-            cursor.refresh(&self.timeline, &self.arrivals, newest, log);
+            cursor.refresh(&self.timeline, &self.arrivals, newest, trusts_arrivals, log);
         }
     }
 
@@ -231,7 +239,7 @@ impl Ages {
     /// The time to search for, to learn most about a cursor. `None` if searching can tell no more.
     pub fn search_time(&self, cursor: &Cursor, log: &Log, now: Timestamp) -> Option<Timestamp> {
         let now = log.clock_offset.to_wall(now);
-        let range = self.timeline.range(cursor.next(), self.newest(log), false);
+        let range = self.timeline.range(cursor.next(), self.newest(log), None, false);
         let arrived = cursor.arrival(log).earliest().filter(|&time| range.clamp(time) == time);
         if let Some(time) = arrived.filter(|_| cursor.searches == 0) {
             return Some(time);

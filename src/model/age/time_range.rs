@@ -41,6 +41,10 @@ impl TimeRange {
         self.likely
     }
 
+    pub fn with_guess(self, likely: Timestamp) -> Self {
+        Self { likely: self.clamp(likely), ..self }
+    }
+
     /// An open latest end counts as `now`, because an age is never negative.
     pub fn width(self, now: Timestamp) -> Option<Duration> {
         Some(self.latest.min(now).since(self.earliest()?))

@@ -1,7 +1,7 @@
 //! The few (offset, timestamp) points known of a log. Between them, timestamps are taken not to go
 //! backwards.
 
-use super::time_range::{TimeRange, between, share};
+use super::time_range::{TimeRange, between};
 use crate::model::Timestamp;
 
 const MAX_POINTS: usize = 24;
@@ -31,6 +31,20 @@ pub(super) enum PointKind {
     Read(Timestamp),
 }
 
+/// One end of an interpolation. On a quiet log, being off by one offset is worth seconds.
+#[derive(Clone, Copy)]
+struct Anchor {
+    offset: f64,
+    time: Timestamp,
+}
+
+impl Anchor {
+    /// A log that ends at an offset at some time is on average halfway from its last record to its next.
+    fn at_end((end, time): (i64, Timestamp)) -> Self {
+        Self { offset: end as f64 - 0.5, time }
+    }
+}
+
 impl KnownPoint {
     fn stamp(self) -> Option<Timestamp> {
         match self.kind {
@@ -42,6 +56,14 @@ impl KnownPoint {
     /// No record from the offset on is stamped earlier than this.
     fn floor(self) -> Option<Timestamp> {
         self.stamp().or((self.kind == PointKind::BatchEnd).then_some(self.ceiling))
+    }
+
+    fn anchor(self) -> Anchor {
+        match self.kind {
+            PointKind::Found(time) | PointKind::Read(time) => Anchor { offset: self.offset as f64, time },
+            PointKind::BatchEnd => Anchor { offset: self.offset as f64 - 1.0, time: self.ceiling },
+            PointKind::Ceiling => Anchor::at_end((self.offset, self.ceiling)),
+        }
     }
 
     fn rank(self) -> u8 {
@@ -111,8 +133,15 @@ impl Timeline {
     }
 
     /// When the first record at or after `offset` is stamped. If no later point is known, the guess interpolates
-    /// towards `newest`. In a log with `gaps`, that record may be the next point itself.
-    pub fn range(&self, offset: i64, newest: (i64, Timestamp), gaps: bool) -> TimeRange {
+    /// towards `newest`. The log's ends at two `polls` sharpen the guess where they are nearer than the points, but
+    /// are no bounds. In a log with `gaps`, that record may be the next point itself.
+    pub fn range(
+        &self,
+        offset: i64,
+        newest: (i64, Timestamp),
+        polls: Option<[(i64, Timestamp); 2]>,
+        gaps: bool,
+    ) -> TimeRange {
         let (below, above) =
             self.points.split_at(self.points.partition_point(|point| point.offset <= offset));
         if let Some(stamp) =
@@ -120,16 +149,25 @@ impl Timeline {
         {
             return TimeRange::at(stamp);
         }
-        let from = below.iter().rev().find_map(|point| Some((point.offset, point.floor()?)));
+        let from = below.iter().rev().find_map(|point| Some((point.anchor(), point.floor()?)));
         let ceiling = |point: &KnownPoint| match point.stamp() {
             Some(stamp) if gaps => Some(stamp),
             None if gaps && point.kind == PointKind::BatchEnd => None,
             _ => Some(point.ceiling),
         };
-        let to = above.iter().find_map(|point| Some((point.offset, ceiling(point)?)));
-        let (last_offset, last_time) = to.unwrap_or(newest);
-        let likely = from.map_or(last_time, |(first_offset, first_time)| {
-            between(first_time, last_time, share(first_offset, last_offset, offset))
+        let to = above.iter().find_map(|point| Some((point.anchor(), ceiling(point)?)));
+        let mut first = from.map(|(anchor, _)| anchor);
+        let mut last = to.map_or(Anchor::at_end(newest), |(anchor, _)| anchor);
+        if let Some([before, after]) = polls.map(|ends| ends.map(Anchor::at_end)) {
+            first = first.filter(|first| first.offset > before.offset).or(Some(before));
+            last = if after.offset < last.offset { after } else { last };
+        }
+        let likely = first.map_or(last.time, |first| {
+            between(
+                first.time,
+                last.time,
+                (offset as f64 - first.offset) / (last.offset - first.offset).max(0.5),
+            )
         });
         TimeRange::new(from.map(|(_, time)| time), to.map(|(_, time)| time), likely)
     }

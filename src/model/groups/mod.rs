@@ -30,6 +30,7 @@ use self::expiry::OffsetsRetention;
 use self::history::GroupHistory;
 use self::paging::OtherShards;
 use self::uncommitted::TopicContents;
+use super::age::Urgency;
 use super::topics::Topics;
 use super::{
     BrokerId, Context, FORGET_AFTER, Group, GroupCommits, GroupDescription, GroupKind, GroupRef, GroupState,
@@ -283,21 +284,23 @@ impl Groups {
         }
     }
 
-    /// Marks the cursors whose age could be the greatest of some group's.
+    /// Gives each cursor its urgency, by how much it may change the age of some group.
     pub fn mark_worst(&self, topics: &mut Topics, context: &Context) {
         for partition in topics.iter_mut().flat_map(|(_, topic)| &mut topic.partitions) {
-            partition.ages.cursors_mut().iter_mut().for_each(|cursor| cursor.may_be_worst = false);
+            partition.ages.cursors_mut().iter_mut().for_each(|cursor| cursor.urgency = Urgency::NONE);
         }
+        let mut ages = Vec::new();
         for group in self.histories.values() {
-            let mut at_least = Duration::ZERO;
+            ages.clear();
             group.commits.for_each_position(topics, context.poll, |partition, position, log| {
-                at_least = at_least
-                    .max(partition.ages.unread(position, log, context.now).age.unwrap_or_default().low);
+                ages.push(partition.ages.age(position, log, context.now));
             });
-            group.commits.for_each_position(topics, context.poll, |partition, position, log| {
-                let age = partition.ages.unread(position, log, context.now).age;
-                if let Some(cursor) = partition.ages.cursor_mut(position) {
-                    cursor.may_be_worst |= age.is_none_or(|age| age.high >= at_least);
+            let known = ages.iter().flatten().map(|age| age.low).max().unwrap_or_default();
+            let mut urgencies = ages.iter().map(|&age| Urgency::new(age, known));
+            group.commits.for_each_position(topics, context.poll, |partition, position, _| {
+                if let (Some(urgency), Some(cursor)) = (urgencies.next(), partition.ages.cursor_mut(position))
+                {
+                    cursor.urgency = cursor.urgency.max(urgency);
                 }
             });
         }

@@ -11,7 +11,7 @@ use foldhash::HashSet;
 
 use super::limits::{FetchLimits, MAX_REQUEST_BYTES};
 use super::readable::{current_log, first_local_offset, may_fetch};
-use crate::model::age::{Cursor, Log};
+use crate::model::age::{Cursor, Log, Urgency};
 use crate::model::topics::{TopicKey, TopicState, Topics};
 use crate::model::{Batch, BatchContent, BrokerId, Context, Fetch, FetchRequest, Isolation, Period};
 
@@ -28,8 +28,10 @@ enum Priority {
     /// It may show that there is no lag.
     Tail,
     /// It may find the oldest unread record of some group.
-    Worst,
+    Worst(Reverse<Urgency>),
     Detail,
+    /// Its age is known to be under about a poll interval.
+    Recent(Reverse<Urgency>),
 }
 
 struct Candidate {
@@ -61,13 +63,16 @@ fn candidate(key: TopicKey, topic: &TopicState, number: i32, context: &Context) 
     let local = first_local_offset(topic, number, &log, context).filter(|&local| local < log.end)?;
     let partition = topic.partition(number)?;
     let trusts_arrivals = partition.ages.trusts_arrivals(&log);
+    let may_have_markers = topic.batches.may_have_markers();
     let rank = |cursor: &Cursor| {
         // On a busy partition every consumer has a short tail, and a different one at each poll.
-        let is_idle = !cursor.is_new || partition.added(context.poll) <= SHORT_TAIL.unsigned_abs();
-        let priority = match cursor.may_be_worst {
+        let is_quiet = partition.added(context.poll) <= SHORT_TAIL.unsigned_abs();
+        let is_idle = !cursor.is_new || (is_quiet && may_have_markers);
+        let priority = match cursor.urgency {
             _ if is_idle && log.end - cursor.next() <= SHORT_TAIL => Priority::Tail,
-            true => Priority::Worst,
-            false => Priority::Detail,
+            urgency if cursor.is_recent(trusts_arrivals, context) => Priority::Recent(Reverse(urgency)),
+            Urgency::NONE => Priority::Detail,
+            urgency => Priority::Worst(Reverse(urgency)),
         };
         (priority, Reverse(cursor.uncertainty(trusts_arrivals, &log, context.now).unwrap_or(Duration::MAX)))
     };
@@ -174,8 +179,13 @@ fn requests(
     let mut balance = limits.budget.balance;
     let mut chosen = BTreeMap::<(BrokerId, Isolation), (u32, Vec<Candidate>)>::new();
     for candidate in candidates {
-        if balance <= if candidate.rank.0 == Priority::Detail { limits.budget.reserve() } else { 0 } {
-            break;
+        let floor = match candidate.rank.0 {
+            Priority::Tail | Priority::Worst(_) => 0,
+            Priority::Detail => limits.budget.reserve(),
+            Priority::Recent(_) => limits.budget.floor_for_recent,
+        };
+        if balance <= floor {
+            continue;
         }
         let partition = topics[candidate.topic].partition(candidate.partition);
         let Some(leader) = partition.and_then(|partition| partition.leader) else { continue };

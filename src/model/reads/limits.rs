@@ -5,13 +5,16 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use crate::model::{BrokerId, Context, FetchRequest, Fetched, Period, Poll, ReadSettings, Timestamp};
+use crate::model::{BrokerId, Context, FetchRequest, Fetched, Period, Poll, Timestamp};
 
 /// A batch larger than this is still read, as the first of its request.
 pub(super) const MAX_REQUEST_BYTES: u32 = 2 << 20;
 const MIN_REQUEST_BYTES: u32 = 16 << 10;
 /// Pauses double up to 16 polls, for a link that cannot carry even one batch in time.
 const MAX_DOUBLINGS: u32 = 4;
+/// Records that came since the last poll are read only until a poll has spent this share of what it earns. Groups
+/// that keep up have new ones at every poll, and would otherwise use the whole budget for ever.
+const RECENT_SHARE: f64 = 0.1;
 
 #[derive(Default)]
 pub(super) struct FetchLimits {
@@ -32,7 +35,7 @@ struct Limit {
 
 impl FetchLimits {
     pub fn begin_poll(&mut self, context: &Context) {
-        self.budget.refill(&context.settings.reads, context.now);
+        self.budget.refill(context);
         self.stopped = false;
         self.brokers.values_mut().for_each(|limit| limit.paused_polls = limit.paused_polls.saturating_sub(1));
     }
@@ -80,10 +83,13 @@ pub(super) struct Budget {
     pub balance: i64,
     burst: i64,
     refilled_at: Option<Timestamp>,
+    /// Recent records are read only while the balance is above this.
+    pub floor_for_recent: i64,
 }
 
 impl Budget {
-    fn refill(&mut self, settings: &ReadSettings, now: Timestamp) {
+    fn refill(&mut self, context: &Context) {
+        let (settings, now) = (&context.settings.reads, context.now);
         self.burst = if settings.bytes_per_second == 0 {
             0
         } else {
@@ -94,6 +100,8 @@ impl Budget {
             None => self.burst,
         };
         self.balance = self.balance.saturating_add(earned).min(self.burst);
+        let per_poll = context.settings.poll_interval.as_secs_f64() * settings.bytes_per_second as f64;
+        self.floor_for_recent = self.balance.saturating_sub((per_poll * RECENT_SHARE).ceil() as i64).max(0);
     }
 
     /// The part of the budget that is kept for reads which can change a group's lag or age.

@@ -21,11 +21,14 @@ use super::topics::{TopicKey, Topics};
 use super::{Context, FetchRequest, Fetched, Found, ReadPlan, ReadResult, Search};
 
 /// Each round costs a trip to the brokers. Whatever is still open after these waits for the next poll.
-const FETCH_ROUNDS: u32 = 24;
+/// With one broker, it takes this many fetches to use the default burst.
+const FETCH_ROUNDS: u32 = 32;
 const SEARCH_ROUNDS: u32 = 18;
 /// One for searches, and one for fetches where those have failed.
 const LAST_WRITE_ROUNDS: u32 = 2;
 const FORECAST_ROUNDS: u32 = 24;
+/// At the start nothing is known of any log, so the first searches for ages get the limit of this many polls.
+const FIRST_SEARCH_POLLS: usize = 4;
 /// What a reply spends on each partition besides its records.
 const PARTITION_OVERHEAD_BYTES: usize = 64;
 
@@ -35,6 +38,7 @@ pub(super) struct Reads {
     stage: Stage,
     round: u32,
     searches_left: usize,
+    has_searched: bool,
     /// Partitions on which a read has failed in this poll.
     unfetchable: HashSet<(TopicKey, i32)>,
     unsearchable: HashSet<(TopicKey, i32)>,
@@ -52,9 +56,11 @@ enum Stage {
 
 impl Reads {
     pub fn begin_poll(&mut self, context: &Context) {
+        let polls = if self.has_searched { 1 } else { FIRST_SEARCH_POLLS };
         *self = Self {
             limits: std::mem::take(&mut self.limits),
-            searches_left: context.settings.reads.searches_per_poll as usize,
+            searches_left: (context.settings.reads.searches_per_poll as usize).saturating_mul(polls),
+            has_searched: self.has_searched,
             ..Self::default()
         };
         self.limits.begin_poll(context);
@@ -66,7 +72,7 @@ impl Reads {
         self.stage == Stage::Fetches
     }
 
-    /// `rank` marks the cursors that may be a group's worst. It is only called when there is a choice to make.
+    /// `rank` gives the cursors their urgency. It is only called when there is a choice to make.
     pub fn plan(
         &mut self,
         topics: &mut Topics,
@@ -74,33 +80,31 @@ impl Reads {
         rank: impl Fn(&mut Topics),
         context: &Context,
     ) -> ReadPlan {
-        // Ranking visits every commit, and later rounds seldom change its result.
-        let rank_early = |round: u32, topics: &mut Topics| {
-            if round.is_multiple_of(4) {
-                rank(topics);
-            }
-        };
         loop {
             let mut plan = ReadPlan::default();
             let next = match self.stage {
                 Stage::Fetches => {
                     let has_budget = self.limits.budget.balance > 0;
                     if self.round < FETCH_ROUNDS && has_budget && has_open_cursors(topics, context) {
-                        rank_early(self.round, topics);
+                        rank(topics);
                         plan.fetches = fetches::for_ages(topics, &self.unfetchable, &self.limits, context);
                     }
                     Stage::Searches
                 }
                 Stage::Searches => {
+                    self.has_searched = true;
                     let kept_for_forecasts = context.settings.reads.searches_per_poll as usize / 4;
                     let limit = self.searches_left.saturating_sub(kept_for_forecasts);
                     if self.round < SEARCH_ROUNDS && limit > 0 && has_open_cursors(topics, context) {
-                        rank_early(self.round, topics);
+                        rank(topics);
                         plan.searches = searches::for_ages(topics, &self.unsearchable, limit, context);
                     }
                     Stage::LastWrites
                 }
                 Stage::LastWrites => {
+                    // Only ages get more searches at the start.
+                    self.searches_left =
+                        self.searches_left.min(context.settings.reads.searches_per_poll as usize);
                     if self.round < LAST_WRITE_ROUNDS && context.settings.sidecar_of.is_none() {
                         // Half of the searches that are left, so that the forecasts get some too.
                         let most = if self.round == 0 { self.searches_left.div_ceil(2) } else { 0 };

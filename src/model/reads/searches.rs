@@ -8,13 +8,15 @@ use std::time::Duration;
 use foldhash::HashSet;
 
 use super::readable::{current_log, stays_local};
-use crate::model::age::{Cursor, Log};
+use crate::model::age::{Cursor, Log, Urgency};
 use crate::model::storage::Storage;
 use crate::model::topics::{TopicKey, TopicState, Topics};
 use crate::model::{BrokerId, Context, Found, Search, SearchRequest, Timestamp};
 
 /// Timestamps that go backwards could keep a search from ever closing in.
 const MAX_PER_CURSOR: u8 = 24;
+/// Smaller rounds are not worth their trips to the brokers.
+const MIN_PER_ROUND: usize = 250;
 /// An age is good enough once its range is narrower than this share of it, or than a second.
 const PRECISION: f64 = 0.02;
 /// The same for a commit that keeps moving: arrival times bound its age at no cost, and a search is soon outdated.
@@ -24,7 +26,7 @@ const PRECISION_WHILE_MOVING: f64 = 0.06;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Purpose {
     /// It may find the oldest unread record of some group.
-    WorstAge,
+    WorstAge(Reverse<Urgency>),
     /// Whether an earlier record keeps one that seems about to expire.
     Retention,
     /// Whether some producer's clock is ahead.
@@ -58,7 +60,9 @@ pub(super) fn for_ages(
         }
     }
     candidates.sort_by_key(|candidate| candidate.rank);
-    candidates.truncate(limit);
+    // What one round finds shows where the next should look, so it takes only a part of what is left.
+    let round = (candidates.len().max(limit) / 4).max(MIN_PER_ROUND);
+    candidates.truncate(round.min(limit));
     // A request can name a partition only once. Checking clocks wins, because a bound must be right before it is
     // narrow.
     candidates.sort_by_key(|candidate| {
@@ -90,7 +94,10 @@ fn candidate(key: TopicKey, topic: &TopicState, number: i32, context: &Context) 
         let is_wanted = (check_clocks && cursor.searches == 0)
             || uncertainty > tolerance(cursor, trusts_arrivals, &log, context);
         let (purpose, time) = if is_wanted && cursor.wants_search(&log) && cursor.searches < MAX_PER_CURSOR {
-            let purpose = if cursor.may_be_worst { Purpose::WorstAge } else { Purpose::OtherAge };
+            let purpose = match cursor.urgency {
+                Urgency::NONE => Purpose::OtherAge,
+                urgency => Purpose::WorstAge(Reverse(urgency)),
+            };
             (purpose, ages.search_time(cursor, &log, context.now)?)
         } else {
             let config = topic.config(context.poll)?;
@@ -121,7 +128,7 @@ fn for_future_stamps(key: TopicKey, topic: &TopicState, number: i32, context: &C
 }
 
 fn tolerance(cursor: &Cursor, trusts_arrivals: bool, log: &Log, context: &Context) -> Duration {
-    let age = cursor.unread(trusts_arrivals, log, context.now).age.unwrap_or_default().low;
+    let age = cursor.age(trusts_arrivals, log, context.now).unwrap_or_default().low;
     if cursor.is_new && trusts_arrivals {
         age.mul_f64(PRECISION_WHILE_MOVING).max(context.settings.poll_interval.mul_f64(1.4))
     } else {

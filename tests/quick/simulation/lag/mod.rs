@@ -6,6 +6,7 @@ mod elections;
 mod expiry;
 mod groups;
 mod margin;
+mod moving;
 mod pipelines;
 mod reads;
 mod records;

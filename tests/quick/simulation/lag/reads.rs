@@ -32,7 +32,7 @@ fn reads_are_batched_and_an_unmoved_commit_is_not_read_again() {
     }
     // Each log is searched once, for the age of its oldest record. The groups have no members, so the last record
     // that each has read is fetched once, in batches too.
-    assert_eq!((world.exporter.requests.fetches, world.exporter.requests.searches), (2, 500));
+    assert_eq!((world.exporter.requests.fetches, world.exporter.requests.searches), (1, 500));
 }
 
 /// Twenty partitions get a batch every five seconds, and a group follows two minutes behind.

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use bytes::{Bytes, BytesMut};
-use harness::{Client, Kafka, commit_request, text, wait_for};
+use harness::{Client, Kafka, KafkaBuilder, commit_request, text, wait_for};
 use kafka_protocol::messages::create_topics_request::{CreatableReplicaAssignment, CreatableTopic};
 use kafka_protocol::messages::produce_request::{PartitionProduceData, TopicProduceData};
 use kafka_protocol::messages::{CreateTopicsRequest, ProduceRequest};
@@ -12,8 +12,12 @@ use kafka_protocol::records::{Compression, Record, RecordBatchEncoder, RecordEnc
 pub const BROKERS: usize = 3;
 const TIMEOUT_MS: i32 = 50_000;
 
-/// The tests hurry a broker's housekeeping along. Here it is at Kafka's defaults, so that idle brokers idle.
 pub fn start() -> Kafka {
+    builder().start()
+}
+
+/// The tests hurry a broker's housekeeping along. Here it is at Kafka's defaults, so that idle brokers idle.
+pub fn builder() -> KafkaBuilder {
     Kafka::builder()
         .brokers(BROKERS as i32)
         .jvm_flag("-Xmx2g")
@@ -23,7 +27,6 @@ pub fn start() -> Kafka {
         .property("offsets.topic.replication.factor", 1)
         .property("log.cleaner.backoff.ms", 15_000)
         .property("log.retention.check.interval.ms", 300_000)
-        .start()
 }
 
 /// Partitions are dealt out to the brokers in turn, so that their leaders are known without asking.

@@ -1,7 +1,9 @@
 //! Ages under moving load: 20,000 lagging commits that have all moved at every poll, in small batches and in
-//! large ones, watched with the Read right and without.
+//! large ones, watched with the Read right and without. `accuracy` comes first, with uneven traffic on one broker.
 
-use std::path::Path;
+mod accuracy;
+
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -41,7 +43,12 @@ struct Scene {
     batches: Mutex<Vec<Vec<Vec<i64>>>>,
 }
 
+/// The variable `BASELINE` may name another build of Plimsoll, to compare its accuracy.
 pub fn run() {
+    let baseline = std::env::var_os("BASELINE")
+        .map(|path| PathBuf::from(path).canonicalize().expect("BASELINE is a file"));
+    accuracy::run(&Vec::from_iter(baseline.as_deref().into_iter().chain([Path::new(PLIMSOLL)])));
+
     let kafka = cluster::start();
     let scenes = [Scene::new(&kafka, "16KiB", 20, 16, 5), Scene::new(&kafka, "1MB", 1, 990, 10)];
     let denying = Proxy::before(&kafka);

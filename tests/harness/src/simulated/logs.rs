@@ -19,6 +19,7 @@ const MILLIS_PER_RECORD: i64 = 100;
 pub(super) const RECORDS_AT_START: i64 = 72_000;
 const VALUE: &[u8] = &[b'x'; 100];
 const LATEST: i64 = -1;
+const MAX_TIMESTAMP: i64 = -3;
 
 static BATCH_BYTES: LazyLock<usize> =
     LazyLock::new(|| record_batch(0..RECORDS_PER_BATCH, |offset| offset * MILLIS_PER_RECORD).len());
@@ -64,6 +65,7 @@ impl World {
         let end = self.end();
         let find = |time: i64| match time {
             LATEST => (end, -1),
+            MAX_TIMESTAMP => (end - 1, self.timestamp(end - 1)),
             ..0 => (0, -1),
             _ => match (time - self.timestamp(0) + MILLIS_PER_RECORD - 1).max(0) / MILLIS_PER_RECORD {
                 offset if offset < end => (offset, self.timestamp(offset)),

@@ -3,10 +3,11 @@
 
 mod cluster;
 mod commands;
+mod compare;
 mod moving;
 mod report;
-mod still;
 mod tools;
+mod traffic;
 mod workload;
 
 use std::path::PathBuf;
@@ -22,8 +23,10 @@ const PLIMSOLL: &str = env!("CARGO_BIN_EXE_plimsoll");
 #[command(name = "scripts/benchmark")]
 struct Arguments {
     /// Which parts to run
-    #[arg(long, value_delimiter = ',', default_value = "still,moving")]
+    #[arg(long, value_delimiter = ',', default_value = "still,busy,moving")]
     parts: Vec<Part>,
+    #[command(flatten)]
+    options: compare::Options,
     #[arg(long, value_name = "BINARY")]
     kafka_exporter: Option<PathBuf>,
     #[arg(long, value_name = "BINARY")]
@@ -41,6 +44,8 @@ struct Arguments {
 enum Part {
     /// Every tool on 15,000 partitions and 100,000 commits that stand still
     Still,
+    /// The same with traffic, a member in every group, and all commits moving
+    Busy,
     /// Plimsoll's ages and reads while 20,000 lagging commits move
     Moving,
     /// Only build the still cluster, and keep it until Ctrl-C, for profiling
@@ -63,7 +68,8 @@ fn main() {
     let peers: Vec<_> = peers.into_iter().filter_map(absolute).collect();
     for part in arguments.parts {
         match part {
-            Part::Still => still::run(&peers),
+            Part::Still => compare::still(&peers, arguments.options),
+            Part::Busy => compare::busy(&peers, arguments.options),
             Part::Moving => moving::run(),
             Part::Hold => {
                 let kafka = cluster::start();

@@ -28,7 +28,7 @@ type Row = (&'static str, fn(&Figures) -> Option<f64>, Target);
 
 const ROWS: [Row; 10] = [
     ("CPU per refresh, s", |figures| figures.cpu, Target::Fraction(10.0)),
-    ("Peak memory, MiB", |figures| figures.memory, Target::Fraction(5.0)),
+    ("Peak memory, MiB", |figures| figures.memory, Target::Fraction(6.0)),
     ("Scrape, s", |figures| figures.scrape, Target::Fraction(20.0)),
     ("First whole page, s", |figures| figures.first_page, Target::Fraction(1.0)),
     ("The same with 70 ms of delay, s", |figures| figures.first_page_delayed, Target::Fraction(1.0)),
@@ -43,19 +43,24 @@ const ROWS: [Row; 10] = [
     ),
 ];
 
-/// Plimsoll's figures come first, and then those of its drop-in mode.
+/// Plimsoll's figures come first, and then those of its drop-in mode, if that was measured.
 pub fn print(measured: &[(Tool, Figures)]) {
-    let (ours, peers) = (&measured[0].1, &measured[2..]);
+    let drop_in = measured.iter().find(|(tool, _)| *tool == Tool::DropIn);
+    let (ours, peers) = (&measured[0].1, &measured[1 + usize::from(drop_in.is_some())..]);
     let names: Vec<_> = measured.iter().map(|(tool, _)| tool.name()).collect();
     println!("\n| | {} | Target |\n|---|{}---|", names.join(" | "), "---|".repeat(names.len()));
     for (name, read, target) in ROWS {
+        if measured.iter().all(|(_, figures)| read(figures).is_none()) {
+            continue;
+        }
         let cells: Vec<_> =
             measured.iter().map(|(_, figures)| read(figures).map_or("-".into(), rounded)).collect();
         let best = peers.iter().filter_map(|(_, figures)| read(figures)).min_by(f64::total_cmp);
         println!("| {name} | {} | {} |", cells.join(" | "), verdict(read(ours), best, &target));
     }
-    if let Some((_, replaced)) = peers.iter().find(|(tool, _)| *tool == Tool::KafkaExporter) {
-        let verdict = verdict(measured[1].1.cpu, replaced.cpu, &Target::Fraction(100.0));
+    let replaced = peers.iter().find(|(tool, _)| *tool == Tool::KafkaExporter);
+    if let Some(((_, drop_in), (_, replaced))) = drop_in.zip(replaced) {
+        let verdict = verdict(drop_in.cpu, replaced.cpu, &Target::Fraction(100.0));
         println!("\nCPU in kafka_exporter's place, against that tool alone. {verdict}");
     }
 }

@@ -1,4 +1,4 @@
-//! The cluster that stands still: 3,000 topics of 5 partitions, and 2,000 groups on 10 topics each.
+//! The benchmark cluster: 3,000 topics of 5 partitions, and 2,000 groups on 10 topics each.
 
 use std::collections::BTreeMap;
 
@@ -8,21 +8,31 @@ use kafka_protocol::records::Compression;
 use crate::cluster::{self, Writer};
 
 const TOPICS: usize = 3000;
-const PARTITIONS: usize = 5;
+pub const PARTITIONS: usize = 5;
 const GROUPS: usize = 2000;
 const TOPICS_PER_GROUP: usize = 10;
-const RECORDS: usize = 40;
-const BATCH: usize = 10;
-const RECORD_BYTES: usize = 100;
+pub const RECORDS: usize = 40;
+pub const BATCH: usize = 10;
+pub const RECORD_BYTES: usize = 100;
 const SPAN_MS: i64 = 2 * 3600 * 1000;
 
 pub const COMMITS: usize = GROUPS * TOPICS_PER_GROUP * PARTITIONS;
 
-/// The truth, to hold each tool's page to.
+/// What was created, to hold each tool's scrape to.
+#[derive(Default)]
 pub struct Workload {
+    pub topics: Vec<String>,
+    pub groups: Vec<Group>,
     pub lag_records: u64,
     /// For each lagging group, the timestamp of its oldest unread record.
     pub oldest_unread: BTreeMap<String, i64>,
+}
+
+pub struct Group {
+    pub name: String,
+    pub coordinator: i32,
+    /// The number of each of its topics, with its lag on each partition.
+    pub lags: Vec<(usize, Vec<i64>)>,
 }
 
 impl Workload {
@@ -57,10 +67,10 @@ impl Workload {
             }
         }
 
-        let mut workload = Self { lag_records: 0, oldest_unread: BTreeMap::new() };
+        let mut workload = Self::default();
         for number in 0..GROUPS {
             let group = format!("group-{number:04}");
-            let mut commits = Vec::new();
+            let (mut commits, mut lags) = (Vec::new(), Vec::new());
             for topic in random.choose_multiple(0..TOPICS, TOPICS_PER_GROUP) {
                 let offsets = (0..PARTITIONS).map(|partition| {
                     let offset = if number % 5 == 0 { random.usize(..RECORDS) } else { RECORDS };
@@ -71,10 +81,14 @@ impl Workload {
                     }
                     offset as i64
                 });
-                commits.push((&*names[topic], offsets.collect()));
+                let offsets: Vec<_> = offsets.collect();
+                lags.push((topic, offsets.iter().map(|offset| RECORDS as i64 - offset).collect()));
+                commits.push((&*names[topic], offsets));
             }
-            writer.commit(kafka.coordinator_id(&group), &group, &commits);
+            let coordinator = kafka.coordinator_id(&group);
+            writer.commit(coordinator, &group, &commits);
+            workload.groups.push(Group { name: group, coordinator, lags });
         }
-        workload
+        Self { topics: names, ..workload }
     }
 }

@@ -1,14 +1,17 @@
 //! What the daemon costs on clusters ten times larger than real brokers fit on one machine.
 //! `cargo bench --bench large` runs it against a simulated cluster, and prints Markdown.
 
+mod prometheus;
 mod run;
 
 use clap::Parser;
-use harness::simulated::Shape;
+use harness::simulated::{Shape, SimulatedCluster};
 
 use self::run::Run;
 
-const TARGET_POLL_SECONDS: f64 = 5.0;
+const TARGET_POLL_SECONDS: f64 = 3.0;
+/// At full size.
+const INTERVAL_SECONDS: f64 = 5.0;
 const TARGET_MIB: f64 = 400.0;
 const FRACTIONS: [usize; 3] = [4, 2, 1];
 
@@ -21,6 +24,17 @@ const MILLION_COMMITS: Shape = Shape {
     topics_per_group: 10,
     lagging_one_in: 5,
     moving: false,
+};
+
+/// The size of the real cluster in `scripts/benchmark`.
+const BENCHMARK_CLUSTER: Shape = Shape {
+    brokers: 3,
+    topics: 3000,
+    partitions_per_topic: 5,
+    replicas: 1,
+    groups: 2000,
+    moving: true,
+    ..MILLION_COMMITS
 };
 
 const WORKLOADS: [(&str, Shape); 3] = [
@@ -43,10 +57,13 @@ const WORKLOADS: [(&str, Shape); 3] = [
 #[command(name = "cargo bench --bench large --")]
 struct Arguments {
     /// still: one group in five lags; moving: every commit lags and moves; groups: very many small groups;
-    /// detail: memory and series at each level
+    /// detail: memory and series at each level; prometheus: what each level costs Prometheus
     #[arg(long, value_delimiter = ',', default_value = "still,moving,groups,detail")]
-    #[arg(value_parser = ["still", "moving", "groups", "detail"])]
+    #[arg(value_parser = ["still", "moving", "groups", "detail", "prometheus"])]
     parts: Vec<String>,
+    /// Only start the cluster of the first workload, and keep it until Ctrl-C, for profiling
+    #[arg(long)]
+    hold: bool,
     /// Divide the topics and groups by this, for a quick try
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=100))]
     shrink: u16,
@@ -61,6 +78,13 @@ fn main() {
     let shrunk = |shape| divided(shape, arguments.shrink.into());
 
     let workloads: Vec<_> = WORKLOADS.into_iter().filter(|(name, _)| is_wanted(name)).collect();
+    if let Some((_, shape)) = workloads.first().filter(|_| arguments.hold) {
+        let cluster = SimulatedCluster::start(shrunk(*shape));
+        println!("The cluster is at {}. Ctrl-C ends it.", cluster.bootstrap());
+        loop {
+            std::thread::park();
+        }
+    }
     if !workloads.is_empty() {
         println!("Targets: every poll within {TARGET_POLL_SECONDS} s, and memory under {TARGET_MIB} MiB.\n");
         heading(&[
@@ -89,15 +113,17 @@ fn main() {
     if is_wanted("detail") {
         print_details(divided(shrunk(MILLION_COMMITS), FRACTIONS[0]));
     }
+    if is_wanted("prometheus") {
+        prometheus::print_costs(shrunk(BENCHMARK_CLUSTER));
+    }
 }
 
 fn divided(shape: Shape, by: usize) -> Shape {
     Shape { topics: (shape.topics / by).max(shape.topics_per_group), groups: shape.groups / by, ..shape }
 }
 
-/// The shortest at which a poll that meets its share of the target does not overrun.
 fn interval(fraction: usize) -> f64 {
-    TARGET_POLL_SECONDS / fraction as f64
+    INTERVAL_SECONDS / fraction as f64
 }
 
 fn print_cost(name: &str, shape: Shape, run: &Run) {

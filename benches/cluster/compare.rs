@@ -1,4 +1,4 @@
-//! Measures one tool at a time on the cluster that stands still.
+//! Measures one tool at a time on the benchmark cluster, while that stands still or while everything in it moves.
 
 use std::path::{Path, PathBuf};
 use std::thread;
@@ -10,7 +10,7 @@ use harness::{Kafka, Page, Response, http_get_within, usage};
 use crate::report::{self, Figures};
 use crate::tools::{Running, Tool};
 use crate::workload::{COMMITS, Workload};
-use crate::{PLIMSOLL, cluster, commands};
+use crate::{PLIMSOLL, cluster, commands, traffic};
 
 const INTERVAL: Duration = Duration::from_secs(15);
 /// Four, so that one of Plimsoll's slower readings of sizes falls among them.
@@ -23,26 +23,62 @@ const GIVE_UP: Duration = Duration::from_secs(240);
 /// A tool that takes longer over its first page is refreshed only once, and is spared the proxy.
 const SLOW: Duration = Duration::from_secs(30);
 
+#[derive(clap::Args, Clone, Copy)]
+pub struct Options {
+    /// How often to measure each tool. Each round starts with the next tool, and prints a table
+    #[arg(long, default_value_t = 1)]
+    rounds: usize,
+    /// Measure only what the tools themselves use, and not their load on Kafka, the drop-in mode or the commands
+    #[arg(long)]
+    brief: bool,
+}
+
 struct Bench {
     kafka: Kafka,
     workload: Workload,
+    options: Options,
+    is_busy: bool,
 }
 
-pub fn run(peers: &[(Tool, PathBuf)]) {
-    let kafka = cluster::start();
-    let bench = Bench { workload: Workload::create(&kafka), kafka };
-    // Whichever tool came first would otherwise pay for the brokers' cold code and caches.
-    bench.first_page(Tool::Plimsoll, Path::new(PLIMSOLL), &bench.kafka.bootstrap(), &[]);
+pub fn still(peers: &[(Tool, PathBuf)], options: Options) {
+    let bench = Bench::start(options, false);
+    bench.compare(peers);
+    if !options.brief {
+        bench.print_quiet_scrapes();
+        commands::print_lag_command(&bench.kafka);
+    }
+}
 
-    let ours = [Tool::Plimsoll, Tool::DropIn].map(|tool| (tool, PathBuf::from(PLIMSOLL)));
-    let measured: Vec<_> =
-        ours.iter().chain(peers).map(|(tool, binary)| (*tool, bench.measure(*tool, binary))).collect();
-    report::print(&measured);
-    bench.print_quiet_scrapes();
-    commands::print_lag_command(&bench.kafka);
+pub fn busy(peers: &[(Tool, PathBuf)], options: Options) {
+    let bench = Bench::start(options, true);
+    traffic::during(&bench.kafka, &bench.workload, || bench.compare(peers));
 }
 
 impl Bench {
+    fn start(options: Options, is_busy: bool) -> Self {
+        let kafka = cluster::start();
+        Self { workload: Workload::create(&kafka), kafka, options, is_busy }
+    }
+
+    fn compare(&self, peers: &[(Tool, PathBuf)]) {
+        // Whichever tool came first would otherwise pay for the brokers' cold code and caches.
+        self.first_page(Tool::Plimsoll, Path::new(PLIMSOLL), &self.kafka.bootstrap(), &[]);
+
+        let mut tools = vec![(Tool::Plimsoll, PathBuf::from(PLIMSOLL))];
+        tools.extend((!self.options.brief).then(|| (Tool::DropIn, PathBuf::from(PLIMSOLL))));
+        tools.extend_from_slice(peers);
+        for round in 0..self.options.rounds {
+            let first = round % tools.len();
+            let in_turn = tools[first..].iter().chain(&tools[..first]);
+            let mut measured: Vec<_> =
+                in_turn.map(|(tool, binary)| (*tool, self.measure(*tool, binary))).collect();
+            measured.rotate_right(first);
+            let cluster = if self.is_busy { "busy" } else { "still" };
+            println!("\nThe {cluster} cluster, starting with {}:", tools[first].0.name());
+            report::print(&measured);
+        }
+    }
+
     fn measure(&self, tool: Tool, binary: &Path) -> Figures {
         eprintln!("Measuring {}", tool.name());
         let mut figures = Figures::default();
@@ -51,7 +87,8 @@ impl Bench {
         };
         figures.first_page = Some(took.as_secs_f64());
         figures.series = Some(page.lines().filter(|line| !line.starts_with('#')).count() as f64);
-        figures.exact_ages = (tool == Tool::Plimsoll).then(|| self.exact_ages(&Page::parse(page)));
+        figures.exact_ages =
+            (tool == Tool::Plimsoll && !self.is_busy).then(|| self.exact_ages(&Page::parse(page)));
 
         // Half an interval on, so that each refresh holds one whole collection.
         let pace = |interval: Duration| if tool.collects_on_scrape() { Duration::ZERO } else { interval };
@@ -63,7 +100,7 @@ impl Bench {
         figures.scrape = Some(scrapes.as_secs_f64() / f64::from(refreshes));
         figures.memory = Some(usage::peak_mib(running.process.id()));
         drop(running);
-        if took > SLOW {
+        if took > SLOW || self.options.brief {
             return figures;
         }
 
@@ -81,13 +118,14 @@ impl Bench {
             self.first_page(tool, binary, &proxy.bootstrap(), &[]).map(|(_, took, _)| took.as_secs_f64());
         drop(proxy);
 
-        if matches!(tool, Tool::Plimsoll | Tool::Kminion) {
+        // The traffic varies by more than a tool adds to it.
+        if matches!(tool, Tool::Plimsoll | Tool::Kminion) && !self.is_busy {
             figures.broker_cpu = self.broker_cpu(tool, binary);
         }
         figures
     }
 
-    /// Starts a tool, and scrapes it until its page has every commit's lag right.
+    /// Starts a tool, and scrapes it until it gives a lag for every commit. On the still cluster, they must be right.
     fn first_page(
         &self,
         tool: Tool,
@@ -118,7 +156,8 @@ impl Bench {
         let prefix = format!("{}{{", tool.lag_metric());
         let lines = page.lines().filter(|line| line.starts_with(&prefix) && line.contains("\"group-"));
         let lags: Vec<f64> = lines.filter_map(|line| line.rsplit_once(' ')?.1.parse().ok()).collect();
-        lags.len() == COMMITS && lags.iter().sum::<f64>() == self.workload.lag_records as f64
+        lags.len() == COMMITS
+            && (self.is_busy || lags.iter().sum::<f64>() == self.workload.lag_records as f64)
     }
 
     /// The share of lagging groups whose age is right to the millisecond, and claims no uncertainty.

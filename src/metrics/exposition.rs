@@ -3,6 +3,7 @@
 //! The format wants all series of a family together, whichever cluster they are from, so the snapshots are
 //! walked once for each metric of the catalogue.
 
+use std::cell::OnceCell;
 use std::io;
 use std::sync::Arc;
 
@@ -11,6 +12,7 @@ use super::compat;
 use super::limit::KeptSeries;
 use super::series::SeriesWriter;
 use super::writer::{Label, Writer};
+use crate::advise::audit::{Audit, CountsByRule};
 use crate::config::{CompatConfig, MetricsConfig};
 use crate::model::Snapshot;
 
@@ -28,13 +30,14 @@ impl Exposition {
     /// Returns the number of bytes written.
     pub(super) fn write(&self, out: &mut dyn io::Write) -> io::Result<u64> {
         let mut writer = Writer::new(out);
+        let audits = vec![OnceCell::new(); self.clusters.len()];
         for metric in catalogue::metrics(self.config.detail) {
             writer.family(metric.family.name, metric.family.kind, metric.family.help, |writer| {
-                for (snapshot, kept) in &self.clusters {
+                for ((snapshot, kept), audit) in self.clusters.iter().zip(&audits) {
                     if metric.is_exported_by(snapshot) {
                         let cluster = Label::Text("kafka_cluster", &snapshot.cluster);
                         writer.within([cluster], |writer| match kept {
-                            Some(kept) => write_cluster(writer, metric, snapshot, kept),
+                            Some(kept) => write_cluster(writer, metric, snapshot, kept, audit),
                             None => write_health(writer, metric, snapshot),
                         });
                     }
@@ -57,16 +60,25 @@ fn write_health(writer: &mut Writer<'_>, metric: &Metric, snapshot: &Snapshot) {
         "plimsoll_last_poll_timestamp_seconds",
     ];
     if matches!(metric.source, Source::Collector(_)) || HEALTH_METRICS.contains(&metric.family.name) {
-        write_cluster(writer, metric, snapshot, &KeptSeries::default());
+        write_cluster(writer, metric, snapshot, &KeptSeries::default(), &OnceCell::new());
     }
 }
 
-fn write_cluster(writer: &mut Writer<'_>, metric: &Metric, snapshot: &Snapshot, kept: &KeptSeries) {
+fn write_cluster(
+    writer: &mut Writer<'_>,
+    metric: &Metric,
+    snapshot: &Snapshot,
+    kept: &KeptSeries,
+    audit: &OnceCell<CountsByRule>,
+) {
     let labels = metric.family.labels;
     let mut out = SeriesWriter::new(writer, labels);
     match metric.source {
         Source::Cluster(read) => read(snapshot, &mut out),
         Source::Overview(read) => snapshot.overview.iter().for_each(|overview| read(overview, &mut out)),
+        Source::Audit(read) => {
+            read(snapshot, audit.get_or_init(|| Audit::of(snapshot).counts_by_rule()), &mut out)
+        }
         Source::Dropped(read) => read(&kept.series_dropped, &mut out),
         Source::Collector(read) => {
             for health in &snapshot.collectors {

@@ -36,6 +36,9 @@ pub struct RuleCounts {
     pub unchecked: u64,
 }
 
+/// Every rule, the most severe first.
+pub type CountsByRule = [(Rule, RuleCounts); Rule::ALL.len()];
+
 impl RuleCounts {
     /// The violations among the subjects that could be checked. `None` if none could.
     pub fn findings(self) -> Option<u64> {
@@ -57,8 +60,7 @@ impl<'a> Audit<'a> {
         Self { snapshot, large_topic_bytes: LARGE_TOPIC_BYTES }
     }
 
-    /// Every rule, the most severe first.
-    pub fn counts_by_rule(self) -> [(Rule, RuleCounts); Rule::ALL.len()] {
+    pub fn counts_by_rule(self) -> CountsByRule {
         let mut counts_by_rule = Rule::ALL.map(|rule| (rule, RuleCounts::default()));
         self.walk(|rule, _, verdict| {
             let counts = &mut counts_by_rule[rule as usize].1;

@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::metric::Source::{Broker, Cluster, Collector, Dropped, Overview};
+use super::metric::Source::{Audit, Broker, Cluster, Collector, Dropped, Overview};
 use super::metric::{ABOVE_ZERO, Metric, gauge};
-use crate::advise::audit::Audit;
 use crate::model::Timestamp;
 
 pub(super) const METRICS: &[Metric] = &[
@@ -98,9 +97,9 @@ pub(super) const METRICS: &[Metric] = &[
     gauge(
         "plimsoll_audit_findings",
         "Findings of one rule of the topic audit. Each shard counts its own, so add the shards up.",
-        Cluster(|cluster, out| {
+        Audit(|cluster, audit, out| {
             let shard = cluster.shard.index().to_string();
-            for (rule, counts) in Audit::of(cluster).counts_by_rule() {
+            for (rule, counts) in audit {
                 out.labelled([rule.id(), rule.about().severity.as_str(), &shard], counts.findings());
             }
         }),
@@ -110,9 +109,9 @@ pub(super) const METRICS: &[Metric] = &[
     gauge(
         "plimsoll_audit_unchecked",
         "Topics, volumes or groups' topics that a rule could not judge, for lack of settings, sizes or records.",
-        Cluster(|cluster, out| {
+        Audit(|cluster, audit, out| {
             let shard = cluster.shard.index().to_string();
-            for (rule, counts) in Audit::of(cluster).counts_by_rule() {
+            for (rule, counts) in audit {
                 out.labelled([rule.id(), &shard], Some(counts.unchecked).filter(|&count| count > 0));
             }
         }),

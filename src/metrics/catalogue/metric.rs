@@ -1,5 +1,6 @@
 //! The type of an entry in the catalogue, and the functions that build one.
 
+use crate::advise::audit::CountsByRule;
 use crate::config::Detail;
 use crate::metrics::series::SeriesWriter;
 use crate::model;
@@ -36,6 +37,8 @@ type Read<Subject> = fn(&Subject, &mut SeriesWriter<'_, '_>);
 pub(in crate::metrics) enum Source {
     Cluster(Read<model::Snapshot>),
     Overview(Read<model::Overview>),
+    /// The audit visits every topic of every group, so its metrics share one result.
+    Audit(fn(&model::Snapshot, &CountsByRule, &mut SeriesWriter<'_, '_>)),
     /// The number of series that `--max-series` has dropped.
     Dropped(Read<usize>),
     Collector(Read<model::CollectorHealth>),
@@ -60,7 +63,7 @@ impl Source {
 
     const fn labels(self) -> &'static [&'static str] {
         match self {
-            Self::Cluster(_) | Self::Overview(_) | Self::Dropped(_) => &["kafka_cluster"],
+            Self::Cluster(_) | Self::Overview(_) | Self::Audit(_) | Self::Dropped(_) => &["kafka_cluster"],
             Self::Collector(_) => &["kafka_cluster", "collector"],
             Self::Broker(_) | Self::UnknownDisk(_) => &["kafka_cluster", "broker"],
             Self::LogDir(_) => &["kafka_cluster", "broker", "dir"],

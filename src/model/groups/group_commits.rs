@@ -1,5 +1,6 @@
 //! A group's commits, and how they move: consumption, rewinds, and records lost to retention.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use super::turns::Turns;
 use super::uncommitted::Uncommitted;
 use crate::model::age::Log;
 use crate::model::partition::PartitionState;
-use crate::model::topics::{TopicState, Topics};
+use crate::model::topics::{TopicKey, TopicState, Topics};
 use crate::model::{
     Commit, Context, FORGET_AFTER, GroupPartition, Name, Period, Poll, Settings, Timestamp, TopicCommits,
     VanishedTopic, is_probe_topic,
@@ -48,6 +49,9 @@ pub(super) struct TopicProgress {
     pub consumed_total: u64,
     /// Its rows in the last snapshot.
     pub snapshot_rows: Arc<[GroupPartition]>,
+    /// Its topic, if the group has unread offsets there. `mark_lag` sets it in every poll, so that the many later
+    /// passes over the positions need no look-up by name, and skip what has been read.
+    lagging_on: Cell<Option<TopicKey>>,
     incarnation: u32,
     seen_at: Timestamp,
 }
@@ -249,18 +253,23 @@ impl GroupCommitHistory {
 
     pub fn mark_lag(&self, topics: &mut Topics, poll: Poll) {
         let has_commits = !self.is_empty();
+        self.topics.iter().for_each(|progress| progress.lagging_on.set(None));
         for progress in self.topics.iter().filter(|progress| self.is_fresh(poll) && progress.is_read()) {
-            let Some(topic) = topics.get_mut(&progress.name) else { continue };
+            let Some(key) = topics.key(&progress.name) else { continue };
+            let topic = &mut topics[key];
             topic.has_uncommitted |= progress.commits.len() < topic.partitions.len();
             for commit in progress.positions(has_commits) {
-                if let Some(partition) = topic.partition_mut(commit.partition) {
-                    partition.has_lag |= partition.end(poll).is_some_and(|end| commit.offset < end);
+                if let Some(partition) = topic.partition_mut(commit.partition)
+                    && partition.end(poll).is_some_and(|end| commit.offset < end)
+                {
+                    partition.has_lag = true;
+                    progress.lagging_on.set(Some(key));
                 }
             }
         }
     }
 
-    /// Calls `visit` for each position at which the group has unread offsets.
+    /// Calls `visit` for each position at which the group has unread offsets. `mark_lag` must have run in this poll.
     pub fn for_each_position(
         &self,
         topics: &mut Topics,
@@ -268,8 +277,8 @@ impl GroupCommitHistory {
         mut visit: impl FnMut(&mut PartitionState, i64, &Log),
     ) {
         let has_commits = !self.is_empty();
-        for progress in self.topics.iter().filter(|_| self.is_fresh(poll)) {
-            let Some(topic) = topics.get_mut(&progress.name) else { continue };
+        for progress in &self.topics {
+            let Some(topic) = progress.lagging_on.get().map(|key| &mut topics[key]) else { continue };
             for commit in progress.positions(has_commits) {
                 if !topic.partition(commit.partition).is_some_and(|partition| partition.has_lag) {
                     continue;

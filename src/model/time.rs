@@ -3,33 +3,52 @@
 //! The model's `now` is monotonic time: it starts at the wall clock's reading and never jumps, so any two of its
 //! values give a true interval. Records' stamps and exported times are wall time. `ClockOffset` converts.
 
+use std::fmt;
 use std::num::NonZeroU64;
 use std::ops::{Add, Sub};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// Milliseconds since the Unix epoch, as Kafka stamps records. All arithmetic saturates, because a
 /// producer can write any number into a record.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Timestamp(i64);
+///
+/// It is stored as the distance from `i64::MIN`, at least 1, so that an `Option` of it takes no extra room. The
+/// history of a group has dozens of those.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Timestamp(NonZeroU64);
 
 impl Timestamp {
-    pub const EPOCH: Self = Self(0);
+    pub const EPOCH: Self = Self::from_millis(0);
 
     pub const fn from_millis(millis: i64) -> Self {
-        Self(millis)
+        match NonZeroU64::new(millis.abs_diff(i64::MIN)) {
+            Some(distance) => Self(distance),
+            None => Self(NonZeroU64::MIN),
+        }
     }
 
     pub const fn as_millis(self) -> i64 {
-        self.0
+        i64::MIN.wrapping_add_unsigned(self.0.get())
     }
 
     pub fn as_seconds(self) -> f64 {
-        self.0 as f64 / 1000.0
+        self.as_millis() as f64 / 1000.0
     }
 
     /// The time since `earlier`, or zero if that lies in the future.
     pub fn since(self, earlier: Self) -> Duration {
-        Duration::from_millis(self.0.saturating_sub(earlier.0).max(0).unsigned_abs())
+        Duration::from_millis(self.as_millis().saturating_sub(earlier.as_millis()).max(0).unsigned_abs())
+    }
+}
+
+impl Default for Timestamp {
+    fn default() -> Self {
+        Self::EPOCH
+    }
+}
+
+impl fmt::Debug for Timestamp {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Timestamp({})", self.as_millis())
     }
 }
 
@@ -43,7 +62,7 @@ impl Add<Duration> for Timestamp {
     type Output = Self;
 
     fn add(self, duration: Duration) -> Self {
-        Self(self.0.saturating_add(millis(duration)))
+        Self::from_millis(self.as_millis().saturating_add(millis(duration)))
     }
 }
 
@@ -51,7 +70,7 @@ impl Sub<Duration> for Timestamp {
     type Output = Self;
 
     fn sub(self, duration: Duration) -> Self {
-        Self(self.0.saturating_sub(millis(duration)))
+        Self::from_millis(self.as_millis().saturating_sub(millis(duration)))
     }
 }
 
@@ -62,15 +81,15 @@ pub struct ClockOffset(i64);
 impl ClockOffset {
     /// From both clocks' readings of one moment.
     pub fn new(wall: Timestamp, monotonic: Timestamp) -> Self {
-        Self(wall.0.saturating_sub(monotonic.0))
+        Self(wall.as_millis().saturating_sub(monotonic.as_millis()))
     }
 
     pub fn to_wall(self, monotonic: Timestamp) -> Timestamp {
-        Timestamp(monotonic.0.saturating_add(self.0))
+        Timestamp::from_millis(monotonic.as_millis().saturating_add(self.0))
     }
 
     pub fn to_monotonic(self, wall: Timestamp) -> Timestamp {
-        Timestamp(wall.0.saturating_sub(self.0))
+        Timestamp::from_millis(wall.as_millis().saturating_sub(self.0))
     }
 
     /// Whether the wall clock was set between two readings. A change of up to a second is ignored, because it
@@ -159,6 +178,14 @@ mod tests {
     #[test]
     fn polls_advance_when_the_clock_does_not() {
         assert!(Poll::default().next(Duration::ZERO, INTERVAL) > Poll::default());
+    }
+
+    #[test]
+    fn timestamps_keep_their_value_and_order_on_both_sides_of_the_epoch() {
+        let millis = [i64::MIN + 1, -1, 0, 1, i64::MAX];
+        let times = millis.map(Timestamp::from_millis);
+        assert_eq!(times.map(Timestamp::as_millis), millis);
+        assert!(times.is_sorted());
     }
 
     #[test]

@@ -66,7 +66,10 @@ impl Bench {
 
         let mut tools = vec![(Tool::Plimsoll, PathBuf::from(PLIMSOLL))];
         tools.extend((!self.options.brief).then(|| (Tool::DropIn, PathBuf::from(PLIMSOLL))));
-        tools.extend_from_slice(peers);
+        tools.extend(peers.iter().map(|(tool, binary)| match tool {
+            Tool::Burrow if self.is_busy => (Tool::BurrowFromLatest, binary.clone()),
+            _ => (*tool, binary.clone()),
+        }));
         for round in 0..self.options.rounds {
             let first = round % tools.len();
             let in_turn = tools[first..].iter().chain(&tools[..first]);

@@ -14,6 +14,8 @@ pub enum Tool {
     KafkaExporter,
     Kminion,
     Burrow,
+    /// Burrow, reading only new commits. On a busy cluster it would otherwise replay all earlier ones while measured.
+    BurrowFromLatest,
     KlagExporter,
 }
 
@@ -29,7 +31,7 @@ impl Tool {
             Self::DropIn => "plimsoll kafka-exporter",
             Self::KafkaExporter => "kafka_exporter",
             Self::Kminion => "kminion",
-            Self::Burrow => "Burrow",
+            Self::Burrow | Self::BurrowFromLatest => "Burrow",
             Self::KlagExporter => "klag-exporter",
         }
     }
@@ -40,7 +42,7 @@ impl Tool {
             Self::Plimsoll => "plimsoll_group_partition_lag_records",
             Self::DropIn | Self::KafkaExporter => "kafka_consumergroup_lag",
             Self::Kminion => "kminion_kafka_consumer_group_topic_partition_lag",
-            Self::Burrow => "burrow_kafka_consumer_partition_lag",
+            Self::Burrow | Self::BurrowFromLatest => "burrow_kafka_consumer_partition_lag",
             Self::KlagExporter => "kafka_consumergroup_group_lag",
         }
     }
@@ -75,13 +77,15 @@ impl Tool {
                 ("EXPORTER_HOST", "127.0.0.1"),
                 ("EXPORTER_PORT", &port.to_string()),
             ]),
-            Self::Burrow => {
+            Self::Burrow | Self::BurrowFromLatest => {
+                let latest = self == Self::BurrowFromLatest;
                 let kafka = format!("class-name='kafka'\nservers=['{first}']\nclient-profile='bench'");
                 config(
                     "burrow.toml",
                     format!(
                         "[client-profile.bench]\nkafka-version='3.6.0'\n[cluster.bench]\n{kafka}\noffset-refresh=15\n\
-                         [consumer.bench]\n{kafka}\ncluster='bench'\n[httpserver.default]\naddress='{address}'\n"
+                         [consumer.bench]\n{kafka}\ncluster='bench'\nstart-latest={latest}\n\
+                         [httpserver.default]\naddress='{address}'\n"
                     ),
                 );
                 command.args(["--config-dir", "."])

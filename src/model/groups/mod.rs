@@ -284,12 +284,13 @@ impl Groups {
         }
     }
 
-    /// Gives each cursor its urgency, by how much it may change the age of some group.
-    pub fn mark_worst(&self, topics: &mut Topics, context: &Context) {
+    /// Gives each cursor its urgency, by how much it may change the age of some group. Returns the number of
+    /// positions that it visited.
+    pub fn mark_worst(&self, topics: &mut Topics, context: &Context) -> usize {
         for partition in topics.iter_mut().flat_map(|(_, topic)| &mut topic.partitions) {
             partition.ages.cursors_mut().iter_mut().for_each(|cursor| cursor.urgency = Urgency::NONE);
         }
-        let mut ages = Vec::new();
+        let (mut ages, mut visited) = (Vec::new(), 0);
         for group in self.histories.values() {
             ages.clear();
             group.commits.for_each_position(topics, context.poll, |partition, position, log| {
@@ -303,7 +304,9 @@ impl Groups {
                     cursor.urgency = cursor.urgency.max(urgency);
                 }
             });
+            visited += ages.len();
         }
+        visited
     }
 
     /// Adds this poll to every group's history. Also returns the commits that name no partition.

@@ -15,6 +15,9 @@ const MAX_DOUBLINGS: u32 = 4;
 /// Records that came since the last poll are read only until a poll has spent this share of what it earns. Groups
 /// that keep up have new ones at every poll, and would otherwise use the whole budget for ever.
 const RECENT_SHARE: f64 = 0.1;
+/// Replies are often smaller than their limits, so every round leaves some of the balance. Less than this share of what
+/// a poll earns is kept for the next poll, and not spent in ever smaller rounds.
+const SMALLEST_ROUND_SHARE: f64 = 0.1;
 
 #[derive(Default)]
 pub(super) struct FetchLimits {
@@ -85,6 +88,7 @@ pub(super) struct Budget {
     refilled_at: Option<Timestamp>,
     /// Recent records are read only while the balance is above this.
     pub floor_for_recent: i64,
+    smallest_round: i64,
 }
 
 impl Budget {
@@ -102,6 +106,11 @@ impl Budget {
         self.balance = self.balance.saturating_add(earned).min(self.burst);
         let per_poll = context.settings.poll_interval.as_secs_f64() * settings.bytes_per_second as f64;
         self.floor_for_recent = self.balance.saturating_sub((per_poll * RECENT_SHARE).ceil() as i64).max(0);
+        self.smallest_round = (per_poll.min(self.burst as f64) * SMALLEST_ROUND_SHARE) as i64;
+    }
+
+    pub fn is_worth_a_round(&self, is_first_round: bool) -> bool {
+        self.balance > if is_first_round { 0 } else { self.smallest_round }
     }
 
     /// The part of the budget that is kept for reads which can change a group's lag or age.

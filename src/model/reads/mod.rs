@@ -29,6 +29,11 @@ const LAST_WRITE_ROUNDS: u32 = 2;
 const FORECAST_ROUNDS: u32 = 24;
 /// At the start nothing is known of any log, so the first searches for ages get the limit of this many polls.
 const FIRST_SEARCH_POLLS: usize = 4;
+/// Each round's results change which cursors are urgent, but ranking them again visits every lagging commit, and was
+/// a third of the CPU time with 100,000. So a poll stops ranking before it has visited more than this many.
+const MOST_RANKED: usize = 160_000;
+/// The first poll has the whole burst to spend, in up to fifty rounds.
+const MOST_RANKED_AT_FIRST: usize = 1_000_000;
 /// What a reply spends on each partition besides its records.
 const PARTITION_OVERHEAD_BYTES: usize = 64;
 
@@ -39,6 +44,9 @@ pub(super) struct Reads {
     round: u32,
     searches_left: usize,
     has_searched: bool,
+    /// How many more commits may be ranked in this poll, and how many the last ranking visited.
+    ranking_left: usize,
+    last_ranked: usize,
     /// Partitions on which a read has failed in this poll.
     unfetchable: HashSet<(TopicKey, i32)>,
     unsearchable: HashSet<(TopicKey, i32)>,
@@ -61,6 +69,7 @@ impl Reads {
             limits: std::mem::take(&mut self.limits),
             searches_left: (context.settings.reads.searches_per_poll as usize).saturating_mul(polls),
             has_searched: self.has_searched,
+            ranking_left: if self.has_searched { MOST_RANKED } else { MOST_RANKED_AT_FIRST },
             ..Self::default()
         };
         self.limits.begin_poll(context);
@@ -72,21 +81,22 @@ impl Reads {
         self.stage == Stage::Fetches
     }
 
-    /// `rank` gives the cursors their urgency. It is only called when there is a choice to make.
+    /// `rank` gives the cursors their urgency, and returns the number of commits that it visited. It is only called
+    /// when there is a choice to make.
     pub fn plan(
         &mut self,
         topics: &mut Topics,
         storage: &mut Storage,
-        rank: impl Fn(&mut Topics),
+        rank: impl Fn(&mut Topics) -> usize,
         context: &Context,
     ) -> ReadPlan {
         loop {
             let mut plan = ReadPlan::default();
             let next = match self.stage {
                 Stage::Fetches => {
-                    let has_budget = self.limits.budget.balance > 0;
+                    let has_budget = self.limits.budget.is_worth_a_round(self.round == 0);
                     if self.round < FETCH_ROUNDS && has_budget && has_open_cursors(topics, context) {
-                        rank(topics);
+                        self.rank_if_affordable(|| rank(topics));
                         plan.fetches = fetches::for_ages(topics, &self.unfetchable, &self.limits, context);
                     }
                     Stage::Searches
@@ -96,7 +106,7 @@ impl Reads {
                     let kept_for_forecasts = context.settings.reads.searches_per_poll as usize / 4;
                     let limit = self.searches_left.saturating_sub(kept_for_forecasts);
                     if self.round < SEARCH_ROUNDS && limit > 0 && has_open_cursors(topics, context) {
-                        rank(topics);
+                        self.rank_if_affordable(|| rank(topics));
                         plan.searches = searches::for_ages(topics, &self.unsearchable, limit, context);
                     }
                     Stage::LastWrites
@@ -130,6 +140,14 @@ impl Reads {
                 return plan;
             }
             (self.stage, self.round) = (next, 0);
+        }
+    }
+
+    /// The first ranking of a poll is always made.
+    fn rank_if_affordable(&mut self, rank: impl FnOnce() -> usize) {
+        if self.last_ranked <= self.ranking_left {
+            self.last_ranked = rank();
+            self.ranking_left = self.ranking_left.saturating_sub(self.last_ranked);
         }
     }
 

@@ -1,6 +1,7 @@
 //! What Plimsoll and other exporters cost on one real cluster. `scripts/benchmark` runs it, and
 //! docs/measurements.md has the method and the figures.
 
+mod accuracy;
 mod cluster;
 mod commands;
 mod compare;
@@ -23,7 +24,7 @@ const PLIMSOLL: &str = env!("CARGO_BIN_EXE_plimsoll");
 #[command(name = "scripts/benchmark")]
 struct Arguments {
     /// Which parts to run
-    #[arg(long, value_delimiter = ',', default_value = "still,busy,moving")]
+    #[arg(long, value_delimiter = ',', default_value = "still,busy,accuracy,moving")]
     parts: Vec<Part>,
     #[command(flatten)]
     options: compare::Options,
@@ -35,6 +36,9 @@ struct Arguments {
     burrow: Option<PathBuf>,
     #[arg(long, value_name = "BINARY")]
     klag_exporter: Option<PathBuf>,
+    /// Another build of Plimsoll, with which to compare the accuracy
+    #[arg(long, value_name = "BINARY")]
+    baseline: Option<PathBuf>,
     /// Cargo passes this to every benchmark
     #[arg(long, hide = true)]
     bench: bool,
@@ -46,6 +50,8 @@ enum Part {
     Still,
     /// The same with traffic, a member in every group, and all commits moving
     Busy,
+    /// Plimsoll's ages against the truth on one broker with uneven traffic, and what they cost it
+    Accuracy,
     /// Plimsoll's ages and reads while 20,000 lagging commits move
     Moving,
     /// Only build the still cluster, and keep it until Ctrl-C, for profiling
@@ -70,6 +76,7 @@ fn main() {
         match part {
             Part::Still => compare::still(&peers, arguments.options),
             Part::Busy => compare::busy(&peers, arguments.options),
+            Part::Accuracy => accuracy::run(arguments.baseline.as_deref()),
             Part::Moving => moving::run(),
             Part::Hold => {
                 let kafka = cluster::start();

@@ -1,9 +1,7 @@
 //! Ages under moving load: 20,000 lagging commits that have all moved at every poll, in small batches and in
-//! large ones, watched with the Read right and without. `accuracy` comes first, with uneven traffic on one broker.
+//! large ones, watched with the Read right and without.
 
-mod accuracy;
-
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -43,12 +41,7 @@ struct Scene {
     batches: Mutex<Vec<Vec<Vec<i64>>>>,
 }
 
-/// The variable `BASELINE` may name another build of Plimsoll, to compare its accuracy.
 pub fn run() {
-    let baseline = std::env::var_os("BASELINE")
-        .map(|path| PathBuf::from(path).canonicalize().expect("BASELINE is a file"));
-    accuracy::run(&Vec::from_iter(baseline.as_deref().into_iter().chain([Path::new(PLIMSOLL)])));
-
     let kafka = cluster::start();
     let scenes = [Scene::new(&kafka, "16KiB", 20, 16, 5), Scene::new(&kafka, "1MB", 1, 990, 10)];
     let denying = Proxy::before(&kafka);
@@ -219,7 +212,7 @@ struct Age {
     uncertainty: f64,
 }
 
-fn page_of_poll(running: &Running, poll: u32) -> Page {
+pub fn page_of_poll(running: &Running, poll: u32) -> Page {
     wait_for(&format!("poll {poll}"), || {
         thread::sleep(Duration::from_secs(2));
         let text = http_get(&running.url, &[]).map_err(|error| error.to_string())?.text();

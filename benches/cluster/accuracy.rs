@@ -1,7 +1,7 @@
 //! How near the ages are to the truth on one broker where everything moves, and what that costs the broker.
 //! The simulation suite plays the same workload.
 
-#[path = "../../../tests/quick/simulation/lag/moving/workload.rs"]
+#[path = "../../tests/quick/simulation/lag/moving/workload.rs"]
 mod workload;
 
 use std::collections::HashMap;
@@ -14,8 +14,9 @@ use harness::{Kafka, Page, now_ms, usage};
 use kafka_protocol::records::Compression;
 
 use self::workload::*;
-use super::page_of_poll;
+use crate::PLIMSOLL;
 use crate::cluster::{self, Writer};
+use crate::moving::page_of_poll;
 use crate::tools::Tool;
 
 const BROKER: i32 = 1;
@@ -26,10 +27,10 @@ const SETUP: i64 = 45_000;
 const COMMIT_LEAD: i64 = 5000;
 
 /// Gives each binary a new broker with the same records.
-pub fn run(binaries: &[&Path]) {
+pub fn run(baseline: Option<&Path>) {
     for (name, delays) in [("20 to 300 s", LAGGING), ("1 to 5 s", HEALTHY)] {
         let workload = Workload::new(1, delays, POLLS);
-        for binary in binaries {
+        for binary in [Path::new(PLIMSOLL)].into_iter().chain(baseline) {
             println!("\nGroups {name} behind, watched by {}:\n", binary.display());
             Scene::new(&workload).watch(binary);
         }

@@ -18,6 +18,18 @@ detail: partition
 ## Past this many series with a `partition` label, the healthiest groups keep only their roll-ups.
 max_series: 500000
 
+## What `plimsoll rules` prints; see docs/alerts.md. The status page goes by the same thresholds.
+alerts:
+  ## As in { diskHigh: 0.85, lagGrowingSeconds: 120 }.
+  thresholds: {}
+  ## Added to every alert, for routing.
+  labels: {}
+  ## The names of alerts to leave out.
+  disabled: []
+  ## Where the alerts' two links lead.
+  # runbook_url: https://wiki.example.com/kafka-runbooks
+  # status_page_url: https://plimsoll.example.com
+
 ## From here to `clusters`, the keys apply to every cluster, and each cluster may set its own.
 
 poll_interval: 15s

@@ -13,7 +13,8 @@ MAY_USE: dict[str, set[str]] = {
     "model": set(),
     "telemetry": set(),
     "advise": {"model"},
-    "config": {"model"},
+    "bundled": {"model"},
+    "config": {"model", "bundled"},
     "http": {"model", "config"},
     "kafka": {"model", "telemetry", "config", "http"},
     "collect": {"model", "telemetry", "advise", "config", "http", "kafka"},
@@ -29,7 +30,7 @@ MAY_USE["cli"] = set(MAY_USE) - {"http", "kafka"}
 # Crates that only one module may name, so that replacing one touches nothing else.
 KEPT_IN = {"kacrab_protocol": "kafka", "rdkafka": "kafka"}
 
-PURE = {"model", "advise"}
+PURE = {"model", "advise", "bundled"}
 IMPURE = re.compile(
     r"(tokio\w*|futures\w*|axum|hyper\w*|socket2|ureq|rustix|tracing)::"
     r"|std::(env|fs|net|os|process|thread|io::std(in|out|err))\b"

@@ -4,6 +4,7 @@
 //! not a public API and change without notice. The flags, config keys, routes and metric names are.
 
 pub mod advise;
+pub mod bundled;
 pub mod cli;
 pub mod collect;
 pub mod config;

@@ -41,7 +41,7 @@ replicas: 1
 # topics. It needs Kubernetes 1.28 and `replicas: 1`.
 shards: 1
 
-# No image is published: build the Dockerfile, push it, and name your registry here.
+# No image is published: push one to your registry, as docs/deploy.md shows, and name that here.
 image:
   registry: ""
   repository: plimsoll
@@ -92,6 +92,7 @@ prometheusRule:
   namespace: ""
   labels: {}
   # Any number that the rules mark with `# threshold: NAME`; docs/alerts.md lists them.
+  # The status page goes by them too, even if another release installs the rules.
   thresholds: {}
   #  diskHigh: 0.85
   #  lagGrowingSeconds: 120

@@ -3,6 +3,7 @@
 mod check_config;
 mod completions;
 mod compression;
+mod dashboards;
 mod disk;
 mod doctor;
 mod exporter;
@@ -11,6 +12,7 @@ pub mod kafka_exporter;
 mod lag;
 mod options;
 mod plan;
+mod rules;
 mod session;
 mod terminal;
 mod topics;
@@ -40,6 +42,8 @@ Examples:
   See who is behind, and which disk is filling, without a daemon:
     plimsoll lag --bootstrap-server kafka:9092
     plimsoll disk --bootstrap-server kafka:9092
+  Give Prometheus the alert rules:
+    plimsoll rules > /etc/prometheus/plimsoll.rules.yml
   Take kafka_exporter's place, with its flags and its metrics:
     plimsoll kafka-exporter --kafka.server=kafka:9092
   Check a file, then watch the clusters in it:
@@ -66,6 +70,8 @@ enum Command {
     Compression(compression::Args),
     Plan(plan::Args),
     Topics(topics::Args),
+    Rules(rules::Args),
+    Dashboards(dashboards::Args),
     KafkaExporter(kafka_exporter::Args),
     CheckConfig(check_config::Args),
     Completions(completions::Args),
@@ -100,6 +106,8 @@ fn run_command() -> Result<(), Failure> {
         Some(Command::Compression(args)) => compression::run(&args, &sources),
         Some(Command::Plan(args)) => plan::run(&args, &sources),
         Some(Command::Topics(args)) => topics::run(&args, &sources),
+        Some(Command::Rules(args)) => rules::run(args, &sources),
+        Some(Command::Dashboards(args)) => dashboards::run(&args),
         Some(Command::Completions(args)) => completions::run(&args, Cli::command()),
         Some(Command::CheckConfig(args)) => check_config::run(&args, &sources),
         Some(Command::KafkaExporter(_)) => Err(Failure::Usage(

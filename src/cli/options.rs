@@ -41,7 +41,9 @@ fn uses(command: &str, flag: &Flag) -> bool {
     let section = flag.key.split('.').next().unwrap_or_default();
     match (command, section) {
         ("check-config", _) => true,
-        ("completions" | "kafka-exporter", _) => false,
+        ("completions" | "dashboards" | "kafka-exporter", _) => false,
+        ("rules", _) => matches!(section, "alerts" | "config"),
+        (_, "alerts") => flag.key == "alerts.thresholds" && matches!(command, "lag" | "disk"),
         (_, "web" | "detail" | "max_series" | "compat" | "shard" | "probe") => false,
         (_, "log") => flag.key == "log.level",
         (_, "broker_id" | "log_dirs") => command == "disk",

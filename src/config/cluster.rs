@@ -234,6 +234,7 @@ pub(super) fn resolve(
             shard: keys.shard,
             raw_offsets: !compat.names.is_empty(),
             access: defaults.model.access,
+            thresholds: defaults.model.thresholds,
             connect: connect.iter().map(ConnectConfig::endpoint).collect(),
             has_mirrors: !is_sidecar && !keys.mirrors.is_empty(),
         },

@@ -1,5 +1,7 @@
 //! The flags, each declared once with the key that it sets. Its variable follows from its name.
 
+use super::error::Error;
+use super::merge::merge;
 use super::tree::{self, Table};
 
 #[derive(Debug)]
@@ -30,7 +32,16 @@ impl Flag {
     }
 
     /// The settings that `values` stand for. `origin` is the flag or its variable.
-    pub(super) fn settings(&self, origin: &str, values: &[String]) -> Table {
+    pub(super) fn settings(&self, origin: &str, values: &[String]) -> Result<Table, Error> {
+        // As keys, these add to those of the file. A list would replace them.
+        if self.heading == ALERTS && self.value_name == "NAME=VALUE" {
+            let entry = |pair: &String| {
+                let (name, value) =
+                    pair.split_once('=').ok_or(Error::new("write it as NAME=VALUE").at(origin))?;
+                Ok(tree::nested(self.key.split('.').chain([name.trim()]), origin, value.trim().into()))
+            };
+            return merge(values.iter().map(entry).collect::<Result<Vec<_>, Error>>()?);
+        }
         let value = match values.last() {
             // --disk-capacity stands for a list of one entry, which matches every volume.
             Some(size) if self.key == "capacities" => {
@@ -39,7 +50,7 @@ impl Flag {
             Some(value) if !self.repeatable => value.as_str().into(),
             _ => values.to_vec().into(),
         };
-        tree::nested(self.key.split('.'), origin, value)
+        Ok(tree::nested(self.key.split('.'), origin, value))
     }
 }
 
@@ -58,6 +69,7 @@ const WATCH: &str = "What to watch";
 const SIDECAR: &str = "Beside a broker";
 const SERVE: &str = "What to serve";
 const COMPAT: &str = "In place of another exporter";
+const ALERTS: &str = "Alert rules";
 const LOG: &str = "Log";
 
 #[rustfmt::skip]
@@ -120,6 +132,17 @@ pub const FLAGS: &[Flag] = &[
         "A label for each of their series; repeatable").repeatable(),
     flag(COMPAT, "compat.assigned-only", "BOOL", "compat.assigned_only",
         "Under kafka_exporter's names, show a live group only on partitions that it owns [default: false]"),
+
+    flag(ALERTS, "alerts.threshold", "NAME=VALUE", "alerts.thresholds",
+        "Change a threshold of the rules and the status page, as in diskHigh=0.85; repeatable").repeatable(),
+    flag(ALERTS, "alerts.label", "NAME=VALUE", "alerts.labels",
+        "A label for every alert that `plimsoll rules` prints; repeatable").repeatable(),
+    flag(ALERTS, "alerts.disable", "ALERT", "alerts.disabled",
+        "An alert for it to leave out; repeatable").repeatable(),
+    flag(ALERTS, "alerts.runbook-url", "URL", "alerts.runbook_url",
+        "Where your copy of the runbooks is [default: the project's]"),
+    flag(ALERTS, "alerts.status-page-url", "URL", "alerts.status_page_url",
+        "Where a browser finds the status page [default: http://localhost:10308/]"),
 
     flag(LOG, "log.level", "LEVEL", "log.level",
         "error, warn, info, debug or trace [default: info]"),

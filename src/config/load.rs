@@ -10,6 +10,7 @@ use config::Value;
 use serde::Deserialize;
 
 use super::access::{self, Origin};
+use super::alerts::AlertKeys;
 use super::cluster::{self, ClusterKeys};
 use super::error::Error;
 use super::file;
@@ -20,6 +21,7 @@ use super::schema::{self, SECURITY_SECTIONS, keys_of};
 use super::tree::{self, Table};
 use super::values::{Identifier, Parsed};
 use super::variables::Variables;
+use crate::bundled::RuleSettings;
 
 /// Keys that describe one particular cluster, and so cannot be shared by several.
 const SINGLE_CLUSTER_KEYS: [&str; 5] = ["bootstrap_servers", "broker_id", "log_dirs", "connect", "mirrors"];
@@ -47,6 +49,7 @@ struct ProcessKeys {
     detail: Option<Detail>,
     max_series: Option<usize>,
     cluster_name: Option<Parsed<Identifier>>,
+    alerts: AlertKeys,
 }
 
 impl Sources {
@@ -56,7 +59,7 @@ impl Sources {
         let variables = Variables::new(&self.environment)?;
         let flags =
             self.flags.iter().map(|(flag, values)| flag.settings(&format!("--{}", flag.name), values));
-        let mut flags = merge(flags)?;
+        let mut flags = merge(flags.collect::<Result<Vec<_>, _>>()?)?;
         let path = flags.remove("config").map(|path| path.to_string());
         let path = path.or(variables.config_file().map(str::to_owned));
         let file = match &path {
@@ -86,16 +89,18 @@ impl Sources {
 
         let process = merge(layers.iter().map(|layer| layer.process.clone()))?;
         let name_origin = process.get("cluster_name").cloned().unwrap_or_default();
-        let ProcessKeys { mut web, log, detail, max_series, cluster_name } = tree::decode(process)?;
+        let ProcessKeys { mut web, log, detail, max_series, cluster_name, alerts } = tree::decode(process)?;
         let chosen = cluster_name.map(|Parsed(name)| name.0);
-        let clusters = clusters(&layers, path.as_deref(), chosen, &name_origin, &mut warnings)?;
+        let mut clusters = clusters(&layers, path.as_deref(), chosen, &name_origin, &mut warnings)?;
+        let alerts = RuleSettings::from(alerts);
+        clusters.iter_mut().for_each(|cluster| cluster.model.thresholds = alerts.thresholds.for_findings());
 
         web.config_file.take_if(|path| path.as_os_str().is_empty());
         let mut metrics = MetricsConfig::default();
         metrics.detail = detail.unwrap_or(metrics.detail);
         metrics.max_series = max_series.unwrap_or(metrics.max_series);
         let clusters = clusters.into_iter().map(|cluster| (cluster.name.clone(), cluster)).collect();
-        Ok(Loaded { config: Config { clusters, web, log, metrics }, warnings })
+        Ok(Loaded { config: Config { clusters, web, log, metrics, alerts }, warnings })
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod access;
 mod address;
+mod alerts;
 mod cluster;
 mod compat;
 mod error;

@@ -13,6 +13,7 @@ use super::compat::CompatConfig;
 use super::pipelines::{ConnectConfig, MirrorConfig};
 use super::security::Security;
 use super::values;
+use crate::bundled::RuleSettings;
 use crate::model;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -22,6 +23,7 @@ pub struct Config {
     pub web: WebConfig,
     pub log: LogConfig,
     pub metrics: MetricsConfig,
+    pub alerts: RuleSettings,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -42,6 +42,10 @@ impl Visitor<'_> for TextOrNumber {
     fn visit_i64<E>(self, number: i64) -> Result<String, E> {
         Ok(number.to_string())
     }
+
+    fn visit_f64<E>(self, number: f64) -> Result<String, E> {
+        Ok(number.to_string())
+    }
 }
 
 const DAY_MILLIS: u64 = 86_400_000;

@@ -92,7 +92,7 @@ impl Variables {
         for (name, value) in &self.0 {
             let path = key_path(name);
             if let Some(flag) = FLAGS.iter().find(|flag| flag.variable() == *name) {
-                settings.push(flag.settings(name, &values_in_variable(flag, value)));
+                settings.push(flag.settings(name, &values_in_variable(flag, value))?);
             } else if secrets.contains(name) || ExporterVariable::ALL.contains(&name.as_str()) {
                 continue;
             } else if path.len() > 1 || keys.contains(&path[0].as_str()) {

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Access, BrokerId, ConnectEndpoint, Filter, Name, Pattern, ProblemState, Selector, Shard};
+use super::{
+    Access, BrokerId, ConnectEndpoint, Filter, Name, Pattern, ProblemState, Selector, Shard, Thresholds,
+};
 
 /// The default name of the end-to-end probe's topic, and a part of any other name for it.
 pub const PROBE_TOPIC: &str = "plimsoll-probe";
@@ -49,6 +51,7 @@ pub struct Settings {
     pub access: Access,
     pub connect: Vec<ConnectEndpoint>,
     pub has_mirrors: bool,
+    pub thresholds: Thresholds,
 }
 
 impl Default for Settings {
@@ -70,6 +73,7 @@ impl Default for Settings {
             access: Access::default(),
             connect: Vec::new(),
             has_mirrors: false,
+            thresholds: Thresholds::default(),
         }
     }
 }

@@ -437,6 +437,7 @@ impl Tracker {
             cluster: self.cluster.clone(),
             labels: context.settings.labels.clone(),
             access: context.settings.access.clone(),
+            thresholds: context.settings.thresholds,
             scope: context.settings.scope(),
             taken_at: clock_offset.to_wall(now),
             clock_offset,
@@ -460,8 +461,12 @@ impl Tracker {
             let under_min_isr_partitions = overview.under_min_isr_partitions.filter(|_| shard.is_first());
             snapshot.overview =
                 Some(Overview { commits_without_partition, under_min_isr_partitions, ..overview });
+            // Growing a large list step by step would leave holes in the heap.
+            snapshot
+                .topics
+                .reserve_exact(self.topics.iter().filter(|(_, topic)| shard.owns(&topic.name)).count());
             let owned = self.topics.iter_mut().filter(|(_, topic)| shard.owns(&topic.name));
-            snapshot.topics = owned.map(|(_, topic)| topic.snapshot(&context)).collect();
+            snapshot.topics.extend(owned.map(|(_, topic)| topic.snapshot(&context)));
             if !shard.is_whole() {
                 let read = groups.iter().flat_map(|group| &group.topics).map(|topic| &topic.name);
                 // Topics that another shard exports, but that groups of this one read.

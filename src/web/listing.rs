@@ -88,7 +88,10 @@ pub(super) fn groups<'a>(
     });
     let keys: [(_, SortKey<Row<Group>>); _] = [
         ("name", SortKey::Name),
-        ("worst", SortKey::Worst(|rows| rows.sort_by_cached_key(|row| order::group_key(row.1)))),
+        (
+            "worst",
+            SortKey::Worst(|rows| rows.sort_by_cached_key(|row| order::group_key(row.1, &row.0.thresholds))),
+        ),
         ("wait", SortKey::Number(|row| seconds(row.1.wait))),
         ("lag", SortKey::Number(|row| Some(row.1.lag_records? as f64))),
         ("members", SortKey::Number(|row| Some(row.1.membership.as_ref()?.members.len() as f64))),
@@ -128,7 +131,10 @@ pub(super) fn disks<'a>(
     });
     let keys: [(_, SortKey<Row<LogDir>>); _] = [
         ("name", SortKey::Name),
-        ("worst", SortKey::Worst(|rows| rows.sort_by_cached_key(|row| order::disk_key(row.1)))),
+        (
+            "worst",
+            SortKey::Worst(|rows| rows.sort_by_cached_key(|row| order::disk_key(row.1, &row.0.thresholds))),
+        ),
         ("used", SortKey::Number(|row| row.1.fullness.map(Fullness::used_ratio))),
         ("available", SortKey::Number(|row| Some(row.1.fullness?.available_bytes as f64))),
         ("growth", SortKey::Number(|row| row.1.growth_bytes_per_second)),

@@ -11,6 +11,7 @@ mod image;
 mod kubernetes;
 mod pod;
 mod queries;
+mod rules;
 mod tools;
 
 const BINARY: &str = env!("CARGO_BIN_EXE_plimsoll");

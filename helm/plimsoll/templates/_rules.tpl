@@ -1,4 +1,7 @@
-{{/* The repository's rules with the values applied. They hold Prometheus's own templates, so never `tpl` them. */}}
+{{/*
+The repository's rules with the values applied, as `plimsoll rules` prints them. They hold Prometheus's own
+templates, so never `tpl` them.
+*/}}
 {{- define "plimsoll.ruleGroups" -}}
 {{- $values := .Values.prometheusRule }}
 {{- $files := .Files.Glob "files/alerts/*.rules.yml" }}
@@ -6,6 +9,8 @@
 {{- fail "the chart has no rules: files/alerts must be a symbolic link into a checkout of the repository" }}
 {{- end }}
 {{- $thresholds := include "plimsoll.thresholds" (list $files $values.thresholds) | fromJson }}
+{{- $repository := .Files.Get "files/Cargo.toml" | regexFind `(?m)^repository = "[^"]+` | splitList `"` | last }}
+{{- $runbooks := $values.runbookUrl | default (printf "%s/blob/main/docs/runbooks.md" $repository) }}
 {{- $groups := list }}
 {{- $alerts := list }}
 {{- range $path, $_ := $files }}
@@ -19,9 +24,7 @@
       {{- if $rule.alert }}
         {{- $alerts = append $alerts $rule.alert }}
         {{- $_ := set $rule "labels" (merge (dict) $rule.labels $values.alertLabels) }}
-        {{- with $values.runbookUrl }}
-          {{- $_ := set $rule.annotations "runbook_url" (regexReplaceAllLiteral "^[^#]*" $rule.annotations.runbook_url .) }}
-        {{- end }}
+        {{- $_ := set $rule.annotations "runbook_url" (regexReplaceAllLiteral "^[^#]*" $rule.annotations.runbook_url $runbooks) }}
         {{- with $values.statusPageUrl }}
           {{- $base := printf "%s/" (trimSuffix "/" .) }}
           {{- $typed := ternary $base (replace "'" "%27" $base | squote) (regexMatch `^[\w.:/%-]+$` $base) }}

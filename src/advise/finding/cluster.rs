@@ -4,9 +4,6 @@ use super::types::{Finding, Severity, Subject, doctor};
 use crate::advise::units::{self, duration, percent, plural};
 use crate::model::{Partition, RetentionStuck, Snapshot, Status, Topic};
 
-/// How full the other disks may be after they have taken a lost broker's replicas.
-const FAILOVER_LIMIT: f64 = 0.90;
-
 /// What stops, or is about to stop, producers and consumers.
 pub(super) fn availability(snapshot: &Snapshot) -> Vec<Finding> {
     if !snapshot.up {
@@ -94,7 +91,8 @@ fn replication(snapshot: &Snapshot) -> Vec<Finding> {
 
 /// Problems that are not urgent.
 pub(super) fn maintenance(snapshot: &Snapshot) -> impl Iterator<Item = Finding> {
-    let failover = snapshot.disks.failover_used_ratio.filter(|&ratio| ratio > FAILOVER_LIMIT).map(|ratio| {
+    let is_too_full = |ratio: &f64| *ratio > snapshot.thresholds.disk_failover;
+    let failover = snapshot.disks.failover_used_ratio.filter(is_too_full).map(|ratio| {
         let summary =
             format!("Moving the fullest broker's replicas would leave the others {} full.", percent(ratio));
         let action = "Add a broker or disk space before you lose one.";

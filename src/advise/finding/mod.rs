@@ -1,7 +1,7 @@
 //! Findings: one sentence that says what is wrong, and one that says what to do.
 //!
 //! A finding describes one snapshot. The alerts also weigh how long a thing has lasted, so a finding can
-//! come before its alert, or pass without one. The thresholds are the alerts' defaults.
+//! come before its alert, or pass without one. Both go by the same thresholds.
 
 mod blind_spots;
 mod capacity;
@@ -20,7 +20,7 @@ mod types;
 mod unmeasured;
 
 pub use blind_spots::{blind_spots, collector_finding};
-pub use disk::{DISK_HIGH, disk_finding, disk_severity};
+pub use disk::{disk_finding, disk_severity};
 pub use group::{group_finding, group_severity};
 pub use subject::{group_findings, topic_findings};
 pub use types::{Finding, Severity, Subject};
@@ -42,18 +42,19 @@ impl Findings {
     pub fn of(snapshot: &Snapshot, limit: usize) -> Self {
         let mut findings = Self { limit, ..Self::default() };
         findings.add(cluster::availability(snapshot));
-        let disks = order::disks(&snapshot.disks.log_dirs);
+        let disks = order::disks(snapshot);
         findings.add(disks.into_iter().filter_map(|dir| disk_finding(dir, snapshot)));
         findings.add(pipeline::findings(snapshot));
 
+        let severity = |group| group_severity(group, &snapshot.thresholds);
         let mut groups: Vec<_> =
-            snapshot.groups.iter().filter(|group| group_severity(group) > Some(Severity::Info)).collect();
-        groups.sort_by_cached_key(|group| order::group_key(group));
+            snapshot.groups.iter().filter(|group| severity(group) > Some(Severity::Info)).collect();
+        groups.sort_by_cached_key(|group| order::group_key(group, &snapshot.thresholds));
         let (described, counted) = groups.split_at(limit.min(groups.len()));
         findings.add(described.iter().filter_map(|group| group_finding(group, snapshot)));
         findings.total += counted.len();
         findings.critical +=
-            counted.iter().filter(|group| group_severity(group) == Some(Severity::Critical)).count();
+            counted.iter().filter(|group| severity(group) == Some(Severity::Critical)).count();
 
         findings.add(cluster::maintenance(snapshot));
         findings

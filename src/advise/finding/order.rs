@@ -4,29 +4,29 @@ use std::cmp::Reverse;
 
 use super::disk::disk_severity;
 use super::group::group_severity;
-use crate::model::{Group, LogDir, Status};
+use crate::model::{Group, LogDir, Snapshot, Status, Thresholds};
 
 /// The most severe first, then the longest wait. Abandoned groups come last, however old their backlog is.
-pub fn group_key(group: &Group) -> impl Ord + Copy + use<> {
+pub fn group_key(group: &Group, thresholds: &Thresholds) -> impl Ord + Copy + use<> {
     let in_use = group.status != Status::Abandoned;
     let losing = group.status == Status::LosingData;
-    Reverse((in_use, group_severity(group), losing, group.wait, group.lag_records))
+    Reverse((in_use, group_severity(group, thresholds), losing, group.wait, group.lag_records))
 }
 
 /// The most severe first, then what is offline, then the fullest.
-pub fn disk_key(dir: &LogDir) -> impl Ord + Copy + use<> {
+pub fn disk_key(dir: &LogDir, thresholds: &Thresholds) -> impl Ord + Copy + use<> {
     let millionths = dir.fullness.map(|fullness| (fullness.used_ratio() * 1e6) as u32);
-    Reverse((disk_severity(dir), dir.online == Some(false), millionths))
+    Reverse((disk_severity(dir, thresholds), dir.online == Some(false), millionths))
 }
 
-pub fn groups(groups: &[Group]) -> Vec<&Group> {
-    let mut sorted: Vec<_> = groups.iter().collect();
-    sorted.sort_by_cached_key(|group| group_key(group));
+pub fn groups(snapshot: &Snapshot) -> Vec<&Group> {
+    let mut sorted: Vec<_> = snapshot.groups.iter().collect();
+    sorted.sort_by_cached_key(|group| group_key(group, &snapshot.thresholds));
     sorted
 }
 
-pub fn disks(dirs: &[LogDir]) -> Vec<&LogDir> {
-    let mut sorted: Vec<_> = dirs.iter().collect();
-    sorted.sort_by_cached_key(|dir| disk_key(dir));
+pub fn disks(snapshot: &Snapshot) -> Vec<&LogDir> {
+    let mut sorted: Vec<_> = snapshot.disks.log_dirs.iter().collect();
+    sorted.sort_by_cached_key(|dir| disk_key(dir, &snapshot.thresholds));
     sorted
 }

@@ -5,11 +5,12 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::step::{InvalidPlan, Step};
-use crate::advise::finding::DISK_HIGH;
 use crate::advise::units::{count, figure, percent, plural, precise_bytes};
 
 pub const DEFAULT_SEGMENT_BYTES: u64 = 1 << 30;
 pub const DEFAULT_SEGMENT_TIME: Duration = Duration::from_secs(7 * 86_400);
+/// Disks are sized to stay below the level that pages by default.
+const MOST_USED: f64 = 0.80;
 /// The segment overhang is worked out for this many partitions if the user gives no number.
 pub const ASSUMED_PARTITIONS: u32 = 12;
 /// The default of `log.retention.check.interval.ms`.
@@ -153,7 +154,7 @@ fn per_broker(load: &Load, brokers: u32, total: f64, steps: &mut Vec<Step>, note
         _ => format!(
             "Each disk stays under {} after one of the {brokers} brokers is lost and its replicas are reassigned \
              to the other {sharing}. Kafka does not move them by itself.",
-            percent(DISK_HIGH)
+            percent(MOST_USED)
         ),
     });
     let (share, working) = match load.partitions {
@@ -164,8 +165,8 @@ fn per_broker(load: &Load, brokers: u32, total: f64, steps: &mut Vec<Step>, note
         }
         None => (1.0 / f64::from(sharing), format!("/ {}", plural(sharing.into(), "broker"))),
     };
-    let each = total * share / DISK_HIGH;
-    let working = format!("{} {working} / {}", precise_bytes(total), percent(DISK_HIGH));
+    let each = total * share / MOST_USED;
+    let working = format!("{} {working} / {}", precise_bytes(total), percent(MOST_USED));
     steps.push(step("each broker", working, each));
     each
 }

@@ -2,11 +2,11 @@
 
 use std::io;
 
-use crate::advise::finding::DISK_HIGH;
 use crate::advise::settling::settles_at;
 use crate::advise::units::{self, bytes, duration, growth, percent};
 use crate::cli::terminal::{Cell, Screen, Table, Tone};
 use crate::inspect::report::DiskReport;
+use crate::model::Thresholds;
 
 const BAR_WIDTH: usize = 20;
 
@@ -27,7 +27,9 @@ pub(super) fn draw(screen: &mut Screen, DiskReport { health, disks }: &DiskRepor
         };
         let tone = disk.finding.as_ref().map_or(Tone::Good, |finding| finding.severity.into());
         let used = disk.used_ratio();
-        let level = if disk.online == Some(false) { Some("offline".into()) } else { used.map(bar) };
+        let alert_level = disk.alert_level_ratio.unwrap_or(Thresholds::default().disk_high);
+        let bar = used.map(|used| bar(used, alert_level));
+        let level = if disk.online == Some(false) { Some("offline".into()) } else { bar };
         levels.row(place().chain([
             level.map(|level| Cell::from(level).toned(tone)).into(),
             used.map(percent).into(),
@@ -67,10 +69,10 @@ pub(super) fn draw(screen: &mut Screen, DiskReport { health, disks }: &DiskRepor
 }
 
 /// The `|` marks the level at which the disk alert pages.
-fn bar(used: f64) -> String {
+fn bar(used: f64, alert_level: f64) -> String {
     let cells = |ratio: f64| ((ratio * BAR_WIDTH as f64).round() as usize).min(BAR_WIDTH);
     let mut bar = format!("{:.<BAR_WIDTH$}", "#".repeat(cells(used)));
-    bar.insert(cells(DISK_HIGH), '|');
+    bar.insert(cells(alert_level), '|');
     format!("[{bar}]")
 }
 
@@ -81,6 +83,6 @@ mod tests {
     #[test]
     fn a_bar_keeps_its_width_and_its_mark() {
         let expected = ["[................|....]", "[################|#...]", "[################|####]"];
-        assert_eq!([0.0, 0.85, 1.4].map(bar), expected);
+        assert_eq!([0.0, 0.85, 1.4].map(|used| bar(used, 0.8)), expected);
     }
 }

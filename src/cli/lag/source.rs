@@ -170,7 +170,7 @@ fn of_poll(args: &Args, mut snapshot: Snapshot, outage: Option<OutageView>) -> R
 
 /// Worst first. A group that was asked for is left out if no broker knows of it.
 pub(super) fn shown<'a>(args: &Args, snapshot: &'a Snapshot) -> Vec<&'a Group> {
-    let mut groups = order::groups(&snapshot.groups);
+    let mut groups = order::groups(snapshot);
     groups.retain(|group| args.group.is_none() || !group.missing || group.has_members() == Some(true));
     groups
 }

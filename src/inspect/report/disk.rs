@@ -15,8 +15,7 @@ pub struct DiskReport {
 
 impl DiskReport {
     pub fn of(snapshot: &Snapshot) -> Self {
-        let views =
-            order::disks(&snapshot.disks.log_dirs).into_iter().map(|dir| DiskView::new(dir, snapshot));
+        let views = order::disks(snapshot).into_iter().map(|dir| DiskView::new(dir, snapshot));
         Self { health: Health::of(snapshot, None), disks: views.map(Item::of_view).collect() }
     }
 }
@@ -29,6 +28,8 @@ pub struct DiskRow {
     pub online: Option<bool>,
     pub capacity_bytes: Option<u64>,
     pub available_bytes: Option<u64>,
+    /// An older daemon does not give it.
+    pub alert_level_ratio: Option<f64>,
     pub kafka_bytes: Option<u64>,
     pub growth_bytes_per_second: Option<f64>,
     pub steady_state_ratio: Option<f64>,

@@ -17,7 +17,7 @@ pub use paging::*;
 pub use pipeline::*;
 pub use topic::*;
 
-use super::{Access, BrokerId, ClockOffset, CollectorHealth, Labels, Name, Shard, Timestamp};
+use super::{Access, BrokerId, ClockOffset, CollectorHealth, Labels, Name, Shard, Thresholds, Timestamp};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Snapshot {
@@ -25,6 +25,8 @@ pub struct Snapshot {
     pub labels: Labels,
     /// For the commands that findings suggest.
     pub access: Access,
+    /// For the severity of findings.
+    pub thresholds: Thresholds,
     /// By the wall clock, as is each collector's last success.
     pub taken_at: Timestamp,
     pub clock_offset: ClockOffset,

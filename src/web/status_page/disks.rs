@@ -29,7 +29,9 @@ pub(super) fn row(request: &Request) -> impl Fn(&Row<LogDir>) -> Vec<Cell> {
             Cell::name(&format!("Broker {}", dir.broker), Some(link), &note),
             status(request, snapshot, dir),
             match dir.fullness {
-                Some(fullness) => Cell::fullness(fullness.used_ratio()),
+                Some(fullness) => {
+                    Cell::fullness(fullness.used_ratio(), snapshot.thresholds.disk_alert_level())
+                }
                 None => Cell::known((dir.online == Some(false)).then(|| "offline".into())),
             },
             request.disk_plot(snapshot, dir).map_or(Cell::Blank, Cell::Plot),
@@ -41,7 +43,7 @@ pub(super) fn row(request: &Request) -> impl Fn(&Row<LogDir>) -> Vec<Cell> {
 }
 
 fn status(request: &Request, snapshot: &Snapshot, dir: &LogDir) -> Cell {
-    let (severity, status) = match disk_severity(dir) {
+    let (severity, status) = match disk_severity(dir, &snapshot.thresholds) {
         severity if dir.online == Some(false) => (severity, "offline"),
         None if dir.fullness.is_none() => (Some(Severity::Info), "unknown"),
         severity => (severity, severity.map_or("ok", Severity::as_str)),

@@ -28,7 +28,7 @@ pub(super) fn row(request: &Request) -> impl Fn(&Row<Group>) -> Vec<Cell> {
     move |&(snapshot, group)| {
         vec![
             name(snapshot, group),
-            request.status(snapshot, group_severity(group), group.status.as_str()),
+            request.status(snapshot, group_severity(group, &snapshot.thresholds), group.status.as_str()),
             Cell::known(group.wait.map(duration)),
             request.wait_plot(snapshot, group).map_or(Cell::Blank, Cell::Plot),
             Cell::lag(group.lag_records, group::has_whole_lag(group, snapshot)),

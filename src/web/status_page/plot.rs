@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use askama::Template;
 
-use crate::advise::finding::DISK_HIGH;
 use crate::advise::settling::settles_at;
 use crate::advise::units::{duration, percent};
 use crate::model::{Group, LogDir};
@@ -61,7 +60,7 @@ impl Plot {
         Some(Self::new("Wait", series, &scale, limit, seconds))
     }
 
-    pub fn of_used_ratio(series: &TimeSeries, dir: &LogDir) -> Option<Self> {
+    pub fn of_used_ratio(series: &TimeSeries, dir: &LogDir, alert_level: f64) -> Option<Self> {
         let past = span(series)?;
         let level = dir.fullness.map(|fullness| fullness.used_ratio());
         let left = dir.full_in.map(|left| left.as_secs_f64()).filter(|&left| left > 0.0);
@@ -72,7 +71,7 @@ impl Plot {
             (None, None) => 0.0,
         };
         let scale = Scale { past, future, top: 1.0 };
-        let limit = (DISK_HIGH, format!("alert level, {}", percent(DISK_HIGH)));
+        let limit = (alert_level, format!("alert level, {}", percent(alert_level)));
         let mut plot = Self::new("Fullness", series, &scale, limit, percent);
         if let Some((level, left)) = level.zip(left) {
             plot.forecast = scale.segment((0.0, level), (-future, level + (1.0 - level) * future / left));
@@ -149,7 +148,7 @@ mod tests {
 
     #[test]
     fn past_and_forecast_share_one_scale_and_gaps_are_not_bridged() {
-        let plot = Plot::of_used_ratio(&series(), &half_full(100)).unwrap();
+        let plot = Plot::of_used_ratio(&series(), &half_full(100), 0.8).unwrap();
         assert_eq!(plot.line, "M0.0 80.0L0.0 80.0L10.0 70.0M50.0 50.0L50.0 50.0");
         assert_eq!(plot.forecast, "M50.0 50.0L100.0 0.0");
         assert_eq!(plot.limit, "M0.0 20.0L100.0 20.0");
@@ -158,7 +157,7 @@ mod tests {
     #[test]
     fn a_distant_forecast_is_drawn_part_of_the_way() {
         assert_eq!(
-            Plot::of_used_ratio(&series(), &half_full(4000)).unwrap().forecast,
+            Plot::of_used_ratio(&series(), &half_full(4000), 0.8).unwrap().forecast,
             "M20.0 50.0L100.0 45.0"
         );
     }

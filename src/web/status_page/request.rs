@@ -74,8 +74,12 @@ impl<'a> Request<'a> {
     }
 
     pub fn disk_plot(&self, snapshot: &Snapshot, dir: &LogDir) -> Option<Plot> {
-        Plot::of_used_ratio(&self.history.used_ratios(snapshot, dir), dir)
-            .filter(|_| self.outdated_by(snapshot).is_none())
+        Plot::of_used_ratio(
+            &self.history.used_ratios(snapshot, dir),
+            dir,
+            snapshot.thresholds.disk_alert_level(),
+        )
+        .filter(|_| self.outdated_by(snapshot).is_none())
     }
 
     /// The title of a list, such as `3 groups`. It does not count as zero what could not be read.

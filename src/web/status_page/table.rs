@@ -6,7 +6,7 @@ use askama::Template;
 
 use super::plot::Plot;
 use super::text::{display_name, unbroken_parts};
-use crate::advise::finding::{DISK_HIGH, Severity};
+use crate::advise::finding::Severity;
 use crate::advise::units::{count, percent};
 use crate::web::listing::{Listing, descends_by_default};
 use crate::web::query::{Query, RequestError};
@@ -111,8 +111,8 @@ impl Cell {
         Self::Status { class: severity.map_or("fine", Severity::as_str), word: word.into() }
     }
 
-    pub fn fullness(ratio: f64) -> Self {
-        Self::Bar { ratio, text: percent(ratio), limit: DISK_HIGH }
+    pub fn fullness(ratio: f64, limit: f64) -> Self {
+        Self::Bar { ratio, text: percent(ratio), limit }
     }
 }
 

@@ -112,7 +112,7 @@ fn reader_row(request: &Request, snapshot: &Snapshot, group: &Group, read: &Grou
     let remark = if read.left { "no member reads this topic" } else { "" };
     vec![
         Cell::name(view.group, Some(group_link(snapshot, view.group)), &note(remark.into(), view.labels)),
-        request.status(snapshot, group_severity(group), view.status),
+        request.status(snapshot, group_severity(group, &snapshot.thresholds), view.status),
         if read.left { Cell::Blank } else { Cell::known(read.wait.map(duration)) },
         group::lag_on_topic(read, snapshot),
         Cell::known(view.members.map(|members| count(members as u64))),

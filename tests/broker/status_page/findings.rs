@@ -8,6 +8,7 @@ use plimsoll::advise::finding::order;
 use plimsoll::advise::finding::{
     Finding, Findings, blind_spots, disk_finding, group_finding, group_severity,
 };
+use plimsoll::config::Sources;
 use plimsoll::model::*;
 
 use crate::fixture::{eventful, reader};
@@ -152,7 +153,11 @@ fn every_status_has_its_words_and_is_critical_only_once_it_is_late() {
         (Status::Unknown, "past its objective of 5 min", Some(Info), Warning),
         (Status::Ok, "past its objective of 5 min", None, Warning),
     ] {
-        assert_eq!(group_severity(&reader("billing", 1, status, 30)), on_time, "{status:?}");
+        assert_eq!(
+            group_severity(&reader("billing", 1, status, 30), &Default::default()),
+            on_time,
+            "{status:?}"
+        );
         let finding = finding_of(&reader("billing", 1, status, 840)).unwrap();
         assert_eq!(finding.severity, late, "{status:?}");
         assert!(finding.summary.contains(words) && finding.action.ends_with('.'), "{finding:?}");
@@ -164,7 +169,10 @@ fn a_stopped_group_is_no_graver_than_the_alert_that_it_would_get() {
     let stopped = reader("billing", 1, Status::Stopped, 840);
     let policy = GroupPolicy::clone(&stopped.policy);
     let nightly = GroupPolicy { objective: MINUTE * 1500, objective_configured: true, ..policy };
-    assert_eq!(group_severity(&Group { policy: nightly.into(), ..stopped.clone() }), Some(Info));
+    assert_eq!(
+        group_severity(&Group { policy: nightly.into(), ..stopped.clone() }, &Default::default()),
+        Some(Info)
+    );
 
     for (role, severity, words) in [
         (Role::Service, Critical, "has no members"),
@@ -189,6 +197,26 @@ fn records_near_deletion_are_critical_but_short_retention_alone_is_not() {
     let finding = finding_of(&waiting(120)).unwrap();
     assert_eq!((finding.severity, finding.kind), (Critical, "records_expiring"));
     assert_eq!(finding.summary, "billing is 2 min behind. Retention can delete its unread records in 1 min.");
+}
+
+#[test]
+fn findings_go_by_the_configured_thresholds() {
+    let config = |pairs: &str| {
+        let environment = vec![("PLIMSOLL_ALERTS_THRESHOLD".into(), pairs.into())];
+        let config = Sources { environment, ..Sources::default() }.load().unwrap().config;
+        Snapshot { thresholds: config.clusters.into_values().next().unwrap().model.thresholds, ..eventful() }
+    };
+    let fullness = Some(Fullness { capacity_bytes: 1000, available_bytes: 150 });
+    let dir = LogDir { fullness, full_in: Some(MINUTE * 600), ..LogDir::default() };
+    let of_disk = |pairs| disk_finding(&dir, &config(pairs)).map(|finding| (finding.severity, finding.kind));
+    assert_eq!(of_disk(""), Some((Critical, "disk_high")));
+    assert_eq!(of_disk("diskHigh=0.9"), Some((Warning, "disk_filling")));
+    assert_eq!(of_disk("diskHigh=0.9,diskFullSoonSeconds=40000"), Some((Critical, "disk_filling")));
+    assert_eq!(of_disk("diskHigh=0.9,diskForecastLevel=0.9"), None);
+
+    let growing = reader("billing", 1, Status::Growing, 90);
+    let of_group = |pairs| group_severity(&growing, &config(pairs).thresholds);
+    assert_eq!([of_group(""), of_group("lagGrowingSeconds=120")], [Some(Critical), Some(Warning)]);
 }
 
 #[test]
@@ -303,7 +331,8 @@ fn an_abandoned_group_comes_last_however_old_its_backlog() {
     let groups =
         [(Status::Abandoned, 9_000_000), (Status::Ok, 1), (Status::Stopped, 400), (Status::LosingData, 2)]
             .map(|(status, wait)| reader("billing", 1, status, wait));
-    let statuses: Vec<_> = order::groups(&groups).iter().map(|group| group.status).collect();
+    let snapshot = Snapshot { groups: groups.into(), ..Snapshot::default() };
+    let statuses: Vec<_> = order::groups(&snapshot).iter().map(|group| group.status).collect();
     assert_eq!(statuses, [Status::LosingData, Status::Stopped, Status::Ok, Status::Abandoned]);
 }
 

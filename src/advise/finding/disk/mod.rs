@@ -10,38 +10,36 @@ use self::cause::Cause;
 use super::types::{Finding, Severity, Subject};
 use crate::advise::settling::{settles_at, times_the_volume};
 use crate::advise::units::{self, duration, percent};
-use crate::model::{LogDir, Snapshot};
+use crate::model::{LogDir, Snapshot, Thresholds};
 
-/// The fullness above which somebody is paged.
-pub const DISK_HIGH: f64 = 0.80;
-/// Below this fullness, only a forecast of an hour or less counts.
-const FORECASTS_COUNT_FROM: f64 = 0.60;
-const HOUR: Duration = Duration::from_secs(3600);
-
-pub fn disk_severity(dir: &LogDir) -> Option<Severity> {
-    classify(dir).map(|(severity, _)| severity)
+pub fn disk_severity(dir: &LogDir, thresholds: &Thresholds) -> Option<Severity> {
+    classify(dir, thresholds).map(|(severity, _)| severity)
 }
 
-fn classify(dir: &LogDir) -> Option<(Severity, &'static str)> {
+fn classify(dir: &LogDir, thresholds: &Thresholds) -> Option<(Severity, &'static str)> {
     if dir.online == Some(false) {
         return Some((Severity::Critical, "disk_offline"));
     }
     let used = dir.fullness?.used_ratio();
-    let full_within = |hours| dir.full_in.is_some_and(|left| left <= HOUR * hours);
-    if used > DISK_HIGH {
+    let full_within = |time| dir.full_in.is_some_and(|left| left <= time);
+    let is_crowded = used > thresholds.disk_forecast_level;
+    if used > thresholds.disk_alert_level() {
         Some((Severity::Critical, "disk_high"))
-    } else if full_within(1) || (used > FORECASTS_COUNT_FROM && full_within(4)) {
+    } else if full_within(thresholds.disk_full_imminent)
+        || (is_crowded && full_within(thresholds.disk_full_soon))
+    {
         Some((Severity::Critical, "disk_filling"))
-    } else if used > FORECASTS_COUNT_FROM && full_within(24) {
+    } else if is_crowded && full_within(thresholds.disk_full_today) {
         Some((Severity::Warning, "disk_filling"))
     } else {
-        (dir.steady_state_ratio? > DISK_HIGH).then_some((Severity::Warning, "disk_overcommitted"))
+        (dir.steady_state_ratio? > thresholds.disk_overcommitted)
+            .then_some((Severity::Warning, "disk_overcommitted"))
     }
 }
 
 /// `None` if all is well with the directory, or its fullness is one of the `blind_spots`.
 pub fn disk_finding(dir: &LogDir, snapshot: &Snapshot) -> Option<Finding> {
-    let (severity, kind) = classify(dir)?;
+    let (severity, kind) = classify(dir, &snapshot.thresholds)?;
     let subject = Subject::Disk { broker: dir.broker, dir: dir.path.clone() };
     let place = format!("Broker {} {}", dir.broker, units::name(&dir.path));
     let Some(fullness) = dir.fullness.filter(|_| dir.online != Some(false)) else {

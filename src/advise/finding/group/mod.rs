@@ -11,25 +11,20 @@ use super::types::{Finding, Severity, Subject};
 use super::{capacity, connect, onset, unmeasured};
 use crate::advise::command::Command;
 use crate::advise::units::{self, duration, plural};
-use crate::model::{Group, GroupTopic, Snapshot, Status, Unmeasured};
-
-/// The wait above which growing lag is critical, in a group without a configured objective.
-const CRITICAL_GROWING_WAIT: Duration = Duration::from_secs(60);
-/// It is critical if retention can delete unread records within this time.
-const EXPIRES_SOON: Duration = Duration::from_secs(3600);
+use crate::model::{Group, GroupTopic, Snapshot, Status, Thresholds, Unmeasured};
 
 /// The severity of `group_finding`, without formatting its text.
-pub fn group_severity(group: &Group) -> Option<Severity> {
-    status_severity(group).max(offsets::severity(group))
+pub fn group_severity(group: &Group, thresholds: &Thresholds) -> Option<Severity> {
+    status_severity(group, thresholds).max(offsets::severity(group, thresholds))
 }
 
-fn status_severity(group: &Group) -> Option<Severity> {
+fn status_severity(group: &Group, thresholds: &Thresholds) -> Option<Severity> {
     let policy = &group.policy;
     let severity = match group.status {
         Status::Abandoned => Severity::Info,
         Status::LosingData => Severity::Critical,
-        _ if expires_in(group).is_some() => Severity::Critical,
-        Status::Growing if !policy.objective_configured && group.wait > Some(CRITICAL_GROWING_WAIT) => {
+        _ if expires_in(group, thresholds).is_some() => Severity::Critical,
+        Status::Growing if !policy.objective_configured && group.wait > Some(thresholds.lag_growing) => {
             Severity::Critical
         }
         Status::NotCommitting | Status::CatchingUp => Severity::Warning,
@@ -56,13 +51,13 @@ pub fn group_finding(group: &Group, snapshot: &Snapshot) -> Option<Finding> {
 }
 
 fn status_finding(group: &Group, snapshot: &Snapshot) -> Option<Finding> {
-    let severity = status_severity(group)?;
+    let severity = status_severity(group, &snapshot.thresholds)?;
     let (mut kind, state, mut action) = describe(group, snapshot);
     let mut summary = format!("{} {state}.", units::name(&group.name));
     if let Some(blocker) = &group.offsets.blocked_by {
         summary += &transaction::describe(blocker);
     }
-    if let Some(margin) = expires_in(group) {
+    if let Some(margin) = expires_in(group, &snapshot.thresholds) {
         let when = if margin.is_zero() { "at any moment".into() } else { format!("in {}", duration(margin)) };
         kind = "records_expiring";
         summary += &format!(" Retention can delete its unread records {when}.");
@@ -218,9 +213,10 @@ fn losing_data(group: &Group) -> (String, &'static str) {
 
 /// The retention margin, if it is critically short. A topic with a short retention always has a small margin, so
 /// the records must also have waited for longer than they have left.
-fn expires_in(group: &Group) -> Option<Duration> {
+fn expires_in(group: &Group, thresholds: &Thresholds) -> Option<Duration> {
     let at_risk = !matches!(group.status, Status::Abandoned | Status::LosingData);
-    group.retention_margin.filter(|&margin| at_risk && margin < EXPIRES_SOON && Some(margin) < group.wait)
+    let is_near = |&margin: &Duration| margin < thresholds.retention_margin && Some(margin) < group.wait;
+    group.retention_margin.filter(|_| at_risk).filter(is_near)
 }
 
 fn unowned(group: &Group) -> Option<&GroupTopic> {

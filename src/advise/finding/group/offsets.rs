@@ -1,13 +1,9 @@
 //! Offsets that were reset, are about to expire, or have expired. That can happen to a group of any status.
 
-use std::time::Duration;
-
 use crate::advise::command::Command;
 use crate::advise::finding::{Finding, Severity, Subject};
 use crate::advise::units::{self, duration, plural};
-use crate::model::{Expiry, Group, ProblemReason, ProblemState, Skip, Snapshot, Status};
-
-const EXPIRES_SOON: Duration = Duration::from_secs(24 * 3600);
+use crate::model::{Expiry, Group, ProblemReason, ProblemState, Skip, Snapshot, Status, Thresholds};
 
 enum Trouble<'a> {
     Expired,
@@ -16,22 +12,23 @@ enum Trouble<'a> {
 }
 
 /// The worst, of those that the group's role allows a ticket for.
-fn trouble(group: &Group) -> Option<Trouble<'_>> {
+fn trouble<'a>(group: &'a Group, thresholds: &Thresholds) -> Option<Trouble<'a>> {
     let has = |reason| group.paging.problems.iter().any(|problem| problem.reason == reason);
     if has(ProblemReason::OffsetsExpired) {
         Some(Trouble::Expired)
     } else if has(ProblemReason::Skipped) {
         group.offsets.recent_skip.as_deref().map(Trouble::Skipped)
     } else {
-        let is_soon = |expiry: &Expiry| expiry.left < EXPIRES_SOON && has(ProblemReason::OffsetsExpiring);
+        let is_soon =
+            |expiry: &Expiry| expiry.left < thresholds.offsets_expiry && has(ProblemReason::OffsetsExpiring);
         group.offsets.expiry.filter(is_soon).map(Trouble::Expiring)
     }
 }
 
 /// The severity of what `add_to` adds, without formatting its text.
-pub(super) fn severity(group: &Group) -> Option<Severity> {
+pub(super) fn severity(group: &Group, thresholds: &Thresholds) -> Option<Severity> {
     let pages = || group.paging.problems.iter().any(|problem| problem.state == ProblemState::Page);
-    trouble(group).map(|trouble| match trouble {
+    trouble(group, thresholds).map(|trouble| match trouble {
         Trouble::Expired if pages() => Severity::Critical,
         _ => Severity::Warning,
     })
@@ -40,7 +37,10 @@ pub(super) fn severity(group: &Group) -> Option<Severity> {
 /// Completes the finding about a group's status. If there is none, or a less severe one, this takes its place.
 pub(super) fn add_to(of_status: Option<Finding>, group: &Group, snapshot: &Snapshot) -> Option<Finding> {
     let of_status = of_status.map(|finding| with_last_commit(finding, group));
-    let Some((severity, trouble)) = severity(group).zip(trouble(group)) else { return of_status };
+    let thresholds = &snapshot.thresholds;
+    let Some((severity, trouble)) = severity(group, thresholds).zip(trouble(group, thresholds)) else {
+        return of_status;
+    };
     // The usual advice is to start the consumer, which is what would lose its backlog.
     let of_status =
         of_status.filter(|finding| finding.severity >= severity && !matches!(trouble, Trouble::Expired));

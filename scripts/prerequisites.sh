@@ -126,6 +126,7 @@ install_test_tools() {
   need_program prometheus-alertmanager amtool
   need_program systemd systemd-analyze
   need_program procps pgrep
+  need_program pax-utils lddtree
   need_program chromium chromium
   need_program chromium-driver chromedriver
   local program

@@ -1,5 +1,6 @@
 //! TLS for broker connections. Certificate files are compared before each handshake, so rotation needs no restart.
 
+use std::path::PathBuf;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -137,6 +138,8 @@ fn build(settings: &Tls, certificates: &Certificates) -> Result<SslConnector, Er
         // As in a Java truststore, an intermediate authority may be trusted without its root.
         store.set_flags(X509VerifyFlags::PARTIAL_CHAIN)?;
         builder.set_cert_store(store.build());
+    } else if let Some(file) = system_authorities() {
+        builder.set_ca_file(file)?;
     }
     if let Some(path) = &settings.crl {
         let store = builder.cert_store_mut();
@@ -149,6 +152,15 @@ fn build(settings: &Tls, certificates: &Certificates) -> Result<SslConnector, Er
         client.issuers.iter().try_for_each(|issuer| builder.add_extra_chain_cert(issuer.clone()))?;
     }
     Ok(builder.build())
+}
+
+/// The file with the system's authorities, if OpenSSL must be told. One that is built into the binary does not know
+/// where each distribution keeps them.
+pub(super) fn system_authorities() -> Option<PathBuf> {
+    #[cfg(feature = "static-libs")]
+    return openssl_probe::probe().cert_file;
+    #[cfg(not(feature = "static-libs"))]
+    None
 }
 
 fn unusable(stack: ErrorStack) -> Cause {

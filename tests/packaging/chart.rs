@@ -21,7 +21,7 @@ fn template(release: &str) -> Command {
     helm
 }
 
-fn render(release: &str, values: &Value) -> Vec<Value> {
+pub fn render(release: &str, values: &Value) -> Vec<Value> {
     documents(&output_of(
         template(release).arg("--values").arg(scratch_file("values.json", values.to_string())),
     ))
@@ -262,7 +262,12 @@ fn packaged_chart_holds_the_repositorys_rules_and_dashboards() {
     let settings = "--set=prometheusRule.enabled=true,dashboards.enabled=true";
     let objects = documents(&output_of(tool("helm").arg("template").arg(&package).args([MINIMAL, settings])));
 
-    let sources = files("alerts", ".rules.yml").into_iter().map(|file| documents(&read(file)).remove(0));
+    // Only the repository's address may differ, which the chart takes from Cargo.toml.
+    let address = regex::Regex::new(r"https://\S+/blob/main/").unwrap();
+    let linked = |file| {
+        address.replace_all(&read(file), concat!(env!("CARGO_PKG_REPOSITORY"), "/blob/main/")).into_owned()
+    };
+    let sources = files("alerts", ".rules.yml").into_iter().map(|file| documents(&linked(file)).remove(0));
     let groups: Value = sources.flat_map(|source| items(&source["groups"]).to_vec()).collect();
     assert_eq!(only(&objects, "kind", "PrometheusRule")["spec"]["groups"], groups);
 

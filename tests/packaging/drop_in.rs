@@ -17,10 +17,10 @@ fn entry_point_and_both_links_take_kafka_exporters_arguments() {
 
     for command in [None, Some("/bin/kafka_exporter"), Some("kafka_exporter")] {
         // Given by a variable, so that only the program's name can say whose command line it is.
-        let container = match command {
+        let mut container = match command {
             None => Container::new(["--verbosity=0".into(), format!("--kafka.server={}", kafka.bootstrap())]),
             Some(program) => {
-                let container = Container::new(["--group.filter=swap"]);
+                let mut container = Container::new(["--group.filter=swap"]);
                 container.set_entry_point(program);
                 container.set_variable("PLIMSOLL_BOOTSTRAP_SERVER", &kafka.bootstrap());
                 container
@@ -63,7 +63,7 @@ fn strimzi_starts_the_image_as_its_kafka_exporter() {
             ("ca.password", "not a certificate".to_owned()),
         ],
     ] {
-        let container = Container::new(Vec::<String>::new());
+        let mut container = Container::new(Vec::<String>::new());
         for (name, pem) in &authorities {
             container.write(format!("/etc/kafka-exporter/cluster-ca-certs/{name}"), pem);
         }

@@ -1,4 +1,4 @@
-//! The Dockerfile, replayed without an engine.
+//! The Dockerfile, and the files that it puts in the image.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -6,7 +6,7 @@ use std::process::Command;
 
 use harness::{Kafka, Records, Version, output_of};
 
-use crate::pod::{Container, REPLAY};
+use crate::pod::{Container, IMAGE};
 use crate::tools::{documents, read, tool};
 
 #[test]
@@ -16,9 +16,7 @@ fn dockerfile_is_clean_under_hadolint() {
 
 #[test]
 fn image_holds_no_program_but_the_binary_its_links_and_kinit() {
-    let programs = output_of(
-        Command::new("find").arg(REPLAY.join("image")).args(["-path", "*bin/*", "-printf", "%P\n"]),
-    );
+    let programs = output_of(Command::new("find").arg(&*IMAGE).args(["-path", "*bin/*", "-printf", "%P\n"]));
     let expected =
         ["bin/kafka_exporter", "usr/bin/kinit", "usr/local/bin/kafka_exporter", "usr/local/bin/plimsoll"];
     assert_eq!(BTreeSet::from_iter(programs.lines()), expected.into());

@@ -1,13 +1,14 @@
-//! Runs the real binary as a container would: in the image's root, as its user, with its volumes' files.
+//! Runs the binary under test among the image's files, as its user, with a pod's volumes. It needs no container engine
+//! and no release build, so it is quick enough for CI. `tests/release/` runs the real image.
 
-use std::fs;
-use std::os::unix::fs::symlink;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
 use harness::{Page, Process, free_port, http_get, output_of, repository, scratch_dir, wait_for};
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, geteuid, kill_process_group};
 use serde_json::Value;
 
 use crate::BINARY;
@@ -17,28 +18,42 @@ const POD_INDEX: &str = "metadata.labels['apps.kubernetes.io/pod-index']";
 /// Those of a Strimzi cluster's CA while its key is being replaced.
 const CA_SECRET_KEYS: [&str; 4] = ["ca.crt", "ca-2026-01-26T17-32-00Z.crt", "ca.p12", "ca.password"];
 
-/// Where the Dockerfile was replayed, with the binary under test in place of a release build.
-pub static REPLAY: LazyLock<PathBuf> = LazyLock::new(|| {
-    let dir = scratch_dir("replay");
-    output_of(replay().arg("build").arg(&dir).arg(BINARY));
-    dir
+/// As in the Dockerfile.
+const USER: u32 = 65532;
+
+/// The image's files, with the binary under test in place of a release build.
+pub static IMAGE: LazyLock<PathBuf> = LazyLock::new(|| {
+    let root = scratch_dir("image").join("root");
+    let architecture = output_of(Command::new("dpkg").arg("--print-architecture"));
+    output_of(
+        Command::new(repository().join("release/image-files")).args([BINARY, architecture.trim()]).arg(&root),
+    );
+    // What an engine adds to every container.
+    fs::create_dir(root.join("proc")).unwrap();
+    replace(&root.join("dev/null"), "");
+    fs::set_permissions(root.join("dev/null"), Permissions::from_mode(0o666)).unwrap();
+    replace(&root.join("etc/hosts"), "127.0.0.1 localhost\n");
+    root
 });
 
-fn replay() -> Command {
-    Command::new(repository().join("tests/packaging/replay-image"))
-}
-
 pub struct Container {
-    dir: PathBuf,
+    root: PathBuf,
+    entry_point: String,
     args: Vec<String>,
+    variables: Vec<(String, String)>,
 }
 
 impl Container {
     pub fn new(args: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        let dir = scratch_dir("container");
+        let root = scratch_dir("container").join("root");
         // Links and not copies, so `write` must replace a file and never change one.
-        output_of(Command::new("cp").args(["--archive", "--link"]).arg(REPLAY.join(".")).arg(&dir));
-        Self { dir, args: args.into_iter().map(Into::into).collect() }
+        output_of(Command::new("cp").args(["--archive", "--link"]).arg(&*IMAGE).arg(&root));
+        Self {
+            root,
+            entry_point: "/usr/local/bin/plimsoll".into(),
+            args: args.into_iter().map(Into::into).collect(),
+            variables: vec![("PATH".into(), "/usr/local/bin:/usr/bin".into())],
+        }
     }
 
     /// The container of the chart's Deployment, or of the last pod of its StatefulSet.
@@ -61,7 +76,7 @@ impl Container {
                 |arg: String, (name, value): &(String, String)| arg.replace(&format!("$({name})"), value);
             variables.iter().fold(text(arg).to_owned(), substitute)
         };
-        let container = Self::new(items(&spec["args"]).iter().map(expand));
+        let mut container = Self::new(items(&spec["args"]).iter().map(expand));
 
         for mount in items(&spec["volumeMounts"]) {
             let path = Path::new(text(&mount["mountPath"]));
@@ -75,38 +90,37 @@ impl Container {
                 }
             }
             if let Some(name) = volume["secret"]["secretName"].as_str() {
-                container.mount_secret(path, CA_SECRET_KEYS.map(|key| (key, secret(name, key))));
-            }
-            for source in items(&volume["projected"]["sources"]) {
-                for item in items(&source["secret"]["items"]) {
-                    let content = secret(text(&source["secret"]["name"]), text(&item["key"]));
-                    container.write(path.join(text(&item["path"])), &content);
-                }
+                let files = match items(&volume["secret"]["items"]) {
+                    [] => CA_SECRET_KEYS.map(|key| (key, key)).into(),
+                    chosen => {
+                        Vec::from_iter(chosen.iter().map(|item| (text(&item["path"]), text(&item["key"]))))
+                    }
+                };
+                container.mount_secret(path, files.into_iter().map(|(file, key)| (file, secret(name, key))));
             }
         }
 
-        variables.iter().for_each(|(name, value)| container.set_variable(name, value));
+        container.variables.extend(variables);
         container
     }
 
-    pub fn set_variable(&self, name: &str, value: &str) {
-        let file = self.dir.join("image.env");
-        replace(&file, &format!("{}{name}={value}\n", fs::read_to_string(&file).unwrap()));
+    pub fn set_variable(&mut self, name: &str, value: &str) {
+        self.variables.push((name.into(), value.into()));
     }
 
     /// As a pod's `command` does.
-    pub fn set_entry_point(&self, program: &str) {
-        replace(&self.dir.join("image.entrypoint"), program);
+    pub fn set_entry_point(&mut self, program: &str) {
+        self.entry_point = program.into();
     }
 
     pub fn write(&self, path: impl AsRef<Path>, content: &str) {
-        replace(&self.dir.join("image").join(path.as_ref().strip_prefix("/").unwrap()), content);
+        replace(&self.root.join(path.as_ref().strip_prefix("/").unwrap()), content);
     }
 
     /// As the kubelet does: each key is a link through `..data` into a dated directory.
     fn mount_secret<'a>(&self, path: &Path, keys: impl IntoIterator<Item = (&'a str, String)>) {
         const DATED: &str = "..2026_01_26_17_32_00.1";
-        let mount = self.dir.join("image").join(path.strip_prefix("/").unwrap());
+        let mount = self.root.join(path.strip_prefix("/").unwrap());
         for (key, content) in keys {
             self.write(path.join(DATED).join(key), &content);
             symlink(Path::new("..data").join(key), mount.join(key)).unwrap();
@@ -116,8 +130,11 @@ impl Container {
 
     /// The entry point, with `first` before the container's own arguments.
     pub fn command(&self, first: &[&str]) -> Command {
-        let mut command = replay();
-        command.arg("run").arg(&self.dir).args(first).args(&self.args);
+        let mut command = Command::new("/usr/bin/unshare");
+        let user = if geteuid().is_root() { ["--setuid", "--setgid"] } else { ["--map-user", "--map-group"] };
+        command.env_clear().envs(self.variables.clone()).args(user.map(|flag| format!("{flag}={USER}")));
+        command.args(["--pid", "--fork", "--kill-child", "--mount-proc", "--root"]).arg(&self.root);
+        command.arg(&self.entry_point).args(first).args(&self.args);
         command
     }
 

@@ -54,8 +54,18 @@ spec:
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
-          {{- if or $sharded .Values.extraEnv }}
+          {{- if or $sharded .Values.prometheusRule.thresholds .Values.extraEnv }}
           env:
+            {{- /* A variable and not a key of the config, which an older image would refuse. */}}
+            {{- with .Values.prometheusRule.thresholds }}
+            {{- $pairs := list }}
+            {{- $_ := include "plimsoll.thresholds" (list ($.Files.Glob "files/alerts/*.rules.yml") .) }}
+            {{- range $name, $value := . }}
+            {{- $pairs = append $pairs (printf "%s=%s" $name (float64 $value | toJson)) }}
+            {{- end }}
+            - name: PLIMSOLL_ALERTS_THRESHOLD
+              value: {{ join "," $pairs | quote }}
+            {{- end }}
             {{- if $sharded }}
             - name: POD_INDEX
               valueFrom:
@@ -97,9 +107,9 @@ spec:
               readOnly: true
             - name: tickets
               mountPath: /tmp
-            {{- if $resolved.secrets }}
-            - name: secrets
-              mountPath: /etc/plimsoll/secrets
+            {{- range $index, $secret := keys $resolved.secrets | sortAlpha }}
+            - name: login-secret-{{ $index }}
+              mountPath: {{ printf "/etc/plimsoll/secrets/%s" $secret | quote }}
               readOnly: true
             {{- end }}
             {{- range $index, $secret := $resolved.caSecrets }}
@@ -117,18 +127,14 @@ spec:
         # Kerberos keeps its tickets in /tmp. Nothing else is ever written.
         - name: tickets
           emptyDir: { medium: Memory, sizeLimit: 1Mi }
-        {{- with $resolved.secrets }}
-        - name: secrets
-          projected:
-            sources:
-              {{- range $secret, $keys := . }}
-              - secret:
-                  name: {{ quote $secret }}
-                  items:
-                    {{- range $keys }}
-                    - key: {{ quote . }}
-                      path: {{ printf "%s/%s" $secret . | quote }}
-                    {{- end }}
+        {{- range $index, $secret := keys $resolved.secrets | sortAlpha }}
+        - name: login-secret-{{ $index }}
+          secret:
+            secretName: {{ quote $secret }}
+            items:
+              {{- range get $resolved.secrets $secret }}
+              - key: {{ quote . }}
+                path: {{ quote . }}
               {{- end }}
         {{- end }}
         {{- range $index, $secret := $resolved.caSecrets }}

@@ -10,7 +10,7 @@ use rdkafka::ClientConfig;
 
 use crate::config::security::Verify;
 use crate::kafka::Cause;
-use crate::kafka::tls::TlsClient;
+use crate::kafka::tls::{TlsClient, system_authorities};
 
 /// OpenSSL's note that the certificate before it is trusted to vouch for servers, which
 /// `openssl x509 -addtrust serverAuth` appends. In DER: SEQUENCE { SEQUENCE { id-kp-serverAuth } }.
@@ -38,10 +38,13 @@ pub(super) fn configure(config: &mut ClientConfig, client: &TlsClient) -> Result
         config.set("ssl.certificate.pem", as_pem(chain)?);
         config.set("ssl.key.pem", text(client.key.private_key_to_pem_pkcs8())?);
     }
-    match &certificates.authorities {
-        Some(authorities) => trust(config, authorities),
-        None => Ok(None),
+    if let Some(authorities) = &certificates.authorities {
+        return trust(config, authorities);
     }
+    if let Some(file) = system_authorities() {
+        config.set("ssl.ca.location", file.to_string_lossy());
+    }
+    Ok(None)
 }
 
 /// librdkafka follows a chain up to a root, where Java and our own client stop at any trusted certificate. It has

@@ -39,7 +39,7 @@ impl BareRoot {
         for library in C_LIBRARY.into_iter().chain(["ld-linux-x86-64.so.2", "libnss_files.so.2"]) {
             root.add(&format!("lib64/{library}"), &old_glibc("x86_64").join("lib64").join(library));
         }
-        root.add("etc/hosts", &scratch_file("hosts", "127.0.0.1 localhost\n"));
+        root.add("etc/hosts", &scratch_file("hosts", "127.0.0.1 broker.test\n"));
         root.add("etc/nsswitch.conf", &scratch_file("nsswitch.conf", "hosts: files\n"));
         root
     }
@@ -48,6 +48,11 @@ impl BareRoot {
         let path = self.0.join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::copy(source, path).unwrap();
+    }
+
+    /// By a name in the broker's certificate, because resolving one is what a bare root most often cannot do.
+    fn broker(listener: &str) -> String {
+        broker(listener).replace("127.0.0.1", "broker.test")
     }
 
     fn plimsoll(&self, args: &[&str]) -> Command {
@@ -101,7 +106,7 @@ fn archives_hold_what_an_operator_needs_and_list_what_is_built_in() {
 
 #[test]
 fn a_bare_root_finds_the_authorities_where_rhel_and_ubuntu_keep_them() {
-    let over_tls = ["doctor", "--bootstrap-server", &broker("TLS")];
+    let over_tls = ["doctor", "--bootstrap-server", &BareRoot::broker("TLS")];
     let said = refusal(BareRoot::new().plimsoll(&over_tls).env("PLIMSOLL_TLS", "true"));
     assert!(said.contains("certificate"), "{said}");
 
@@ -124,8 +129,13 @@ fn a_bare_root_opens_an_old_keystore_and_serves_the_lag() {
     root.add("plimsoll.yaml", &scratch_file("plimsoll.yaml", config));
 
     let address = format!("127.0.0.1:{}", free_port());
-    let args =
-        ["--config=/plimsoll.yaml", "--bootstrap-server", &broker("MTLS"), "--web.listen-address", &address];
+    let args = [
+        "--config=/plimsoll.yaml",
+        "--bootstrap-server",
+        &BareRoot::broker("MTLS"),
+        "--web.listen-address",
+        &address,
+    ];
     let daemon = Process::spawn(&mut root.plimsoll(&args));
     wait_for_value(&daemon, &address, "plimsoll_group_lag_records", *LAG);
 }

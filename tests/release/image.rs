@@ -90,7 +90,8 @@ fn it_logs_in_with_a_kerberos_keytab() {
         &mount(&LAB.kdc.keytab("mon"), "/etc/mon.keytab"),
         &mount(&scratch_file("plimsoll.yaml", config), "/etc/plimsoll.yaml"),
     ];
-    let args = ["doctor", "--config=/etc/plimsoll.yaml", "--bootstrap-server", &broker("KERBEROS")];
+    let by_name = broker("KERBEROS").replace("127.0.0.1", "localhost");
+    let args = ["doctor", "--config=/etc/plimsoll.yaml", "--bootstrap-server", &by_name];
     assert_both_clients_connect(&mut podman.run(&options, &args));
 }
 

@@ -42,10 +42,10 @@ fn released(suffix: &str) -> PathBuf {
     path
 }
 
-/// By name, because resolving one is what a bare root most often cannot do.
+/// The address of a listener, once the broker has `LAG`.
 fn broker(listener: &str) -> String {
     LazyLock::force(&LAG);
-    lab::listener(listener).replace("127.0.0.1", "localhost")
+    lab::listener(listener)
 }
 
 #[track_caller]

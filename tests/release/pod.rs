@@ -1,5 +1,8 @@
 //! The packaged chart's pod with the released image, under `podman kube play`.
 
+use std::fs;
+use std::path::Path;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use harness::{Process, free_port, http_get};
 use serde_json::{Value, json};
@@ -35,15 +38,22 @@ fn it_logs_in_with_its_secrets_follows_its_config_and_answers_its_probes() {
         // The pod shares the host's network, where the broker is.
         "extraArgs": [format!("--web.listen-address={address}")],
     }));
-    let deployment = only(&rendered, "kind", "Deployment");
-    let objects = [
-        &secret("kafka-ca", "ca.crt", &LAB.authority.pem()),
-        &secret("login", "password", SCRAM_PASSWORD),
-        only(&rendered, "kind", "ConfigMap"),
-        deployment,
-    ];
+    let mut deployment = only(&rendered, "kind", "Deployment").clone();
+    // Podman would publish the port, which it refuses to do on the host's network.
+    deployment["spec"]["template"]["spec"]["containers"][0]["ports"].take();
+    let secrets = [("kafka-ca", "ca.crt", &*LAB.authority.pem()), ("login", "password", SCRAM_PASSWORD)];
+    let [authority, login] = secrets.map(|(name, key, value)| secret(name, key, value));
+    let objects = [&authority, &login, only(&rendered, "kind", "ConfigMap"), &deployment];
     let file = scratch_file("pod.yaml", objects.map(Value::to_string).join("\n---\n"));
-    podman.output(["kube", "play", "--network=host", file.to_str().unwrap()]);
+    podman.output(["kube", "play", "--network=host", "--start=false", file.to_str().unwrap()]);
+    // Podman 4.3 mounts a Secret's values without decoding them from Base64.
+    for (name, key, value) in secrets {
+        let volume = podman.output(["volume", "inspect", "--format={{.Mountpoint}}", name]);
+        let file = Path::new(volume.trim()).join(key);
+        assert!(file.is_file(), "{}", file.display());
+        fs::write(file, value).unwrap();
+    }
+    podman.output(["pod", "start", "--all"]);
 
     let names = podman.output(["ps", "--all", "--format={{.Names}}"]);
     let name = names.lines().find(|name| name.ends_with("-plimsoll")).expect(&names);

@@ -127,10 +127,12 @@ spec:
         # Kerberos keeps its tickets in /tmp. Nothing else is ever written.
         - name: tickets
           emptyDir: { medium: Memory, sizeLimit: 1Mi }
+        {{- /* `optional: false` is the default, but `podman kube play` 4.3 crashes without it. */}}
         {{- range $index, $secret := keys $resolved.secrets | sortAlpha }}
         - name: login-secret-{{ $index }}
           secret:
             secretName: {{ quote $secret }}
+            optional: false
             items:
               {{- range get $resolved.secrets $secret }}
               - key: {{ quote . }}
@@ -141,6 +143,7 @@ spec:
         - name: ca-secret-{{ $index }}
           secret:
             secretName: {{ quote $secret }}
+            optional: false
         {{- end }}
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}

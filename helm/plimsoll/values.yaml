@@ -133,9 +133,8 @@ serviceAccount:
 podDisruptionBudget:
   enabled: true
 
-# Twice the memory and three times the CPU that 100,000 commits were measured to take; docs/scaling.md
-# has a formula. No memory limit: the need follows the number of partitions and commits, and an
-# exporter that is killed pages nobody about Kafka.
+# Room for 100,000 commits that all move; docs/scaling.md has a formula. No memory limit: the need
+# follows the number of partitions and commits, and an exporter that is killed pages nobody about Kafka.
 resources:
   requests:
     cpu: 50m

@@ -16,4 +16,5 @@ mod report;
 mod source;
 mod volumes;
 
+pub use self::mirrors::read_mirror;
 pub use self::poller::Poller;

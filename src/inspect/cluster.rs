@@ -14,7 +14,7 @@ pub type OnProgress<'a> = &'a dyn Fn(&str);
 pub struct Cluster {
     /// A command may narrow this before it asks for a poller.
     pub config: ClusterConfig,
-    telemetry: ClusterTelemetry,
+    pub(super) telemetry: ClusterTelemetry,
     /// Shared by the clients, so that a change is never checked on one cluster and made on another.
     binding: Binding,
 }

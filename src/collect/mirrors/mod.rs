@@ -47,12 +47,7 @@ impl Mirrors {
                     Ok(reader) => reader,
                     Err(error) => return (None, Err(error.problem())),
                 };
-                let commits = match reader.catch_up().await {
-                    Ok(table) => {
-                        table.commits(&config.name, config.source_alias.as_deref()).map_err(unavailable)
-                    }
-                    Err(error) => Err(error.problem()),
-                };
+                let commits = catch_up(&mut reader, &config).await;
                 (Some(reader), commits)
             });
         }
@@ -84,18 +79,36 @@ impl Mirrors {
 
 impl Mirror {
     fn problem(&self) -> Option<Problem> {
-        let Problem { reason, message, .. } = match &self.flows {
-            Ok(flows) if !flows.is_empty() => return None,
-            Ok(_) => unavailable(
-                "it holds no position of MirrorMaker's yet; check `offsets_topic` and `source_alias`".into(),
-            ),
-            Err(problem) => problem.clone(),
-        };
-        let MirrorConfig { offsets_topic, offsets_cluster, .. } = &self.config;
-        // A missing ACL is named only in the message, because advice on ACLs is about the watched cluster.
-        let message = format!("the topic {offsets_topic} on {}: {message}", offsets_cluster.name);
-        Some(Problem { reason, missing_right: None, message })
+        problem(&self.config, self.flows.as_deref())
     }
+}
+
+/// Each flow's positions at this moment, for a command. It is an error if there is no flow.
+pub async fn read_mirror(config: &MirrorConfig, telemetry: &ClusterTelemetry) -> Commits {
+    let commits = match reader(config, telemetry) {
+        Ok(mut reader) => catch_up(&mut reader, config).await,
+        Err(error) => Err(error.problem()),
+    };
+    problem(config, commits.as_deref()).map_or(commits, Err)
+}
+
+async fn catch_up(reader: &mut Reader, config: &MirrorConfig) -> Commits {
+    let table = reader.catch_up().await.map_err(|error| error.problem())?;
+    table.commits(&config.name, config.source_alias.as_deref()).map_err(unavailable)
+}
+
+fn problem<Flow>(config: &MirrorConfig, flows: Result<&[Flow], &Problem>) -> Option<Problem> {
+    let Problem { reason, message, .. } = match flows {
+        Ok([]) => unavailable(
+            "it holds no position of MirrorMaker's yet; check `offsets_topic` and `source_alias`".into(),
+        ),
+        Ok(_) => return None,
+        Err(problem) => problem.clone(),
+    };
+    let MirrorConfig { offsets_topic, offsets_cluster, .. } = config;
+    // A missing ACL is named only in the message, because advice on ACLs is about the watched cluster.
+    let message = format!("the topic {offsets_topic} on {}: {message}", offsets_cluster.name);
+    Some(Problem { reason, missing_right: None, message })
 }
 
 fn reader(config: &MirrorConfig, telemetry: &ClusterTelemetry) -> Result<Reader, Error> {

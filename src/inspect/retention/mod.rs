@@ -4,11 +4,13 @@
 //! Whatever cannot be read becomes a [`Doubt`], and a change with any doubt is not called safe.
 
 mod logs;
+mod mirrors;
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use self::logs::TopicLogs;
+use self::mirrors::MirrorScan;
 use super::readers::GroupScan;
 use super::survey::TopicDirs;
 use super::{Cluster, Error, Survey};
@@ -27,6 +29,7 @@ pub struct RetentionCheck<'a> {
 
 struct Groups {
     scan: GroupScan,
+    mirrors: MirrorScan,
     /// Why the coordinators may have left some out without an error.
     doubt: Option<Doubt>,
     finished: Instant,
@@ -68,9 +71,10 @@ impl<'a> RetentionCheck<'a> {
         // Commits are read before the log ends, so that no group seems to be past them.
         let groups = match &mut self.groups {
             Some(groups) => groups,
-            none => none.insert(scan_groups(survey, &self.topics).await),
+            none => none.insert(scan_groups(self.cluster, survey, &self.topics).await),
         };
-        let readers = groups.scan.readers(&topic.name);
+        let mut readers = groups.scan.readers(&topic.name);
+        readers.extend(groups.mirrors.readers(&topic.name));
         let dirs = survey.dirs(&topic).await;
         let unlisted = hidden_groups(&dirs).or_else(|| groups.doubt.clone());
         let logs = survey.logs(&topic, &dirs).await;
@@ -83,7 +87,8 @@ impl<'a> RetentionCheck<'a> {
             dirs: dirs.dirs,
             unread_disks: dirs.unread,
             readers,
-            blind_spots: groups.scan.blind_spots.iter().cloned().chain(unlisted).collect(),
+            blind_spots: [&groups.scan.blind_spots[..], &groups.mirrors.blind_spots, unlisted.as_slice()]
+                .concat(),
         };
         Ok(Cut::new(evidence, &limits))
     }
@@ -100,7 +105,12 @@ pub(super) async fn find_stale_broker(admin: &mut Admin) -> Option<Doubt> {
 }
 
 /// The list of groups is complete only if every coordinator was ready before it was read, and none changed meanwhile.
-async fn scan_groups(Survey { admin, metadata }: &mut Survey, topics: &BTreeSet<Name>) -> Groups {
+async fn scan_groups(
+    cluster: &Cluster,
+    Survey { admin, metadata }: &mut Survey,
+    topics: &BTreeSet<Name>,
+) -> Groups {
+    let mirrors = MirrorScan::run(cluster).await;
     let before = admin.wait_for_coordinators(metadata).await;
     let scan = GroupScan::run(admin, topics).await;
     let unchanged = match before {
@@ -120,7 +130,7 @@ async fn scan_groups(Survey { admin, metadata }: &mut Survey, topics: &BTreeSet<
             Some(Doubt { why: not_ready.to_string(), remedy })
         }
     };
-    Groups { scan, doubt, finished: Instant::now() }
+    Groups { scan, mirrors, doubt, finished: Instant::now() }
 }
 
 /// Without Describe on the cluster, ListGroups leaves groups out and gives no error. DescribeLogDirs needs the same

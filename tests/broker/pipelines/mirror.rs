@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use harness::{Exporter, Kafka, Records, mirror_maker, now_ms, output_of};
+use serde_json::Value;
 
 use crate::{exporter, kafka, wait_for_finding};
 
@@ -21,6 +22,20 @@ clusters:
         target.bootstrap()
     );
     exporter().config(&config).args(["--cluster-name", "east"]).start()
+}
+
+/// A command about the source, with the exporter's config.
+fn command(exporter: &Exporter, args: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_plimsoll"));
+    command.args(args).args(["--cluster-name", "east", "--config"]).arg(exporter.config_path());
+    command
+}
+
+fn judge_retention(exporter: &Exporter, retention: &str) -> Value {
+    let args = ["plan", "disk", "--topic", "ledger", "--retention", retention, "--output", "json"];
+    let output = command(exporter, &args).output().unwrap();
+    let plan: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
+    plan["change"].clone()
 }
 
 #[test]
@@ -56,15 +71,20 @@ fn a_mirror_that_stops_shows_its_lag_and_age_and_pages() {
     let finding = wait_for_finding(&exporter, |finding| finding["subject"]["group"] == NAME);
     assert!(finding["action"].as_str().unwrap().contains("MirrorMaker"), "{finding}");
 
-    let mut lag = Command::new(env!("CARGO_BIN_EXE_plimsoll"));
-    lag.args(["lag", NAME, "--cluster-name", "east", "--config"]).arg(exporter.config_path());
-    assert!(output_of(&mut lag).contains("ledger"));
+    assert!(output_of(&mut command(&exporter, &["lag", NAME])).contains("ledger"));
+
+    assert_eq!(judge_retention(&exporter, "2h")["safe"], true);
+    let change = judge_retention(&exporter, "1s");
+    let flow = &change["groups"][0];
+    assert!(change["safe"] == false && flow["name"] == NAME && flow["lost_records"] == 30, "{change}");
 
     // Without the cluster that holds the positions, the mirror is unknown: neither healthy nor gone.
     target.kill_broker(1);
     let page = exporter.wait_for_series("plimsoll_group_status", &[group[1], ("status", "unknown")]);
     assert!(page.has("plimsoll_group_pages_held", group) && !page.has(LAG, group));
     assert_eq!(page.value("plimsoll_up", &[]), 1.0);
+    let change = judge_retention(&exporter, "2h");
+    assert!(change["safe"] == false && change.to_string().contains("MirrorMaker's positions"), "{change}");
 }
 
 /// Connect writes its offsets in transactions when exactly-once is on, and a worker's producer may compress them.

@@ -16,6 +16,7 @@ pub enum Remedy {
     RetryDescribeLogDirs,
     Retry,
     WaitForCoordinators,
+    ReachMirrorOffsets,
     /// This broker may be cut off from the controller.
     AvoidBroker(BrokerId),
     /// This group is rebalancing, so it is unknown whether it reads the topic.
@@ -48,6 +49,9 @@ impl fmt::Display for Remedy {
             }
             Self::RetryDescribeLogDirs => out.write_str("try again if these brokers offer DescribeLogDirs"),
             Self::Retry => out.write_str("try again once the cluster answers in full"),
+            Self::ReachMirrorOffsets => {
+                out.write_str("try again once MirrorMaker's offsets topic can be read, or correct `mirrors` in the config")
+            }
             Self::WaitForCoordinators => out.write_str(
                 "try again once every partition of __consumer_offsets has a leader and enough replicas in sync",
             ),

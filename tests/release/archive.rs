@@ -147,7 +147,7 @@ fn the_archive_has_iam_and_says_that_it_lacks_kerberos() {
         command.env("PLIMSOLL_TLS", "true").env("PLIMSOLL_SASL__MECHANISM", mechanism);
         command
     };
-    assert!(output_of(&mut check("AWS_MSK_IAM")).contains("AWS_MSK_IAM"));
+    assert!(output_of(&mut check("AWS_MSK_IAM")).contains("is valid"));
     let said = refusal(&mut check("GSSAPI"));
     assert!(said.contains("image"), "{said}");
 }

@@ -11,7 +11,7 @@ use crate::config::secret::Secret;
 pub const NO_KERBEROS: &str =
     "this build has no Kerberos login; use the container image, or build with `--features kerberos`";
 pub const NO_AWS_IAM: &str =
-    "this build has no AWS IAM login; use the container image, or build with `--features aws-iam`";
+    "this build has no AWS IAM login; use the release archive or image, or build with `--features aws-iam`";
 
 /// The `tls` and `sasl` keys of a cluster. With neither, connections are plaintext and anonymous.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

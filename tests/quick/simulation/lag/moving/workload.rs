@@ -1,4 +1,4 @@
-//! A cluster where everything moves. The simulator plays it, and `scripts/benchmark --parts moving` plays it
+//! A cluster where everything moves. The simulator plays it, and `scripts/benchmark --parts accuracy` plays it
 //! on a real broker. Times are milliseconds since its first record could be written.
 
 use std::ops::Range;

@@ -21,8 +21,9 @@ RUN cpu=$(dpkg-architecture --host-arch "$TARGETARCH" --query DEB_HOST_GNU_CPU) 
       "zlib1g-dev:$TARGETARCH" "krb5-user:$TARGETARCH" "libsasl2-modules-gssapi-mit:$TARGETARCH"
 
 COPY . .
+# In a shared cache, each architecture would make Cargo rebuild all of the other's crates.
 RUN --mount=type=cache,id=plimsoll-registry,target=/usr/local/cargo/registry,sharing=locked \
-    --mount=type=cache,id=plimsoll-target,target=/build/target,sharing=locked \
+    --mount=type=cache,id=plimsoll-target-$TARGETARCH,target=/build/target,sharing=locked \
     release/build-for-image "$TARGETARCH" /build/root
 
 FROM scratch

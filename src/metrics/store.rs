@@ -9,9 +9,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use flate2::Compression;
 use flate2::bufread::GzDecoder;
-use flate2::write::GzEncoder;
+use flate2::write::ZlibEncoder;
+use flate2::{Compress, Compression};
 
 use super::exposition::Exposition;
 use super::limit::SeriesLimiter;
@@ -23,6 +23,8 @@ use crate::telemetry::Telemetry;
 /// The exporter's own series change between polls too, so a body is not reused for longer than this. It is
 /// below the usual scrape intervals: one Prometheus never gets the same body twice, and two mostly share one.
 const MAX_BODY_AGE: Duration = Duration::from_secs(10);
+/// The usual window of 32 KiB.
+const GZIP_WINDOW_BITS: u8 = 15;
 
 /// Each cluster's poll loop publishes its snapshots here, and the server reads them. Clones share the contents.
 #[derive(Clone, Debug)]
@@ -31,7 +33,7 @@ pub struct SnapshotStore {
     /// Never locked while a body is written, so that a scrape does not delay a poll.
     state: Arc<Mutex<State>>,
     /// Locked while compressing, so that concurrent scrapes wait for one result. Lock it before `state`.
-    body: Arc<Mutex<Option<CompressedBody>>>,
+    cache: Arc<Mutex<Cache>>,
 }
 
 #[derive(Debug, Default)]
@@ -46,6 +48,14 @@ struct State {
     version: u64,
 }
 
+#[derive(Debug, Default)]
+struct Cache {
+    body: Option<CompressedBody>,
+    /// It writes gzip, and unlike a `GzEncoder` it can be used again. Its state is a large aligned block, which glibc
+    /// often fails to reuse once freed, so a new one for each scrape made the heap grow in steps of 0.3 MiB.
+    encoder: Option<ZlibEncoder<Vec<u8>>>,
+}
+
 #[derive(Clone, Debug)]
 struct CompressedBody {
     gzip: Bytes,
@@ -58,7 +68,7 @@ struct CompressedBody {
 impl SnapshotStore {
     pub fn new(telemetry: Telemetry, config: MetricsConfig) -> Self {
         let state = State { config, ..State::default() };
-        Self { telemetry, state: Arc::new(Mutex::new(state)), body: Arc::default() }
+        Self { telemetry, state: Arc::new(Mutex::new(state)), cache: Arc::default() }
     }
 
     /// Adds a cluster with an empty snapshot, which shows it as down until its first poll ends. A cluster that
@@ -152,23 +162,31 @@ impl SnapshotStore {
     }
 
     fn body_at(&self, now: Instant) -> CompressedBody {
-        let mut cached = lock(&self.body);
+        let mut cache = lock(&self.cache);
         // Read before the snapshots, so that a publish in between makes this body outdated and is not missed.
         let version = lock(&self.state).version;
-        if let Some(body) = &*cached
+        if let Some(body) = &cache.body
             && body.version == version
             && now < body.written_at + MAX_BODY_AGE
         {
             return body.clone();
         }
         // Reuse the old buffer unless a client is still reading it. A freed one can stay in its thread's heap.
-        let unshared = cached.take().and_then(|old| old.gzip.try_into_mut().ok());
+        let unshared = cache.body.take().and_then(|old| old.gzip.try_into_mut().ok());
         let mut buffer = unshared.map_or_else(Vec::new, Vec::from);
         buffer.clear();
-        let mut encoder = GzEncoder::new(buffer, Compression::fast());
+        // Taken out, so that a panic while writing leaves no half-written stream behind.
+        let mut encoder = cache.encoder.take().unwrap_or_else(|| {
+            ZlibEncoder::new_with_compress(
+                Vec::new(),
+                Compress::new_gzip(Compression::fast(), GZIP_WINDOW_BITS),
+            )
+        });
+        *encoder.get_mut() = buffer;
         let kafka_text_bytes = self.write_text(&mut encoder).expect("writing to memory does not fail");
-        let gzip = encoder.finish().expect("writing to memory does not fail").into();
-        cached.insert(CompressedBody { gzip, kafka_text_bytes, version, written_at: now }).clone()
+        let gzip = encoder.reset(Vec::new()).expect("writing to memory does not fail").into();
+        cache.encoder = Some(encoder);
+        cache.body.insert(CompressedBody { gzip, kafka_text_bytes, version, written_at: now }).clone()
     }
 }
 
@@ -235,12 +253,20 @@ mod tests {
     }
 
     #[test]
+    fn only_the_first_scrape_allocates_an_encoder() {
+        let (store, start) = (store(), Instant::now());
+        let peak_bytes = |now| allocation_counter::measure(|| drop(store.body_at(now))).bytes_max;
+        let (first, second) = (peak_bytes(start), peak_bytes(start + MAX_BODY_AGE));
+        assert!(first > 300_000 && second < 150_000, "{first} and {second} bytes");
+    }
+
+    #[test]
     fn a_publish_compresses_nothing_however_often_the_store_is_scraped() {
         let store = store();
         for _ in 0..4 {
             let scraped = store.body_at(Instant::now());
             store.publish(Snapshot::default());
-            assert_eq!(lock(&store.body).as_ref().unwrap().version, scraped.version);
+            assert_eq!(lock(&store.cache).body.as_ref().unwrap().version, scraped.version);
         }
     }
 }

@@ -8,9 +8,14 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use crate::wait::PATIENCE;
 use crate::{
     Labels, Process, Sample, Signal, free_port, http_get, percent_encode, repository, scratch_dir, wait_for,
+    wait_for_within,
 };
+
+/// The rules want up to three minutes of readings before a disk pages, on top of the usual patience.
+const ALERT_PATIENCE: Duration = PATIENCE.saturating_add(Duration::from_secs(180));
 
 #[must_use]
 pub struct PrometheusBuilder {
@@ -169,7 +174,7 @@ impl Prometheus {
                     .iter()
                     .all(|&(label, value)| alert.labels.get(label).is_some_and(|found| found == value))
         };
-        wait_for(&format!("the alert {name}{labels:?}"), || {
+        wait_for_within(ALERT_PATIENCE, &format!("the alert {name}{labels:?}"), || {
             let alerts = self.alerts();
             alerts.iter().find(matches).cloned().ok_or_else(|| format!("{alerts:#?}"))
         })

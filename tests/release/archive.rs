@@ -196,8 +196,9 @@ fn a_new_user_gets_the_lag_and_a_disk_page_within_five_minutes() {
         read(dir.join("prometheus.yml")).replace("localhost:10308", &address),
     )
     .unwrap();
+    let as_in_the_readme = ["--config.file", "prometheus.yml", "--storage.tsdb.path", "data"];
     let _prometheus =
-        start("prometheus", &["--config.file", "prometheus.yml", "--web.listen-address", &prometheus]);
+        start("prometheus", &[&as_in_the_readme[..], &["--web.listen-address", &prometheus]].concat());
 
     let firing = wait_for_within(Duration::from_secs(300), "a page", || {
         let reply = http_get(&format!("http://{prometheus}/api/v1/alerts"), &[])

@@ -25,7 +25,9 @@ struct Site {
     _volume: Volume,
 }
 
-static SITE: LazyLock<Site> = LazyLock::new(|| {
+static SITE: LazyLock<Site> = LazyLock::new(start_site);
+
+fn start_site() -> Site {
     let module = "org.apache.kafka.common.security.plain.PlainLoginModule required";
     let volume = Volume::new(256 * MIB);
     let kafka = Kafka::builder()
@@ -67,7 +69,7 @@ static SITE: LazyLock<Site> = LazyLock::new(|| {
     let tools = kafka.scripts();
     std::os::unix::fs::symlink(BINARY, tools.join("plimsoll")).unwrap();
     Site { kafka, exporter, tools, _volume: volume }
-});
+}
 
 fn paste(line: &str) -> Outcome {
     println!("$ {line}");
@@ -191,9 +193,11 @@ fn actions(reply: &Value) -> Vec<&str> {
 
 #[test]
 fn the_commands_for_a_full_disk_and_for_a_dead_cluster_reach_their_own_cluster() {
+    // On the shared broker, these commands would meet the other tests' rebalances, and throttle their producers.
+    let site = start_site();
     let commands_of = |path: &str, words: &str| {
         wait_for(&format!("{words:?} in {path}"), || {
-            let text = actions(&SITE.exporter.get(path).json()).join(" ");
+            let text = actions(&site.exporter.get(path).json()).join(" ");
             if text.contains(words) { Ok(text) } else { Err(text) }
         })
     };

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use harness::{
-    Kafka, MIB, Process, Records, Volume, free_port, http_get, output_of, scratch_dir, wait_for_within,
-};
+use harness::{Kafka, MIB, Process, Records, Volume, http_get, output_of, scratch_dir, wait_for_within};
 use serde_json::Value;
 
 use crate::lab::{LAB, SCRAM_PASSWORD};
 use crate::tools::{installed, items, read, refusal, scratch_file};
-use crate::{LAG, VERSION, assert_both_clients_connect, broker, components_in, released, wait_for_value};
+use crate::{
+    LAG, VERSION, assert_both_clients_connect, broker, components_in, free_address, released, wait_for_value,
+};
 
 const CPUS: [&str; 2] = ["x86_64", "aarch64"];
 const C_LIBRARY: [&str; 5] = ["libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1"];
@@ -128,7 +128,7 @@ fn a_bare_root_opens_an_old_keystore_and_serves_the_lag() {
     let config = "tls: { ca_file: /ca.pem, keystore_file: /client.p12, keystore_password: secret }";
     root.add("plimsoll.yaml", &scratch_file("plimsoll.yaml", config));
 
-    let address = format!("127.0.0.1:{}", free_port());
+    let address = free_address();
     let args = [
         "--config=/plimsoll.yaml",
         "--bootstrap-server",
@@ -169,7 +169,7 @@ fn aarch64_binary_logs_in_over_tls_under_emulation() {
     };
     assert_both_clients_connect(&mut plimsoll(&["doctor"]));
 
-    let address = format!("127.0.0.1:{}", free_port());
+    let address = free_address();
     let daemon = Process::spawn(&mut plimsoll(&["--web.listen-address", &address]));
     let page = wait_for_value(&daemon, &address, "plimsoll_group_lag_records", *LAG);
     assert_eq!(page.value("plimsoll_group_lag_uncertainty_seconds", &[("group", "checkout")]), 0.0);
@@ -186,7 +186,7 @@ fn a_new_user_gets_the_lag_and_a_disk_page_within_five_minutes() {
     volume.fill_to(0.85);
 
     let dir = unpack("x86_64");
-    let [address, prometheus] = [(); 2].map(|()| format!("127.0.0.1:{}", free_port()));
+    let [address, prometheus] = [(); 2].map(|()| free_address());
     let start =
         |program: &str, args: &[&str]| Process::spawn(Command::new(program).current_dir(&dir).args(args));
     let cluster = ["--bootstrap-server", &kafka.bootstrap(), "--cluster-name", "production"];

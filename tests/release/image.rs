@@ -4,17 +4,15 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use harness::{Process, free_port, output_of, repository, scratch_dir};
+use harness::{Process, output_of, repository, scratch_dir};
 use serde_json::Value;
 
 use crate::lab::LAB;
 use crate::podman::{Podman, mount};
 use crate::tools::scratch_file;
-use crate::{LAG, VERSION, assert_both_clients_connect, broker, components_in, released, wait_for_value};
-
-fn free_address() -> String {
-    format!("127.0.0.1:{}", free_port())
-}
+use crate::{
+    LAG, VERSION, assert_both_clients_connect, broker, components_in, free_address, released, wait_for_value,
+};
 
 #[test]
 fn both_architectures_have_their_labels_and_an_sbom() {

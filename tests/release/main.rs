@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use harness::{Page, Process, Records, http_get, output_of, wait_for};
+use harness::{Page, Process, Records, free_port, http_get, output_of, wait_for};
 use serde_json::Value;
 
 use crate::lab::LAB;
@@ -40,6 +40,10 @@ fn released(suffix: &str) -> PathBuf {
     let path = Path::new(&dir).join(format!("plimsoll-{VERSION}{suffix}"));
     assert!(path.exists(), "{} has not been built", path.display());
     path
+}
+
+fn free_address() -> String {
+    format!("127.0.0.1:{}", free_port())
 }
 
 /// The address of a listener, once the broker has `LAG`.

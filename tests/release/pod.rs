@@ -4,14 +4,14 @@ use std::fs;
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use harness::{Process, free_port, http_get};
+use harness::{Process, http_get};
 use serde_json::{Value, json};
 
 use crate::chart::render;
 use crate::lab::{LAB, SCRAM_PASSWORD};
 use crate::podman::Podman;
 use crate::tools::{only, scratch_file, text};
-use crate::{LAG, VERSION, broker, wait_for_value};
+use crate::{LAG, VERSION, broker, free_address, wait_for_value};
 
 fn secret(name: &str, key: &str, value: &str) -> Value {
     let data = json!({ key: BASE64_STANDARD.encode(value) });
@@ -20,7 +20,7 @@ fn secret(name: &str, key: &str, value: &str) -> Value {
 
 #[test]
 fn it_logs_in_with_its_secrets_follows_its_config_and_answers_its_probes() {
-    let (podman, address) = (Podman::with_image("amd64"), format!("127.0.0.1:{}", free_port()));
+    let (podman, address) = (Podman::with_image("amd64"), free_address());
     podman.output(["tag", &podman.image, &format!("localhost/plimsoll:{VERSION}")]);
     let rendered = render(&json!({
         "image": { "registry": "localhost", "pullPolicy": "Never" },

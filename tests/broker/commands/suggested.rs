@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use harness::{
-    Exporter, Kafka, MIB, Process, Prometheus, Records, Version, Volume, http_get, percent_encode,
+    Exporter, Kafka, MIB, Process, Prometheus, Records, Version, Volume, http_get, output_of, percent_encode,
     repository, scratch_dir, wait_for,
 };
 use serde_json::Value;
@@ -210,15 +210,13 @@ fn the_commands_for_a_full_disk_and_for_a_dead_cluster_reach_their_own_cluster()
     paste(commands(&text)[0]).exits(1).shows("FAILED connection");
 }
 
-/// The shipped rules, with the address replaced as the manual says.
+/// The shipped rules, with the address set as the manual says.
 fn rules_for(exporter: &Exporter) -> PathBuf {
-    let dir = scratch_dir("rules");
-    let files = fs::read_dir(repository().join("alerts")).unwrap().map(|entry| entry.unwrap().path());
-    for file in files.filter(|file| file.to_string_lossy().ends_with(".rules.yml")) {
-        let text = fs::read_to_string(&file).unwrap().replace("http://localhost:10308/", &exporter.url("/"));
-        fs::write(dir.join(file.file_name().unwrap()), text).unwrap();
-    }
-    dir.join("*.yml")
+    let mut rules = Command::new(BINARY);
+    rules.env_clear().args(["rules", "--alerts.status-page-url", &exporter.url("/")]);
+    let file = scratch_dir("rules").join("plimsoll.rules.yml");
+    fs::write(&file, output_of(&mut rules)).unwrap();
+    file
 }
 
 #[test]
